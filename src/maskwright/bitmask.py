@@ -1,0 +1,60 @@
+"""Bitmasks: int32, a row for each sequence, token `t` at bit `t % 32` of word `t // 32`."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _core
+from .errors import UsageError
+from .matcher import Matcher
+
+_MINUS_INFINITY_BITS = {
+    "float16": 0xFC00,
+    "bfloat16": 0xFF80,
+    "float32": 0xFF80_0000,
+    "float64": 0xFFF0_0000_0000_0000,
+}
+
+
+def allocate_bitmask(rows: int, size: int) -> NDArray[np.int32]:
+    """A bitmask for `rows` sequences and `size` tokens, with every token allowed."""
+    if not all(isinstance(n, int | np.integer) and n >= 0 for n in (rows, size)):
+        raise UsageError(f"rows and size must be integers of 0 or more, not {rows!r}, {size!r}")
+    return np.full((rows, (size + 31) // 32), -1, dtype=np.int32)
+
+
+def fill_bitmasks(
+    matchers: Sequence[Matcher | None], bitmask: Any, *, rows: Sequence[int] | None = None
+) -> None:
+    """Fills a row for each matcher without holding the GIL. `None` allows every token."""
+    _core.fill_bitmasks(matchers, bitmask, rows)
+
+
+def apply_bitmask(logits: Any, bitmask: Any) -> None:
+    """Sets forbidden tokens' logits to minus infinity, in place, on the logits' own device.
+
+    Both are NumPy arrays or torch tensors, of one row or several. Logits beyond the bitmask's width
+    are forbidden.
+    """
+    torch = sys.modules.get("torch")
+    if torch is not None and isinstance(logits, torch.Tensor):
+        from .integrations.torch import apply_to_tensor
+
+        apply_to_tensor(logits, bitmask)
+    elif isinstance(logits, np.ndarray):
+        apply_to_array(logits, bitmask, logits.dtype.name)
+    else:
+        raise UsageError(f"logits must be a NumPy array or a tensor, not {type(logits).__name__}")
+
+
+def apply_to_array(logits: NDArray[Any], bitmask: Any, float_type: str) -> None:
+    """`logits` may be a view of floats as integers, since NumPy has no bfloat16."""
+    forbidden = _MINUS_INFINITY_BITS.get(float_type)
+    if forbidden is None:
+        raise UsageError(f"logits must be {', '.join(_MINUS_INFINITY_BITS)}, not {float_type}")
+    _core.apply_bitmask(logits, bitmask, forbidden)

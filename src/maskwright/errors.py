@@ -1,0 +1,82 @@
+"""Every error that Maskwright raises. A message names the place, the cause and the way out."""
+
+from __future__ import annotations
+
+
+class MaskwrightError(Exception):
+    """The base of all of Maskwright's errors."""
+
+
+class ConstraintError(MaskwrightError, ValueError):
+    """A constraint is malformed. `place` is a JSON pointer, or a line and column."""
+
+    def __init__(self, cause: str, place: str | None = None) -> None:
+        super().__init__(cause, place)
+        self.cause = cause
+        self.place = place
+
+    def __str__(self) -> str:
+        return f"{self.place}: {self.cause}" if self.place else self.cause
+
+
+class UnsupportedError(ConstraintError):
+    """A constraint uses a feature that cannot be enforced."""
+
+
+class UnsatisfiableError(ConstraintError):
+    """No text is valid, or none that the vocabulary can spell."""
+
+
+class LimitError(MaskwrightError):
+    """A job went past the field of `Limits` that `limit` names."""
+
+    def __init__(self, limit: str, cause: str) -> None:
+        super().__init__(limit, cause)
+        self.limit = limit
+        self.cause = cause
+
+    def __str__(self) -> str:
+        return f"{self.cause}; simplify the constraint or raise Limits.{self.limit}"
+
+
+class VocabularyError(MaskwrightError, ValueError):
+    """A tokenizer cannot be modelled as a table of bytes."""
+
+
+class UsageError(MaskwrightError, ValueError):
+    """A call had a wrong argument. Nothing was changed."""
+
+
+class BudgetError(MaskwrightError, ValueError):
+    """No valid text was found within `max_tokens`; `needed` tokens would do."""
+
+    def __init__(self, max_tokens: int, needed: int) -> None:
+        super().__init__(max_tokens, needed)
+        self.max_tokens = max_tokens
+        self.needed = needed
+
+    def __str__(self) -> str:
+        return (
+            f"max_tokens={self.max_tokens} is too small for this constraint; "
+            f"allow at least {self.needed} tokens"
+        )
+
+
+class OutputError(MaskwrightError):
+    """The model's output, kept in `text`, cannot be returned as a value."""
+
+    def __init__(self, cause: str, text: str) -> None:
+        super().__init__(cause, text)
+        self.cause = cause
+        self.text = text
+
+    def __str__(self) -> str:
+        return self.cause
+
+
+class TruncatedError(OutputError):
+    """`max_tokens` cut the output off before it was valid."""
+
+
+class BudgetWarning(UserWarning):
+    """The answer was closed early so that it would fit in `max_tokens`."""

@@ -1,0 +1,1 @@
+"""Adapters for the stacks that run models. Each imports its stack only when used."""

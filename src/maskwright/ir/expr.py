@@ -1,0 +1,150 @@
+"""Regular expressions over code points, with intersection, complement and look-around.
+
+An expression is matched against a whole text. The core takes derivatives of it lazily, so counts
+are never unrolled and a large expression costs only what generation visits.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from enum import IntEnum
+
+from ..errors import LimitError
+
+MAX_CODE_POINT = 0x10FFFF
+UNBOUNDED = 0xFFFF_FFFF
+MAX_COUNT = 2**31 - 1
+# The core recurses once a level, on threads whose stacks may be small.
+MAX_DEPTH = 600
+
+Ranges = tuple[tuple[int, int], ...]
+
+
+class Op(IntEnum):
+    CHARS = 0
+    LITERAL = 1
+    CONCAT = 2
+    UNION = 3
+    REPEAT = 4
+    INTERSECT = 5
+    COMPLEMENT = 6
+    AHEAD = 7
+    BEHIND = 8
+
+
+class Expr:
+    """An immutable node, compared by identity. Shared nodes are encoded once."""
+
+    __slots__ = ("children", "depth", "numbers", "op")
+
+    def __init__(
+        self, op: Op, children: tuple[Expr, ...] = (), numbers: tuple[int, ...] = ()
+    ) -> None:
+        self.op = op
+        self.children = children
+        self.numbers = numbers
+        self.depth: int = 1 + max([child.depth for child in children]) if children else 1
+        if self.depth > MAX_DEPTH:
+            raise LimitError("nesting", f"a pattern is nested more than {MAX_DEPTH} levels deep")
+
+
+def merge_ranges(ranges: Iterable[tuple[int, int]]) -> Ranges:
+    merged: list[tuple[int, int]] = []
+    for first, last in sorted(ranges):
+        if merged and first <= merged[-1][1] + 1:
+            merged[-1] = (merged[-1][0], max(last, merged[-1][1]))
+        else:
+            merged.append((first, last))
+    return tuple(merged)
+
+
+def invert_ranges(ranges: Iterable[tuple[int, int]]) -> Ranges:
+    gaps = []
+    start = 0
+    for first, last in merge_ranges(ranges):
+        if first > start:
+            gaps.append((start, first - 1))
+        start = last + 1
+    if start <= MAX_CODE_POINT:
+        gaps.append((start, MAX_CODE_POINT))
+    return tuple(gaps)
+
+
+def chars(ranges: Iterable[tuple[int, int]]) -> Expr:
+    """One character out of inclusive ranges. Surrogates never match."""
+    return Expr(Op.CHARS, numbers=tuple([end for pair in merge_ranges(ranges) for end in pair]))
+
+
+def literal(text: str) -> Expr:
+    return Expr(Op.LITERAL, numbers=tuple(map(ord, text)))
+
+
+def concat(*parts: Expr) -> Expr:
+    return parts[0] if len(parts) == 1 else Expr(Op.CONCAT, parts)
+
+
+def union(*options: Expr) -> Expr:
+    return options[0] if len(options) == 1 else Expr(Op.UNION, options)
+
+
+def repeat(body: Expr, least: int = 0, most: int | None = None) -> Expr:
+    return Expr(Op.REPEAT, (body,), encode_bounds(least, most))
+
+
+def optional(body: Expr) -> Expr:
+    return repeat(body, 0, 1)
+
+
+def intersect(*operands: Expr) -> Expr:
+    """Texts that all operands match. Look-ahead in an operand stops at the operand's end."""
+    return Expr(Op.INTERSECT, operands)
+
+
+def complement(operand: Expr) -> Expr:
+    """Texts that the operand does not match. Look-ahead in it stops at its end."""
+    return Expr(Op.COMPLEMENT, (operand,))
+
+
+def ahead(rest: Expr) -> Expr:
+    """Empty, where *all* the remaining text matches: `(?=a)` is `ahead(concat(a, ANY_TEXT))`."""
+    return Expr(Op.AHEAD, (rest,))
+
+
+def behind(before: Expr) -> Expr:
+    """Empty, where *all* of the lexeme's text so far matches. `before` must hold no `ahead`."""
+    return Expr(Op.BEHIND, (before,))
+
+
+def encode_bounds(least: int, most: int | None) -> tuple[int, int]:
+    """No text is longer than `MAX_COUNT`, so a larger upper bound is no bound."""
+    if least > MAX_COUNT:
+        raise LimitError("grammar_size", f"a minimum count of {least:,} is over {MAX_COUNT:,}")
+    return least, UNBOUNDED if most is None or most > MAX_COUNT else most
+
+
+def encode(root: Expr) -> list[int]:
+    """Nodes, children first and the root last: op, child count, number count, children, numbers."""
+    code: list[int] = []
+    index: dict[Expr, int] = {}
+    stack = [root]
+    while stack:
+        node = stack[-1]
+        missing = [child for child in node.children if child not in index]
+        if missing:
+            stack += missing
+            continue
+        stack.pop()
+        if node not in index:
+            index[node] = len(index)
+            code += (node.op, len(node.children), len(node.numbers))
+            code += [index[child] for child in node.children]
+            code += node.numbers
+    return code
+
+
+EMPTY = concat()
+NOTHING = union()
+ANY_CHAR = chars([(0, MAX_CODE_POINT)])
+ANY_TEXT = repeat(ANY_CHAR)
+START = behind(EMPTY)
+END = ahead(EMPTY)

@@ -1,0 +1,111 @@
+"""Terminals. Equal `code` means one shared automaton and one set of masks in the whole process."""
+
+from __future__ import annotations
+
+import math
+from array import array
+from collections.abc import Iterable
+from enum import IntEnum
+from fractions import Fraction
+from typing import NamedTuple
+
+from .. import _core
+from ..errors import UnsupportedError
+from ..limits import Limits, core_limits
+from .expr import UNBOUNDED, Expr, encode, encode_bounds
+
+_PATTERN, _NUMBER = 0, 1
+# The core keeps remainders in 64 bits, with room for one more digit.
+_MAX_MODULUS = 10**18
+
+
+class Spelling(IntEnum):
+    """How a lexeme's characters are written as bytes."""
+
+    RAW = 0
+    """UTF-8."""
+    JSON_STRING = 1
+    """In quotes, with any well-formed escapes."""
+    JSON_KEY = 2
+    """In quotes, as `json.dumps(..., ensure_ascii=False)` writes it."""
+
+
+class Lexeme(NamedTuple):
+    """An automaton, and bounds on the number of decoded characters."""
+
+    code: bytes
+    min_length: int = 0
+    max_length: int = UNBOUNDED
+
+    def with_length(self, least: int, most: int | None) -> Lexeme:
+        return Lexeme(self.code, *encode_bounds(least, most))
+
+    def count(self, cap: int, limits: Limits) -> int:
+        """How many decoded texts match, or `cap` if more do. Numbers count by spelling."""
+        return _core.count_texts(*self, cap, core_limits(limits))
+
+    def is_empty(self, limits: Limits) -> bool:
+        return self.count(1, limits) == 0
+
+    def texts(self, cap: int, limits: Limits) -> list[str]:
+        """Up to `cap` decoded texts that match."""
+        return _core.list_texts(*self, cap, core_limits(limits))
+
+    def matches(self, decoded: str, limits: Limits) -> bool:
+        return _core.text_matches(*self, list(map(ord, decoded)), core_limits(limits))
+
+
+def pattern(expr: Expr, spelling: Spelling = Spelling.RAW) -> Lexeme:
+    return Lexeme(array("I", [_PATTERN, spelling, *encode(expr)]).tobytes())
+
+
+class Bound(NamedTuple):
+    value: Fraction
+    """Must have a finite decimal expansion."""
+    exclusive: bool = False
+
+
+def number(
+    *,
+    integer: bool,
+    low: Bound | None = None,
+    high: Bound | None = None,
+    multiple_of: Fraction | None = None,
+    not_multiple_of: Iterable[Fraction] = (),
+    max_digits: int = 100,
+) -> Lexeme:
+    """JSON numbers with no exponent, and with no fraction if `integer`. `-0` is a zero.
+
+    `max_digits` caps the digits before and after the point together.
+    """
+    avoided = list(not_multiple_of)
+    steps = avoided if multiple_of is None else [multiple_of, *avoided]
+    if integer:
+        # An integer is a multiple of p/q, in lowest terms, exactly when it is a multiple of p.
+        steps = [Fraction(step.numerator) for step in steps]
+    step_scale = max(map(_decimal_places, steps), default=0)
+    scaled_steps = [int(step * 10**step_scale) for step in steps]
+    if math.lcm(*scaled_steps) > _MAX_MODULUS:
+        raise UnsupportedError("multipleOf has more than 18 significant digits; use a rounder one")
+    if multiple_of is None:
+        scaled_steps.insert(0, 0)
+
+    code = [_NUMBER, Spelling.RAW, integer, max_digits, step_scale, len(scaled_steps)]
+    for step in scaled_steps:
+        code += divmod(step, 2**32)
+    code += _encode_bound(low) + _encode_bound(high)
+    return Lexeme(array("I", code).tobytes())
+
+
+def _decimal_places(value: Fraction) -> int:
+    twos = (value.denominator & -value.denominator).bit_length() - 1
+    return max(twos, round(math.log(value.denominator >> twos, 5)))
+
+
+def _encode_bound(bound: Bound | None) -> list[int]:
+    """Present, negative, exclusive, decimal places, digit count, digits."""
+    if bound is None:
+        return [0, 0, 0, 0, 0]
+    places = _decimal_places(bound.value)
+    digits = str(int(abs(bound.value) * 10**places))
+    return [1, bound.value < 0, bound.exclusive, places, len(digits), *map(int, digits)]

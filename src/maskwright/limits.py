@@ -1,0 +1,47 @@
+"""Caps on what one constraint may cost."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, fields
+
+from .errors import LimitError, UsageError
+
+
+@dataclass(frozen=True, kw_only=True)
+class Limits:
+    """Past any of these comes a `LimitError` that names it."""
+
+    source_size: int = 8_000_000
+    """Characters in a pattern, grammar or schema text, or in all labels together."""
+    nesting: int = 100
+    """Levels of brackets, groups or subschemas in the source."""
+    grammar_size: int = 200_000
+    """Rules, alternatives and subschemas that the source may expand to."""
+    automaton_states: int = 500_000
+    """Automaton states that one compile, or one matcher over its life, may create."""
+    compile_work: int = 20_000_000
+    """Steps of the core, tens of nanoseconds each, to analyse a constraint."""
+    mask_work: int = 40_000_000
+    """Steps of the core for one mask or one accepted token."""
+    cache_bytes: int = 256 * 2**20
+    """Size to which the process-wide cache of automata and masks is trimmed."""
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            value = getattr(self, field.name)
+            if type(value) is not int or not 0 < value < 2**62:
+                raise UsageError(f"Limits.{field.name} must be a positive integer, not {value!r}")
+
+
+DEFAULT_LIMITS = Limits()
+
+
+def check_source_size(size: int, limits: Limits) -> None:
+    if size > limits.source_size:
+        raise LimitError(
+            "source_size", f"the source has {size:,} characters, over {limits.source_size:,}"
+        )
+
+
+def core_limits(limits: Limits) -> tuple[int, int, int, int]:
+    return limits.automaton_states, limits.compile_work, limits.mask_work, limits.cache_bytes

@@ -1,0 +1,5 @@
+"""What each token id stands for."""
+
+from .vocabulary import Vocabulary
+
+__all__ = ["Vocabulary"]
