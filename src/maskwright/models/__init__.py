@@ -1,0 +1,1 @@
+"""Runs a language model under a constraint: generate, stream, classify and trace."""

@@ -1,0 +1,64 @@
+"""Finds the stack that runs a model, and imports it only then."""
+
+from __future__ import annotations
+
+import os
+from importlib import import_module
+from types import ModuleType
+from typing import Any
+
+from ..errors import UsageError
+from .model import Model
+
+# Each backend's module, and the extra that installs its stack.
+_BACKENDS = {
+    "transformers": ("transformers_backend", "transformers"),
+    "llama_cpp": ("llama_cpp", "llama-cpp"),
+    "mlx": ("mlx", "mlx"),
+}
+BACKEND_NAMES = tuple(_BACKENDS)
+_BACKEND_OF_PACKAGE = {"torch": "transformers", "llama_cpp": "llama_cpp", "mlx": "mlx"}
+
+
+def load(name: str | os.PathLike[str], *, backend: str | None = None, **options: Any) -> Model:
+    """Loads a model from the Hugging Face hub, a folder or a `.gguf` file.
+
+    `backend` is "transformers", "llama_cpp" (the default for a `.gguf` file) or "mlx". The other
+    options go to that stack's own loader; transformers also takes `device`.
+    """
+    if not isinstance(name, str | os.PathLike):
+        raise UsageError(
+            f"load takes a model's name or path, not a {type(name).__name__}; "
+            "for a model that is already loaded, use wrap"
+        )
+    name = os.fspath(name)
+    if backend is None:
+        backend = "llama_cpp" if name.lower().endswith(".gguf") else "transformers"
+    if backend not in BACKEND_NAMES:
+        raise UsageError(f"backend must be one of {', '.join(BACKEND_NAMES)}, not {backend!r}")
+    return Model(_import_backend(backend)._load_backend(name, **options))
+
+
+def wrap(model: Any, tokenizer: Any = None) -> Model:
+    """Takes a transformers or mlx-lm model with its tokenizer, or a `llama_cpp.Llama`."""
+    for ancestor in type(model).__mro__:
+        if backend := _BACKEND_OF_PACKAGE.get(ancestor.__module__.partition(".")[0]):
+            return Model(_import_backend(backend)._wrap_backend(model, tokenizer))
+    raise UsageError(
+        f"wrap takes a transformers, llama-cpp-python or mlx-lm model, not a "
+        f"{type(model).__name__}; to load one by name, use load"
+    )
+
+
+def _import_backend(backend: str) -> ModuleType:
+    module, extra = _BACKENDS[backend]
+    return import_integration(module, extra)
+
+
+def import_integration(module: str, extra: str) -> ModuleType:
+    try:
+        return import_module(f"maskwright.integrations.{module}")
+    except ModuleNotFoundError as error:
+        raise UsageError(
+            f"{error.name} is not installed; install Maskwright with its extra [{extra}]"
+        ) from error
