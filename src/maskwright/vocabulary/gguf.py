@@ -1,0 +1,65 @@
+"""Reads the vocabulary of a GGUF file, giving each token the bytes that llama.cpp prints for it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from .gguf_file import read_metadata
+from .pieces import SPACE_MARK, byte_level_bytes, fallback_byte, unmarked_bytes, usual_stop_tokens
+from .sources import is_path, read_file, wrong_source
+from .table import Table
+from .verify import cannot_model
+
+_NORMAL, _UNKNOWN, _CONTROL, _USER_DEFINED, _UNUSED, _BYTE = range(1, 7)
+_PREFIX = "tokenizer.ggml."
+
+
+def read_gguf(path: Any) -> Table:
+    if not is_path(path):
+        raise wrong_source("from_gguf", "the path of a GGUF file", path)
+    return read_file(path, "a GGUF file", _read)
+
+
+def _read(path: Path) -> Table:
+    settings = {key.removeprefix(_PREFIX): value for key, value in read_metadata(path).items()}
+    if "tokens" not in settings or "model" not in settings:
+        raise ValueError("it holds no vocabulary; of a split model, give the first part")
+    family = settings["model"].decode()
+    pieces = [piece.decode(errors="replace") for piece in settings["tokens"]]
+    kinds = settings.get("token_type", [_NORMAL] * len(pieces))
+    spell = _spelling(family, pieces)
+
+    tokens: list[bytes | None] = [None] * len(pieces)
+    special = {}
+    for token, (piece, kind) in enumerate(zip(pieces, kinds, strict=True)):
+        if kind == _NORMAL and piece.encode() == settings["tokens"][token]:
+            tokens[token] = spell(piece) or None
+        elif kind == _USER_DEFINED:
+            tokens[token] = settings["tokens"][token] or None
+        elif kind == _BYTE:
+            tokens[token] = fallback_byte(piece)
+        elif kind in (_CONTROL, _UNKNOWN):
+            special[piece] = token
+
+    stops = [settings.get(f"{name}_token_id", -1) for name in ("eos", "eot", "eom")]
+    stops = [int(token) for token in stops if 0 <= token < len(tokens)]
+    leading_space = settings.get("add_space_prefix", family == "llama")
+    leading_space = leading_space or settings.get("metaspace_prepend_scheme") == b"first"
+    return Table(tokens, special, stops + usual_stop_tokens(special), bool(leading_space))
+
+
+def _spelling(family: str, pieces: Sequence[str]) -> Callable[[str], bytes | None]:
+    if family in ("llama", "t5", "gemma4"):
+        return unmarked_bytes
+    if family == "gpt2":
+        # A few files of this family mark spaces as SentencePiece does.
+        starts = [piece[:1] for piece in pieces]
+        return unmarked_bytes if starts.count(SPACE_MARK) > starts.count("Ġ") else byte_level_bytes
+    if family == "bert":
+        raise cannot_model("WordPiece puts spaces between words by a rule of its own")
+    raise cannot_model(
+        f"its family, {family!r}, is not known here",
+        "load the model with llama-cpp-python and use Vocabulary.from_llama_cpp",
+    )
