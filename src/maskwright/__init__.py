@@ -16,6 +16,7 @@ from .errors import UnsupportedError as UnsupportedError
 from .errors import UsageError as UsageError
 from .errors import VocabularyError as VocabularyError
 from .frontends.choice import choice as choice
+from .frontends.regex import regex as regex
 from .limits import Limits as Limits
 from .matcher import CompiledConstraint as CompiledConstraint
 from .matcher import Matcher as Matcher

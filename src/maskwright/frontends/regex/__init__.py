@@ -1,0 +1,51 @@
+"""Regular expressions, in Python's dialect and in ECMA-262's."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+
+from ...constraint import Constraint
+from ...errors import ConstraintError
+from ...ir import lexeme
+from ...ir.expr import Expr
+from ...ir.program import Builder
+from ...limits import DEFAULT_LIMITS, Limits, check_source_size
+from .ecma import EcmaParser
+from .parser import Parser
+from .python import PythonParser
+
+_LONGEST_CACHED = 1000
+
+
+def regex(pattern: str | re.Pattern[str], *, limits: Limits = DEFAULT_LIMITS) -> Constraint:
+    """The texts that `re.fullmatch` accepts. A compiled pattern brings its flags."""
+    if isinstance(pattern, re.Pattern):
+        expr = python_expr(pattern.pattern, limits, flags=pattern.flags)
+    else:
+        expr = python_expr(pattern, limits)
+    builder = Builder(limits)
+    return Constraint(builder.finish(builder.lexeme(lexeme.pattern(expr))), limits)
+
+
+def python_expr(pattern: str, limits: Limits, *, flags: int = 0) -> Expr:
+    """The texts that `re.fullmatch(pattern, text, flags)` accepts."""
+    return _lower(PythonParser, pattern, limits, int(flags))
+
+
+def ecma_search_expr(pattern: str, limits: Limits) -> Expr:
+    """The texts in which an ECMA-262 pattern finds a match."""
+    return _lower(EcmaParser, pattern, limits, 0)
+
+
+def _lower(dialect: type[Parser], pattern: str, limits: Limits, flags: int) -> Expr:
+    if not isinstance(pattern, str):
+        raise ConstraintError(f"a pattern must be a str, not {type(pattern).__name__}")
+    check_source_size(len(pattern), limits)
+    parse = _parse if len(pattern) <= _LONGEST_CACHED else _parse.__wrapped__
+    return parse(dialect, pattern, limits, flags)
+
+
+@lru_cache(maxsize=512)
+def _parse(dialect: type[Parser], pattern: str, limits: Limits, flags: int) -> Expr:
+    return dialect(pattern, limits, flags).parse()
