@@ -1,0 +1,254 @@
+"""Measures the budget guarantee on MaskBench: that it holds, how tight it is and what it costs.
+
+The judge of every text is the `jsonschema` package, on the tokenizer's own decoding.
+"""
+
+import argparse
+import json
+import random
+from collections import Counter
+from decimal import Decimal
+from fractions import Fraction
+from pathlib import Path
+from statistics import median
+
+import jsonschema
+import numpy as np
+import referencing
+from tqdm import tqdm
+
+import maskwright as mw
+
+from .speed.corpus import Tokenizer, add_corpus_arguments, load_cases
+from .speed.latency import compare
+from .speed.replay import run_engine
+from .speed.report import Report
+
+PARTS = ("walks", "smallest", "cost")
+VALID, INVALID, LATE, STUCK = "valid and in time", "invalid", "not in time", "empty mask"
+TOO_SMALL, REFUSED, UNJUDGED = "budget refused", "schema refused", "jsonschema cannot judge"
+_SHORT_INSTANCE = 64
+_COST_ROUNDS = 3
+_LISTED = 15
+
+
+def measure_walks(report, tokenizer, cases, budget, seed):
+    counts, faults = Counter(), []
+    for case in tqdm(cases, desc=f"walks, {tokenizer.name}", leave=False):
+        outcome, text = _judged_walk(case, tokenizer, budget, random.Random(f"{seed} {case.name}"))
+        counts[outcome] += 1
+        if outcome in (INVALID, LATE, STUCK):
+            faults.append([case.name, outcome, f"`{text[:200]}`"])
+    report.table(
+        f"Random walks with a budget of {budget}, {tokenizer.name}",
+        ["outcome", "schemas"],
+        counts.most_common(),
+    )
+    if faults:
+        report.table("Walks that went wrong", ["schema", "outcome", "text"], faults[:_LISTED])
+    started = len(cases) - counts[TOO_SMALL] - counts[REFUSED]
+    report.at_most(f"walks that went wrong ({tokenizer.name})", len(faults), 0)
+    report.at_least(
+        f"% of all schemas that start ({tokenizer.name})", 100 * started / len(cases), 92
+    )
+
+
+def _judged_walk(case, tokenizer, budget, rng):
+    try:
+        matcher = _compile(case, tokenizer).matcher(max_tokens=budget)
+    except mw.BudgetError:
+        return TOO_SMALL, ""
+    except mw.MaskwrightError:
+        return REFUSED, ""
+    tokens = _walk(matcher, tokenizer.vocabulary, budget, rng)
+    text = tokenizer.decode(tokens)
+    if len(tokens) > budget or not matcher.is_complete():
+        return LATE if len(tokens) >= budget else STUCK, text
+    verdict = _judge(case.schema)(text)
+    return {True: VALID, False: INVALID, None: UNJUDGED}[verdict], text
+
+
+def _walk(matcher, vocabulary, budget, rng):
+    """Picks evenly among the allowed tokens, and stops only when nothing else is allowed."""
+    bitmask = mw.allocate_bitmask(1, vocabulary.size)
+    tokens = []
+    while len(tokens) <= budget:
+        matcher.fill_bitmask(bitmask)
+        bits = np.unpackbits(bitmask[0].view(np.uint8), bitorder="little")
+        bits[list(vocabulary.stop_tokens)] = 0
+        allowed = np.flatnonzero(bits)
+        if not len(allowed):
+            break
+        token = int(allowed[rng.randrange(len(allowed))])
+        if not matcher.accept(token):
+            raise SystemExit(f"token {token} is in the mask after {tokens}, but is not accepted")
+        tokens.append(token)
+    return tokens
+
+
+def measure_smallest(report, tokenizer, cases):
+    """A shortest instance is not known, so the shortest one that can be found stands in for it."""
+    rows = []
+    for case in tqdm(cases, desc=f"smallest budgets, {tokenizer.name}", leave=False):
+        short = [tokens for tokens in case.valid if len(tokens) <= _SHORT_INSTANCE]
+        if not short:
+            continue
+        try:
+            compiled = _compile(case, tokenizer)
+        except mw.MaskwrightError:
+            continue
+        smallest = _smallest_budget(compiled)
+        tight = _walk(
+            compiled.matcher(max_tokens=smallest), tokenizer.vocabulary, smallest, random.Random(0)
+        )
+        is_valid = _judge(case.schema)
+        texts = [text for tokens in (*short, tight) if is_valid(text := tokenizer.decode(tokens))]
+        shrunk = [_shrink(json.loads(text), is_valid, tokenizer) for text in texts]
+        if shrunk:
+            length, text = min(shrunk)
+            rows.append([case.name, smallest, length, f"`{text[:100]}`"])
+    if not rows:
+        raise SystemExit("no schema of the sample has a short instance; draw a larger one")
+
+    over = [row for row in rows if row[1] > 1.25 * row[2] + 2]
+    ratios = [smallest / length for _, smallest, length, _ in rows]
+    report.table(
+        f"Smallest budget ÷ tokens of the shortest instance found, {tokenizer.name}",
+        ["schemas", "median", "mean", "max", "over 1.25 times plus 2"],
+        [[len(rows), median(ratios), np.mean(ratios), max(ratios), len(over)]],
+    )
+    if over:
+        report.table("Over the bound", ["schema", "budget", "tokens", "instance"], over[:_LISTED])
+    report.at_most(f"smallest budgets over the bound ({tokenizer.name})", len(over), 0)
+
+
+def _smallest_budget(compiled):
+    budget = 0
+    while True:
+        try:
+            compiled.matcher(max_tokens=budget)
+        except mw.BudgetError:
+            budget += 1
+        else:
+            return budget
+
+
+def _shrink(value, is_valid, tokenizer):
+    """The tokens and text of an instance that no single cut makes shorter."""
+
+    def measured(value):
+        text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+        return len(tokenizer.encode(text)), text
+
+    best = measured(value)
+    while True:
+        smaller = (measured(cut) for cut in _cuts(json.loads(best[1])))
+        shorter = (found for found in smaller if found[0] < best[0] and is_valid(found[1]))
+        found = next(shorter, None)
+        if found is None:
+            return best
+        best = found
+
+
+def _cuts(value):
+    """The value with one of its parts left out or made simpler."""
+    yield from (0, 1, "", "a", None, True, [], {})
+    if isinstance(value, str):
+        yield from (value[: len(value) // 2], value[1:], value[:-1], "a" * len(value))
+    elif isinstance(value, list):
+        for index, item in enumerate(value):
+            yield [*value[:index], *value[index + 1 :]]
+            yield from ([*value[:index], cut, *value[index + 1 :]] for cut in _cuts(item))
+    elif isinstance(value, dict):
+        for key, member in value.items():
+            yield {other: value[other] for other in value if other != key}
+            yield from ({**value, key: cut} for cut in _cuts(member))
+
+
+def measure_cost(report, tokenizer, cases):
+    engines = ["maskwright", "maskwright-loose-budget"]
+    rounds = []
+    for _ in range(_COST_ROUNDS):
+        runs = {name: run_engine(name, tokenizer, cases, 10, judge=False) for name in engines}
+        latencies = compare(runs, engines)
+        if not latencies:
+            raise SystemExit("no schema of the sample was accepted; draw a larger one")
+        rounds.append(
+            [
+                [steps.mean(), np.percentile(steps, 99), median(first)]
+                for steps, first in latencies.values()
+            ]
+        )
+    plain, loose = np.median(rounds, axis=0)
+    report.table(
+        f"The cost of a loose budget, {tokenizer.name}, median of {_COST_ROUNDS} runs",
+        ["budget", "mask + accept, µs: mean", "p99", "to first mask, ms: p50"],
+        [["none", *plain], ["loose", *loose]],
+    )
+    added = 100 * (loose[0] / plain[0] - 1)
+    report.at_most(f"% that a loose budget adds to the mean ({tokenizer.name})", added, 20)
+
+
+def _compile(case, tokenizer):
+    return mw.json_schema(json.loads(case.schema)).compile(tokenizer.vocabulary)
+
+
+def _judge(schema_text):
+    """Says whether a text is valid, with exact arithmetic; None where `jsonschema` itself fails."""
+    schema = json.loads(schema_text, parse_float=_exact_number)
+    draft = jsonschema.validators.validator_for(schema)
+    exact = jsonschema.validators.extend(draft, {"multipleOf": _multiple_of})
+    # With a registry of its own, the validator fetches no remote reference.
+    validator = exact(schema, format_checker=draft.FORMAT_CHECKER, registry=referencing.Registry())
+
+    def is_valid(text):
+        try:
+            value = json.loads(text, parse_float=_exact_number)
+        except ValueError:
+            return False
+        except ArithmeticError:  # An exponent too large for Decimal.
+            return None
+        try:
+            return validator.is_valid(value)
+        except Exception:  # Mostly a pattern that is not Python's.
+            return None
+
+    return is_valid
+
+
+def _exact_number(text):
+    """The validator takes 1.0 for an integer only if it is a float."""
+    number = Decimal(text)
+    return float(number) if abs(number.adjusted()) < 15 and number == int(number) else number
+
+
+def _multiple_of(validator, divisor, value, _schema):
+    if validator.is_type(value, "number") and Fraction(value) % Fraction(divisor):
+        yield jsonschema.ValidationError(f"{value} is not a multiple of {divisor}")
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.budget", description=__doc__)
+    add_corpus_arguments(parser, sample=500)
+    option = parser.add_argument
+    option("--tokenizer", nargs="+", default=["llama3"], help="as in benchmarks.speed (llama3)")
+    option("--parts", nargs="+", choices=PARTS, default=PARTS, help="what to measure (all)")
+    option("--budget", type=int, default=128, help="tokens for each walk (128)")
+    option("--output", type=Path, metavar="FILE", help="where to write the tables too")
+    arguments = parser.parse_args()
+
+    report = Report("benchmarks.budget")
+    for name in arguments.tokenizer:
+        tokenizer = Tokenizer(name)
+        cases = load_cases(arguments, tokenizer)
+        if "cost" in arguments.parts:
+            measure_cost(report, tokenizer, cases)
+        if "walks" in arguments.parts:
+            measure_walks(report, tokenizer, cases, arguments.budget, arguments.seed)
+        if "smallest" in arguments.parts:
+            measure_smallest(report, tokenizer, cases)
+    report.finish(arguments.output)
+
+
+if __name__ == "__main__":
+    main()

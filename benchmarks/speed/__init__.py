@@ -1,0 +1,1 @@
+"""Maskwright's speed beside other engines, on MaskBench's schemas. Runs on Linux."""

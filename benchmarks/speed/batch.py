@@ -1,0 +1,68 @@
+"""Times `fill_bitmasks` for a batch of different schemas, on one thread and split over two.
+
+Before each timing the cache is emptied, the schemas are compiled again and each sequence is brought
+to some place in its instance without making a mask.
+"""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+from time import perf_counter_ns
+
+from tqdm import trange
+
+import maskwright as mw
+from maskwright import _core
+
+SEQUENCES = 256
+_ROUNDS = 20
+
+
+def measure_batch(report, tokenizer, cases):
+    vocabulary = tokenizer.vocabulary
+    cases = [case for case in cases if _is_accepted(case, vocabulary)][:SEQUENCES]
+    if len(cases) < SEQUENCES:
+        raise SystemExit(f"the batch needs {SEQUENCES} usable schemas, but has {len(cases)}")
+    bitmask = mw.allocate_bitmask(SEQUENCES, vocabulary.size)
+    half = SEQUENCES // 2
+    totals = {1: 0, 2: 0}
+    with ThreadPoolExecutor(1) as second_thread:
+        second_thread.submit(int).result()  # Starts it.
+        for index in trange(_ROUNDS, desc="batch", leave=False):
+            for threads in (1, 2) if index % 2 else (2, 1):
+                _core.clear_cache()
+                matchers = [_advanced(case, vocabulary, index / _ROUNDS) for case in cases]
+                began = perf_counter_ns()
+                if threads == 1:
+                    mw.fill_bitmasks(matchers, bitmask)
+                else:
+                    other = second_thread.submit(mw.fill_bitmasks, matchers[half:], bitmask[half:])
+                    mw.fill_bitmasks(matchers[:half], bitmask[:half])
+                    other.result()
+                totals[threads] += perf_counter_ns() - began
+                del matchers
+    report.table(
+        f"{SEQUENCES} sequences in `fill_bitmasks`, masks not cached, mean of {_ROUNDS} batches",
+        ["threads", "ms for a batch", "µs for a mask"],
+        [
+            [threads, total / _ROUNDS / 1e6, total / _ROUNDS / SEQUENCES / 1e3]
+            for threads, total in totals.items()
+        ],
+    )
+    report.at_least("batch: one thread ÷ two threads", totals[1] / totals[2], 1.6)
+
+
+def _start(case, vocabulary):
+    return mw.json_schema(json.loads(case.schema)).compile(vocabulary).matcher()
+
+
+def _is_accepted(case, vocabulary):
+    try:
+        return _start(case, vocabulary).accept_all(case.valid[0])
+    except mw.MaskwrightError:
+        return False
+
+
+def _advanced(case, vocabulary, share):
+    matcher = _start(case, vocabulary)
+    matcher.accept_all(case.valid[0][: int(share * len(case.valid[0]))])
+    return matcher
