@@ -1,5 +1,8 @@
 """Make a language model's output obey a constraint, by masking tokens at each step."""
 
+import typing as _typing
+
+from . import grammars as grammars
 from .bitmask import allocate_bitmask as allocate_bitmask
 from .bitmask import apply_bitmask as apply_bitmask
 from .bitmask import fill_bitmasks as fill_bitmasks
@@ -16,8 +19,29 @@ from .errors import UnsupportedError as UnsupportedError
 from .errors import UsageError as UsageError
 from .errors import VocabularyError as VocabularyError
 from .frontends.choice import choice as choice
+from .frontends.gbnf import gbnf as gbnf
+from .frontends.lark import lark as lark
+from .frontends.json_schema import JSON as JSON
+from .frontends.json_schema import json_schema as json_schema
 from .frontends.regex import regex as regex
 from .limits import Limits as Limits
 from .matcher import CompiledConstraint as CompiledConstraint
 from .matcher import Matcher as Matcher
+from .models.answer import Result as Result
+from .models.loading import load as load
+from .models.loading import wrap as wrap
+from .models.model import Model as Model
+from .models.trace import Trace as Trace
 from .vocabulary import Vocabulary as Vocabulary
+
+if _typing.TYPE_CHECKING:
+    from .integrations.transformers import LogitsProcessor as LogitsProcessor
+else:
+
+    def __getattr__(name: str) -> object:
+        """`LogitsProcessor` imports torch, so it is loaded on first use."""
+        if name != "LogitsProcessor":
+            raise AttributeError(f"module 'maskwright' has no attribute {name!r}")
+        from .models.loading import import_integration
+
+        return import_integration("transformers", "transformers").LogitsProcessor

@@ -1,0 +1,99 @@
+"""The characters with which a terminal can begin and end, and arithmetic on sets of them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import NamedTuple
+
+from ...explain import text_matcher
+from ...ir.expr import MAX_CODE_POINT, Expr, Op, Ranges, invert_ranges, merge_ranges
+from ..regex.assertions import Side
+from ..regex.unicode import ranges_of
+from .tree import Embedded, Literals, Pattern, Terminal
+
+_EVERYTHING: Ranges = ((0, MAX_CODE_POINT),)
+
+
+def characters(texts: Iterable[str]) -> Ranges:
+    return merge_ranges((ord(character), ord(character)) for character in texts)
+
+
+@lru_cache(maxsize=1024)
+def common(some: Ranges, others: Ranges) -> Ranges:
+    return invert_ranges(invert_ranges(some) + invert_ranges(others))
+
+
+def joined(sets: Iterable[Ranges]) -> Ranges:
+    distinct = set(sets) - {()}
+    if len(distinct) == 1:
+        return distinct.pop()
+    return merge_ranges(pair for ranges in distinct for pair in ranges)
+
+
+def is_within(some: Ranges, others: Ranges) -> bool:
+    return common(some, others) == some
+
+
+class Edge(NamedTuple):
+    """Both fields may err on the generous side."""
+
+    characters: Ranges
+    nullable: bool
+
+
+class Edges:
+    """Finds one side's edge of expressions and terminals, and remembers it."""
+
+    def __init__(self, side: Side) -> None:
+        self._side = side
+        self._known: dict[Expr, Edge] = {}
+
+    def of_terminal(self, node: Terminal) -> Ranges:
+        if isinstance(node, Literals):
+            return characters(text[self._side] for text in node.texts if text)
+        if isinstance(node, Pattern):
+            return self.of(node.expr).characters
+        if isinstance(node, Embedded):
+            return _first_marks(node) if self._side is Side.LEFT else _EVERYTHING
+        return ()
+
+    def of(self, node: Expr) -> Edge:
+        if node not in self._known:
+            self._known[node] = self._find(node)
+        return self._known[node]
+
+    def outermost(self, node: Expr) -> list[Expr]:
+        """The children of a node that can stand at the edge."""
+        if node.op is not Op.CONCAT:
+            return list(node.children)
+        found = []
+        for child in node.children if self._side is Side.LEFT else reversed(node.children):
+            found.append(child)
+            if not self.of(child).nullable:
+                break
+        return found
+
+    def _find(self, node: Expr) -> Edge:
+        if node.op is Op.CHARS:
+            return Edge(tuple(ranges_of(node)), False)
+        if node.op is Op.LITERAL and node.numbers:
+            return Edge(((node.numbers[self._side],) * 2,), False)
+        if node.op in (Op.LITERAL, Op.AHEAD, Op.BEHIND):
+            return Edge((), True)
+        if node.op is Op.COMPLEMENT:
+            return Edge(_EVERYTHING, True)
+        if node.op is Op.INTERSECT:
+            return self.of(node.children[0])
+        edges = list(map(self.of, self.outermost(node)))
+        nullable = (any if node.op is Op.UNION else all)(edge.nullable for edge in edges)
+        optional = node.op is Op.REPEAT and node.numbers[0] == 0
+        return Edge(joined(edge.characters for edge in edges), nullable or optional)
+
+
+def _first_marks(node: Embedded) -> Ranges:
+    """White space is left out: it may be both ignored text and the start of a constraint."""
+    first = text_matcher(node.constraint._grammar).allowed_tokens()
+    return merge_ranges(
+        (byte, byte) if byte < 0x80 else (0x80, MAX_CODE_POINT) for byte in first if byte > 0x20
+    )

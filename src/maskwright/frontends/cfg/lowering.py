@@ -1,0 +1,79 @@
+"""Makes a program of rules whose terminals simply follow one another."""
+
+from __future__ import annotations
+
+from ...constraint import Constraint
+from ...errors import UnsatisfiableError
+from ...ir import lexeme
+from ...ir.program import EPSILON, Builder, Program, Symbol
+from ...limits import Limits
+from . import tree
+from .automaton import FINAL, Automaton
+from .collapse import collapse
+from .recursion import as_loops
+from .tree import Embedded, Literals, Node, Pattern, Reference, Repeat, Rules, Terminal
+
+
+class Terminals:
+    """Gives each terminal one symbol."""
+
+    def __init__(self, builder: Builder) -> None:
+        self._builder = builder
+        self._symbols: dict[Terminal | tuple[str, ...], Symbol] = {("",): EPSILON}
+
+    def symbol(self, node: Terminal) -> Symbol:
+        key = node.texts if isinstance(node, Literals) else node
+        if key not in self._symbols:
+            self._symbols[key] = self._add(node)
+        return self._symbols[key]
+
+    def _add(self, node: Terminal) -> Symbol:
+        if isinstance(node, Literals):
+            return self._builder.literals(node.texts)
+        if isinstance(node, Pattern):
+            return self._builder.lexeme(lexeme.pattern(node.expr).with_length(*node.length))
+        if isinstance(node, Embedded):
+            return self._builder.embed(node.constraint._program)
+        return self._builder.tokens(node.tokens, exclude=node.exclude)
+
+
+def lower(rules: Rules, start: str, limits: Limits) -> Program:
+    looped = {name: as_loops(name, body) for name, body in tree.reachable(rules, start).items()}
+    rules = tree.reachable(collapse(looped), start)
+    builder = Builder(limits)
+    terminals = Terminals(builder)
+    symbols = {
+        name: terminals.symbol(body) if isinstance(body, Terminal) else builder.declare()
+        for name, body in rules.items()
+    }
+
+    def symbol(node: Node) -> Symbol:
+        if isinstance(node, Reference):
+            return symbols[node.name]
+        if isinstance(node, Repeat) and node.is_counted():
+            return builder.repeat(symbol(node.body), node.least, node.most)
+        return terminals.symbol(node) if isinstance(node, Terminal) else define(node)
+
+    def define(body: Node, into: Symbol | None = None) -> Symbol:
+        edges = [
+            (source, symbol(label), target, False)
+            for source, leaving in enumerate(Automaton(body).edges)
+            for label, target in leaving
+        ]
+        return builder.rule(edges, [FINAL], into=into)
+
+    for name, body in rules.items():
+        if not isinstance(body, Terminal):
+            define(body, symbols[name])
+    return builder.finish(symbols[start])
+
+
+def constraint(program: Program, start: str, limits: Limits) -> Constraint:
+    try:
+        return Constraint(program, limits)
+    except UnsatisfiableError:
+        raise UnsatisfiableError(
+            "no text matches; look for a rule whose every alternative recurses, "
+            "or a terminal that nothing can match or follow",
+            f"rule {start}",
+        ) from None

@@ -1,0 +1,121 @@
+"""A grammar's text: its words, the places in it, and the notation for a model's tokens."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from ...errors import ConstraintError, LimitError, UnsupportedError, UsageError
+from ...ir.expr import MAX_COUNT
+from ...limits import Limits, check_source_size
+from .tree import Budget, Embedded, Tokens
+
+TOKEN_REFERENCE = r"!?<[^<>\n]+>"
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_TOKEN_ID = re.compile(r"<\[([0-9]{1,10})\]>")
+
+
+class Word(NamedTuple):
+    kind: str
+    text: str
+    offset: int
+
+
+class Source:
+    """`file` names an imported grammar in messages."""
+
+    def __init__(self, text: str, limits: Limits, file: str | None = None) -> None:
+        if not isinstance(text, str):
+            raise ConstraintError(
+                f"a grammar must be a str, not {type(text).__name__}; read a file first"
+            )
+        if not isinstance(limits, Limits):
+            raise UsageError(f"limits must be a Limits, not {type(limits).__name__}")
+        check_source_size(len(text), limits)
+        self.text = text.removeprefix("\ufeff").replace("\r\n", "\n")
+        self.limits = limits
+        self._file = file
+        if surrogate := _SURROGATE.search(self.text):
+            raise self.error("a lone surrogate is no character; remove it", surrogate.start())
+
+    def place(self, offset: int) -> str:
+        line = self.text.count("\n", 0, offset) + 1
+        column = offset - self.text.rfind("\n", 0, offset)
+        return f"{self._file + ', ' if self._file else ''}line {line}, column {column}"
+
+    def error(self, cause: str, offset: int) -> ConstraintError:
+        return ConstraintError(cause, self.place(offset))
+
+    def unsupported(self, cause: str, offset: int) -> UnsupportedError:
+        return UnsupportedError(cause, self.place(offset))
+
+    def check_nesting(self, depth: int, offset: int) -> None:
+        if depth > self.limits.nesting:
+            cause = f"the grammar is nested more than {self.limits.nesting} levels deep"
+            raise LimitError("nesting", f"{self.place(offset)}: {cause}")
+
+    def scan(self, words: re.Pattern[str], budget: Budget) -> list[Word]:
+        """Each group of `words` is a kind. `SKIP` is dropped, and an `OR` costs nothing."""
+        found = []
+        free = 0
+        for match in words.finditer(self.text):
+            kind = match.lastgroup or ""
+            if kind in ("SKIP", "OR") and free < 4 * self.limits.grammar_size:
+                free += 1
+            else:
+                budget.spend()
+            if kind != "SKIP":
+                found.append(Word(kind, match.group(), match.start()))
+        return found
+
+    def count(self, digits: str, offset: int) -> int:
+        """A count of repeats. Any that no text can reach is as good as another."""
+        if digits.startswith("-"):
+            raise self.error("a count cannot be negative", offset)
+        digits = digits.lstrip("+0") or "0"
+        return int(digits) if len(digits) < 20 else 10**20
+
+    def check_counts(self, least: int, most: int | None, offset: int) -> None:
+        if most is not None and most < least:
+            raise self.error(f"the counts {least} and {most} are reversed; swap them", offset)
+        if least > MAX_COUNT:
+            cause = f"a minimum count is over {MAX_COUNT:,}"
+            raise LimitError("grammar_size", f"{self.place(offset)}: {cause}")
+
+    def token_id(self, digits: str, offset: int) -> int:
+        token = self.count(digits, offset)
+        if token > MAX_COUNT:
+            raise self.error(f"a token id must be at most {MAX_COUNT:,}", offset)
+        return token
+
+    def tokens(self, text: str, offset: int) -> Tokens:
+        """Reads a `TOKEN_REFERENCE`: `<name>` or `<[id]>`, after `!` for any other token."""
+        name = text.removeprefix("!")
+        if not name.startswith("<["):
+            return Tokens((name,), text != name)
+        match = _TOKEN_ID.fullmatch(name)
+        if match is None:
+            raise self.error("a token is given by one id, as in <[128009]>", offset)
+        return Tokens((self.token_id(match[1], offset),), text != name)
+
+
+def given_rules(rules: Mapping[str, Any] | None) -> dict[str, Embedded]:
+    """The constraints and Python types that the caller lets stand for names in a grammar."""
+    if rules is None:
+        return {}
+    if not isinstance(rules, Mapping) or not all(isinstance(name, str) for name in rules):
+        raise UsageError("rules must be a dict from names in the grammar to constraints")
+    from ..python_types import as_constraint
+
+    return {name: Embedded(as_constraint(output)) for name, output in rules.items()}
+
+
+@contextmanager
+def stack_guard() -> Iterator[None]:
+    """Python's stack may run out before `Limits.nesting` does, if the caller raised that."""
+    try:
+        yield
+    except RecursionError:
+        raise LimitError("nesting", "the grammar is nested too deep for Python's stack") from None

@@ -1,0 +1,254 @@
+"""Makes a program of rules between whose terminals ignored text may stand, under guards.
+
+A guard is the set of characters that the last terminal forbids. The core knows nothing of guards,
+so they are multiplied into the grammar: a rule is copied for each guard under which it is entered
+and each under which it can be left. Only the copies that can be reached are made. The product is a
+plain context-free grammar, so the core's masks for it are exact and have no dead ends.
+
+Ignored text comes before each terminal and at the very end. It is a symbol of its own, so that its
+masks and those of the terminals are shared by every place that uses them.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from ...ir import expr
+from ...ir.expr import Ranges
+from ...ir.program import EPSILON, Builder, Edge, Program, Symbol
+from ...limits import Limits
+from ..regex.assertions import Side
+from . import tree
+from .automaton import FINAL, START, Automaton
+from .edges import Edges, characters, common, joined
+from .lowering import Terminals
+from .recursion import as_loops
+from .tree import EMPTY, Budget, Literals, Node, Pattern, Reference, Repeat, Rules, Terminal, Text
+
+Guard = int
+"""An index into `_Scanner.guards`."""
+_FREE: Guard = 0
+
+
+def lower_spaced(rules: Rules, start: str, ignored: list[Text], limits: Limits) -> Program:
+    """No terminal but `EMPTY` may match the empty text."""
+    rules = {name: as_loops(name, body) for name, body in _without_counts(rules, limits).items()}
+    builder = Builder(limits)
+    scanner = _Scanner(builder, tree.terminals(rules), ignored)
+    edges: list[Edge] = []
+    for guard, symbol in _Product(builder, rules, scanner).copies_of(start).items():
+        edges.append((0, symbol, guard + 2, False))
+        for gap in (EPSILON, *scanner.gaps(guard).values()):
+            edges.append((guard + 2, gap, 1, False))
+    return builder.finish(builder.rule(edges, [1]))
+
+
+def _without_counts(rules: Rules, limits: Limits) -> Rules:
+    """Writes counts in binary, with rules for a pair, a pair of pairs, and so on."""
+    added: Rules = {}
+    budget = Budget(limits)
+
+    def named(body: Node) -> Node:
+        if isinstance(body, Reference | Terminal):
+            return body
+        budget.spend(8)
+        name = f"#{len(added)}"
+        added[name] = body
+        return Reference(name)
+
+    def exactly(body: Node, count: int) -> Node:
+        pairs = exactly(named(tree.sequence([body, body])), count // 2) if count > 1 else EMPTY
+        return tree.sequence([pairs, body if count % 2 else EMPTY])
+
+    def at_most(body: Node, count: int | None) -> Node:
+        if count is None or count <= 1:
+            return tree.repeat(body, 0, count)
+        if count % 2 == 0:
+            return tree.repeat(tree.sequence([body, at_most(body, count - 1)]), 0, 1)
+        pairs = at_most(named(tree.sequence([body, body])), count // 2)
+        return tree.sequence([pairs, tree.repeat(body, 0, 1)])
+
+    def spell_out(node: Node) -> Node:
+        if not isinstance(node, Repeat) or not node.is_counted():
+            return node
+        body = named(node.body)
+        more = None if node.most is None else node.most - node.least
+        return named(tree.sequence([exactly(body, node.least), at_most(body, more)]))
+
+    return {name: tree.rewrite(body, spell_out) for name, body in rules.items()} | added
+
+
+class _Scanner:
+    """The terminals and the ignored text that may come under each guard."""
+
+    def __init__(self, builder: Builder, terminals: list[Terminal], ignored: list[Text]) -> None:
+        self._builder = builder
+        self._terminals = Terminals(builder)
+        self._ignored = ignored
+        starts = Edges(Side.LEFT)
+        self._first = {node: starts.of_terminal(node) for node in (*terminals, *ignored)}
+        self._any_first = joined(self._first.values())
+        self._terminal_first = joined(self._first[node] for node in terminals)
+        self.guards: list[Ranges] = [()]
+        self._indices: dict[Ranges, Guard] = {(): _FREE}
+        self._after: dict[Terminal, Guard] = {}
+        self._allowed: dict[tuple[Terminal, Guard], Terminal | None] = {}
+        self._gaps: dict[Guard, dict[Guard, Symbol]] = {}
+        self._gap_rules: dict[tuple[tuple[Edge, ...], tuple[int, ...]], Symbol] = {}
+
+    def steps(self, terminals: list[Terminal], guard: Guard) -> list[tuple[Symbol, Guard]]:
+        """Symbols for any one of the terminals, each with the guard that it leaves."""
+        steps = []
+        texts: dict[Guard, list[str]] = defaultdict(list)
+        for node in terminals:
+            allowed = self._under(node, guard)
+            if isinstance(allowed, Literals):
+                texts[self._guard_after(node)] += allowed.texts
+            elif allowed is not None:
+                steps.append((self._terminals.symbol(allowed), self._guard_after(node)))
+        for after, listed in texts.items():
+            steps.append((self._terminals.symbol(Literals(tuple(listed))), after))
+        return steps
+
+    def gaps(self, guard: Guard) -> dict[Guard, Symbol]:
+        """Symbols for some ignored text, by the guard that it leaves on the next terminal."""
+        if guard not in self._gaps:
+            self._gaps[guard] = self._make_gaps(guard)
+        return self._gaps[guard]
+
+    def _make_gaps(self, guard: Guard) -> dict[Guard, Symbol]:
+        edges: list[Edge] = []
+        reached = [guard]
+        for source, before in enumerate(reached):
+            for symbol, after in self.steps(list(self._ignored), before):
+                if after not in reached[1:]:
+                    reached.append(after)
+                edges.append((source, symbol, reached.index(after, 1), False))
+        finals = defaultdict(list)
+        for state, after in enumerate(reached[1:], 1):
+            finals[self._guard(common(self.guards[after], self._terminal_first))].append(state)
+        return {left: self._gap(tuple(edges), tuple(states)) for left, states in finals.items()}
+
+    def _gap(self, edges: tuple[Edge, ...], finals: tuple[int, ...]) -> Symbol:
+        if len(edges) == 1:
+            return edges[0][1]
+        if (edges, finals) not in self._gap_rules:
+            self._gap_rules[edges, finals] = self._builder.rule(edges, finals)
+        return self._gap_rules[edges, finals]
+
+    def _guard(self, forbidden: Ranges) -> Guard:
+        if forbidden not in self._indices:
+            self._indices[forbidden] = len(self.guards)
+            self.guards.append(forbidden)
+        return self._indices[forbidden]
+
+    def _guard_after(self, node: Terminal) -> Guard:
+        if node not in self._after:
+            self._after[node] = self._guard(common(node.forbids, self._any_first))
+        return self._after[node]
+
+    def _under(self, node: Terminal, guard: Guard) -> Terminal | None:
+        """What is left of a terminal if its first character must pass the guard."""
+        if guard == _FREE:
+            return node
+        if (node, guard) not in self._allowed:
+            self._allowed[node, guard] = self._restrict(node, self.guards[guard])
+        return self._allowed[node, guard]
+
+    def _restrict(self, node: Terminal, forbidden: Ranges) -> Terminal | None:
+        lost = common(self._first[node], forbidden)
+        if not lost:
+            return node
+        if lost == self._first[node]:
+            return None
+        if isinstance(node, Literals):
+            return Literals(tuple(t for t in node.texts if not common(characters(t[0]), lost)))
+        if isinstance(node, Pattern):
+            start = expr.concat(expr.chars(expr.invert_ranges(lost)), expr.ANY_TEXT)
+            return Pattern(expr.intersect(node.expr, start))
+        # Another constraint cannot be cut down, so ignored text must come before it here.
+        return None
+
+
+_State = tuple[int, Guard, bool]
+"""A state of a rule's automaton, the guard, and whether ignored text has just been read."""
+
+
+@dataclass(eq=False)
+class _Entry:
+    """A rule entered under one guard. Its copies differ only in their final states."""
+
+    automaton: Automaton
+    states: dict[_State, int] = field(default_factory=dict)
+    edges: list[Edge] = field(default_factory=list)
+    copies: dict[Guard, Symbol] = field(default_factory=dict)
+    callers: list[tuple[_Entry, int, int]] = field(default_factory=list)
+    """Each with its state in the product, and the state of its automaton that comes next."""
+
+
+class _Product:
+    def __init__(self, builder: Builder, rules: Rules, scanner: _Scanner) -> None:
+        self._builder = builder
+        self._automata = {name: Automaton(body) for name, body in rules.items()}
+        self._scanner = scanner
+        self._budget = Budget(builder.limits)
+        self._entries: dict[tuple[str, Guard], _Entry] = {}
+        self._pending: list[tuple[_Entry, _State]] = []
+
+    def copies_of(self, start: str) -> dict[Guard, Symbol]:
+        """Defines the start rule and all that it needs. Gives its copies, by their last guard."""
+        first = self._enter(start, _FREE)
+        while self._pending:
+            self._expand(*self._pending.pop())
+        for entry in self._entries.values():
+            for guard, symbol in entry.copies.items():
+                self._budget.spend(len(entry.edges) // 8)
+                self._builder.rule(entry.edges, [entry.states[FINAL, guard, False]], into=symbol)
+        return first.copies
+
+    def _enter(self, name: str, guard: Guard) -> _Entry:
+        if (name, guard) not in self._entries:
+            entry = self._entries[name, guard] = _Entry(self._automata[name])
+            self._reach(entry, (START, guard, False))
+        return self._entries[name, guard]
+
+    def _reach(self, entry: _Entry, state: _State) -> int:
+        if state not in entry.states:
+            entry.states[state] = len(entry.states)
+            self._pending.append((entry, state))
+        return entry.states[state]
+
+    def _link(self, entry: _Entry, source: int, symbol: Symbol, target: _State) -> None:
+        self._budget.spend()
+        entry.edges.append((source, symbol, self._reach(entry, target), False))
+
+    def _expand(self, entry: _Entry, state: _State) -> None:
+        place, guard, after_gap = state
+        source = entry.states[state]
+        if place == FINAL:
+            symbol = entry.copies[guard] = self._builder.declare()
+            for caller, caller_source, target in entry.callers:
+                self._link(caller, caller_source, symbol, (target, guard, False))
+
+        self._budget.spend(len(entry.automaton.edges[place]) // 8)
+        terminals: dict[int, list[Terminal]] = defaultdict(list)
+        for label, target in entry.automaton.edges[place]:
+            if isinstance(label, Terminal) and label is not EMPTY:
+                terminals[target].append(label)
+            elif after_gap:
+                continue
+            elif isinstance(label, Reference):
+                callee = self._enter(label.name, guard)
+                callee.callers.append((entry, source, target))
+                for after, symbol in callee.copies.items():
+                    self._link(entry, source, symbol, (target, after, False))
+            else:
+                self._link(entry, source, EPSILON, (target, guard, False))
+
+        for target, listed in terminals.items():
+            for symbol, after in self._scanner.steps(listed, guard):
+                self._link(entry, source, symbol, (target, after, False))
+        if terminals and not after_gap:
+            for after, symbol in self._scanner.gaps(guard).items():
+                self._link(entry, source, symbol, (place, after, True))

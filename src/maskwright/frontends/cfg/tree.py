@@ -1,0 +1,182 @@
+"""The bodies of rules. Nodes are immutable, compared by identity, and may be shared.
+
+A terminal's `forbids` are the characters that may not come directly after it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+from ...constraint import Constraint
+from ...errors import LimitError
+from ...ir import expr
+from ...ir.expr import Expr, Ranges
+from ...limits import Limits
+
+
+@dataclass(eq=False, slots=True)
+class Literals:
+    """Any one of the texts."""
+
+    texts: tuple[str, ...]
+    forbids: Ranges = ()
+
+
+@dataclass(eq=False, slots=True)
+class Pattern:
+    """`size` is about the number of nodes in `expr`, with shared ones counted each time.
+
+    A `sealed` pattern must remain a lexeme of its own, because it looks around or has a `length`.
+    """
+
+    expr: Expr
+    size: int = 1
+    sealed: bool = False
+    length: tuple[int, int | None] = (0, None)
+    forbids: Ranges = ()
+
+
+@dataclass(eq=False, slots=True)
+class Tokens:
+    """One of these tokens or, with `exclude`, any other."""
+
+    tokens: tuple[int | str, ...]
+    exclude: bool = False
+    forbids: Ranges = ()
+
+
+@dataclass(eq=False, slots=True)
+class Embedded:
+    constraint: Constraint
+    forbids: Ranges = ()
+
+
+@dataclass(eq=False, slots=True)
+class Reference:
+    name: str
+
+
+@dataclass(eq=False, slots=True)
+class Sequence:
+    parts: tuple[Node, ...]
+
+
+@dataclass(eq=False, slots=True)
+class Choice:
+    options: tuple[Node, ...]
+
+
+@dataclass(eq=False, slots=True)
+class Repeat:
+    body: Node
+    least: int
+    most: int | None
+
+    def is_counted(self) -> bool:
+        """Whether this is more than `?`, `*` or `+`."""
+        return self.least > 1 or self.most not in (1, None)
+
+
+Text = Literals | Pattern
+Terminal = Text | Tokens | Embedded
+Node = Terminal | Reference | Sequence | Choice | Repeat
+Rules = dict[str, Node]
+
+EMPTY = Literals(("",))
+NOTHING = Literals(())
+
+
+class Budget:
+    """Counts the parts that a grammar expands to, against `Limits.grammar_size`."""
+
+    def __init__(self, limits: Limits) -> None:
+        self._size = self._left = limits.grammar_size
+
+    def spend(self, parts: int = 1) -> None:
+        self._left -= parts
+        if self._left < 0:
+            raise LimitError("grammar_size", f"the grammar expands to over {self._size:,} parts")
+
+
+def sequence(parts: Iterable[Node]) -> Node:
+    flat: list[Node] = []
+    for part in parts:
+        if part is NOTHING:
+            return NOTHING
+        if isinstance(part, Sequence):
+            flat += part.parts
+        elif part is not EMPTY:
+            flat.append(part)
+    return Sequence(tuple(flat)) if len(flat) > 1 else flat[0] if flat else EMPTY
+
+
+def choice(options: Iterable[Node]) -> Node:
+    flat: list[Node] = []
+    for option in options:
+        if isinstance(option, Choice):
+            flat += option.options
+        elif option is not NOTHING:
+            flat.append(option)
+    return Choice(tuple(flat)) if len(flat) > 1 else flat[0] if flat else NOTHING
+
+
+def repeat(body: Node, least: int = 0, most: int | None = None) -> Node:
+    if body is EMPTY or most == 0 or (body is NOTHING and least == 0):
+        return EMPTY
+    if body is NOTHING or least == most == 1:
+        return body
+    return Repeat(body, least, None if most is None or most > expr.MAX_COUNT else most)
+
+
+def leaves(root: Node) -> Iterator[Terminal | Reference]:
+    stack = [root]
+    while stack:
+        node = stack.pop()
+        if isinstance(node, Sequence):
+            stack += node.parts
+        elif isinstance(node, Choice):
+            stack += node.options
+        elif isinstance(node, Repeat):
+            stack.append(node.body)
+        else:
+            yield node
+
+
+def terminals(rules: Rules) -> list[Terminal]:
+    """Every terminal in the rules, once each."""
+    found = (leaf for body in rules.values() for leaf in leaves(body) if leaf is not EMPTY)
+    return list(dict.fromkeys(leaf for leaf in found if not isinstance(leaf, Reference)))
+
+
+def rewrite(node: Node, change: Callable[[Terminal | Reference | Repeat], Node]) -> Node:
+    """Applies `change` to each leaf and repeat, innermost first."""
+    if isinstance(node, Sequence):
+        return sequence([rewrite(part, change) for part in node.parts])
+    if isinstance(node, Choice):
+        return choice([rewrite(option, change) for option in node.options])
+    if isinstance(node, Repeat):
+        return change(Repeat(rewrite(node.body, change), node.least, node.most))
+    return change(node)
+
+
+def references(root: Node) -> list[str]:
+    """The rules that a body names, once each."""
+    return list(dict.fromkeys(leaf.name for leaf in leaves(root) if isinstance(leaf, Reference)))
+
+
+def reachable(rules: Rules, start: str) -> Rules:
+    found = {start: rules[start]}
+    pending = [start]
+    while pending:
+        for name in references(rules[pending.pop()]):
+            if name not in found:
+                found[name] = rules[name]
+                pending.append(name)
+    return found
+
+
+def expression(node: Text) -> Expr:
+    if isinstance(node, Pattern):
+        return node.expr
+    return expr.union(*map(expr.literal, node.texts))

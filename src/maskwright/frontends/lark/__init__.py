@@ -1,0 +1,35 @@
+"""Lark grammars. `program` has the steps, and is loaded on first use, as it needs `lark`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from ...constraint import Constraint
+from ...limits import DEFAULT_LIMITS, Limits
+from ..cfg.lowering import constraint
+from ..cfg.source import Source, given_rules, stack_guard
+
+
+def lark(
+    text: str,
+    *,
+    start: str = "start",
+    rules: Mapping[str, Any] | None = None,
+    separate_words: bool = False,
+    import_from: str | os.PathLike[str] | None = None,
+    limits: Limits = DEFAULT_LIMITS,
+) -> Constraint:
+    """The texts of a Lark grammar.
+
+    `rules` maps names that the grammar uses, and does not define, to constraints or Python types.
+    `separate_words` keeps words apart and keywords out of names, as a programming language needs.
+    `%import` reads Lark's own library, and files in the folder `import_from` if one is named.
+    """
+    from .program import lark_program
+
+    source = Source(text, limits)
+    with stack_guard():
+        program = lark_program(source, start, given_rules(rules), separate_words, import_from)
+    return constraint(program, start, limits)
