@@ -65,11 +65,11 @@ class PrefixMasker:
         self._stop_only = allocate_bitmask(1, vocabulary.size)[0] & 0
         for token in self.stop_tokens:
             self._stop_only.view(np.uint32)[token // 32] |= np.uint32(1 << token % 32)
-        self._runs: list[_Run] = []
+        self._run: _Run | None = None
 
     def reset(self) -> None:
         """Makes the next call the start of a run, whatever its ids."""
-        self._runs = []
+        self._run = None
 
     def apply(self, ids: Ids, scores: Any) -> None:
         """Masks `scores` in place: a NumPy array or a torch tensor with a row for each of `ids`.
@@ -78,7 +78,9 @@ class PrefixMasker:
         forbidden token, is left only the stop tokens. If an earlier processor removed all that the
         constraint allows, the constraint wins. Warns once a run if the budget bends the answer.
         """
-        run = self._run_of(ids)
+        if self._run is None or not self._run.follow(ids):
+            self._run = self._start(ids)
+        run = self._run
         bitmask = allocate_bitmask(len(ids), max(self.vocabulary.size, scores.shape[-1]))
         for row, matcher in enumerate(run.matchers):
             if matcher is None:
@@ -96,12 +98,6 @@ class PrefixMasker:
             if score == -np.inf:
                 scores[row] = _LAST_RESORT_SCORE
                 apply_bitmask(scores[row], bitmask[row])
-
-    def _run_of(self, ids: Ids) -> _Run:
-        run = next((run for run in self._runs if run.follow(ids)), None) or self._start(ids)
-        # A draft that runs past a stop token looks like a new run, so the one before it is kept.
-        self._runs = [run, *(other for other in self._runs if other is not run)][:2]
-        return run
 
     def _start(self, prompts: Ids) -> _Run:
         share, extra = divmod(len(prompts), len(self._compiled))
@@ -158,7 +154,6 @@ class _Run:
         self._prompts = prompts.copy()
         self._generated = self._prompts[:, :0]
         self._accepted = [0] * len(matchers)
-        self._may_be_beams = len({prompt.tobytes() for prompt in prompts}) < len(prompts)
 
     def follow(self, ids: Ids) -> bool:
         """Brings the matchers to these ids. False if they do not belong to this run."""
@@ -175,10 +170,11 @@ class _Run:
                 return False
         for row, kept in enumerate(shared.tolist()):
             self._move(row, generated[row], kept)
+        went_forward = length > self._generated.shape[1]
         self._generated = generated
         self.warned &= length > 0
-        # Only beam search goes on once every row has ended. Otherwise these are new prompts.
-        return any(self.is_open) or self._may_be_beams
+        # A run goes back only to tokens that it allowed, so these would be new prompts.
+        return went_forward or any(self.is_open)
 
     def _move(self, row: int, tokens: Ids, shared: int) -> None:
         matcher = self.matchers[row]

@@ -8,6 +8,7 @@ from types import ModuleType
 from typing import Any
 
 from ..errors import UsageError
+from ..vocabulary import Vocabulary
 from .model import Model
 
 # Each backend's module, and the extra that installs its stack.
@@ -33,7 +34,7 @@ def load(name: str | os.PathLike[str], *, backend: str | None = None, **options:
         )
     name = os.fspath(name)
     if backend is None:
-        backend = "llama_cpp" if name.lower().endswith(".gguf") else "transformers"
+        backend = "llama_cpp" if _is_gguf(name) else "transformers"
     if backend not in BACKEND_NAMES:
         raise UsageError(f"backend must be one of {', '.join(BACKEND_NAMES)}, not {backend!r}")
     return Model(_import_backend(backend)._load_backend(name, **options))
@@ -48,6 +49,17 @@ def wrap(model: Any, tokenizer: Any = None) -> Model:
         f"wrap takes a transformers, llama-cpp-python or mlx-lm model, not a "
         f"{type(model).__name__}; to load one by name, use load"
     )
+
+
+def load_vocabulary(name: str) -> Vocabulary:
+    """A model's vocabulary, without its weights."""
+    if _is_gguf(name):
+        return Vocabulary.from_gguf(name)
+    return Vocabulary.from_transformers(_import_backend("transformers").load_tokenizer(name))
+
+
+def _is_gguf(name: str) -> bool:
+    return name.lower().endswith(".gguf")
 
 
 def _import_backend(backend: str) -> ModuleType:

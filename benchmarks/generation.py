@@ -1,0 +1,271 @@
+"""Generates with a real model on MaskBench schemas: how many documents are usable, what forced
+tokens save, and what a constraint adds to the cost of a token.
+
+Times are the process's CPU time on one thread, except where a column says wall time.
+"""
+
+import argparse
+import json
+import time
+import warnings
+from collections import Counter
+from pathlib import Path
+from statistics import mean
+from typing import NamedTuple
+
+import torch
+from tqdm import tqdm
+from transformers import AutoModelForCausalLM
+
+import maskwright as mw
+
+from .budget import _judge
+from .speed.corpus import Tokenizer, add_corpus_arguments, load_cases
+from .speed.engines import ENGINES
+from .speed.report import Report
+
+PARTS = ("documents", "forced", "overhead")
+PEERS = ("llguidance", "xgrammar")
+VALID, CUT_OFF, INVALID, REFUSED = OUTCOMES = ("valid", "cut off", "invalid", "refused")
+_BUDGET = 64
+_SCHEMA_CHARACTERS = 700
+_BATCH = 8
+_PEER_BATCH = 20
+_FUNCTION_CALLS = "Glaiveai2K*"
+_OVERHEAD_ROUNDS = 3
+
+
+class Pass(NamedTuple):
+    shape: tuple[int, int]
+    start: float
+    end: float
+
+
+class Bench:
+    """A model in float32 on the CPU, which notes each of its forward passes."""
+
+    def __init__(self, name):
+        self.tokenizer = Tokenizer(name)
+        self.network = AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)
+        self.model = mw.wrap(self.network, self.tokenizer.transformers)
+        self.passes = []
+        self.network.register_forward_pre_hook(self._before, with_kwargs=True)
+        self.network.register_forward_hook(self._after)
+
+    def _before(self, _network, _arguments, inputs):
+        self.passes.append(Pass(tuple(inputs["input_ids"].shape), time.process_time(), 0))
+
+    def _after(self, *_):
+        self.passes[-1] = self.passes[-1]._replace(end=time.process_time())
+
+    def transformers_generate(self, prompts, processors, max_new_tokens):
+        inputs = self.tokenizer.transformers.apply_chat_template(
+            [[{"role": "user", "content": prompt}] for prompt in prompts],
+            add_generation_prompt=True,
+            padding=True,
+            return_dict=True,
+            return_tensors="pt",
+            tokenizer_kwargs={"padding_side": "left"},
+        )
+        rows = self.network.generate(
+            **inputs, logits_processor=processors, max_new_tokens=max_new_tokens, do_sample=False
+        )
+        return rows[:, inputs["input_ids"].shape[1] :].tolist()
+
+
+def prompt_for(case):
+    return f"Write one JSON value that fits this schema.\n{case.schema}"
+
+
+def small_cases(arguments, tokenizer, count, only="*"):
+    """The first `count` small schemas of the seeded sample, whether or not they can be enforced."""
+    drawn = argparse.Namespace(**{**vars(arguments), "only": only})
+    cases = load_cases(drawn, tokenizer, sample=10 * count)
+    return [case for case in cases if len(case.schema) < _SCHEMA_CHARACTERS][:count]
+
+
+def measure_documents(report, bench, cases, peers):
+    # Prompts of like length waste less on padding.
+    cases = sorted(cases, key=lambda case: len(case.schema))
+    outcomes, changed = _our_documents(bench, cases)
+    counts = {"maskwright": Counter(outcomes.values())}
+    counts |= {name: _peer_documents(name, bench, cases) for name in peers}
+    report.table(
+        f"Greedy, {_BUDGET} tokens, {len(cases)} schemas of under {_SCHEMA_CHARACTERS} characters",
+        ["engine", *OUTCOMES],
+        [[name, *(count[outcome] for outcome in OUTCOMES)] for name, count in counts.items()],
+    )
+    report.table("Our answers that the budget changed", ["answers"], [[changed]])
+    if faults := [[name, outcome] for name, outcome in outcomes.items() if outcome != VALID]:
+        report.table("Where we gave no valid document", ["schema", "outcome"], faults)
+    ours = counts["maskwright"]
+    report.at_least("% of documents that are valid", 100 * ours[VALID] / len(cases), 98)
+    report.at_most("documents cut off", ours[CUT_OFF], 0)
+
+
+def _our_documents(bench, cases):
+    outcomes, started = {}, []
+    for case in cases:
+        try:
+            compiled = mw.json_schema(case.schema).compile(bench.model.vocabulary)
+            compiled.matcher(max_tokens=_BUDGET)
+            started.append((case, compiled))
+        except mw.MaskwrightError:
+            outcomes[case.name] = REFUSED
+    results = bench.model.run(
+        [prompt_for(case) for case, _ in started],
+        [compiled for _, compiled in started],
+        max_tokens=_BUDGET,
+        batch_size=_PEER_BATCH,
+    )
+    for (case, _), result in zip(started, results, strict=True):
+        outcomes[case.name] = _outcome(bench, case, [*result.tokens, bench.tokenizer.stop_token])
+    return outcomes, sum(result.budget_changed for result in results)
+
+
+def _peer_documents(name, bench, cases):
+    bitmask = mw.allocate_bitmask(1, bench.model.vocabulary.size)
+    engine = ENGINES[name](bench.tokenizer, bitmask)
+    counts, started = Counter(), []
+    for case in cases:
+        try:
+            started.append((case, engine.start(engine.compile(json.loads(case.schema)))))
+        except Exception:  # Each engine has errors of its own.
+            counts[REFUSED] += 1
+    for start in tqdm(range(0, len(started), _PEER_BATCH), desc=name, leave=False):
+        batch, sequences = zip(*started[start : start + _PEER_BATCH], strict=True)
+        processor = _PeerProcessor(sequences, bitmask, bench.tokenizer.stop_token)
+        rows = bench.transformers_generate(map(prompt_for, batch), [processor], _BUDGET + 1)
+        counts.update(_outcome(bench, case, row) for case, row in zip(batch, rows, strict=True))
+    return counts
+
+
+class _PeerProcessor:
+    def __init__(self, sequences, bitmask, stop_token):
+        self._going = dict(enumerate(sequences))
+        self._bitmask = bitmask
+        self._stop_token = stop_token
+        self._has_begun = False
+
+    def __call__(self, ids, scores):
+        for row, sequence in list(self._going.items()):
+            token = int(ids[row, -1])
+            if self._has_begun and (token == self._stop_token or not sequence.accept(token)):
+                del self._going[row]
+                continue
+            sequence.fill(*sequence.fill_arguments)
+            mw.apply_bitmask(scores[row], self._bitmask[0])
+        self._has_begun = True
+        return scores
+
+
+def _outcome(bench, case, row):
+    """A valid text counts even if no stop token came in time."""
+    stop = bench.tokenizer.stop_token
+    has_stopped = stop in row[: _BUDGET + 1]
+    text = bench.tokenizer.decode(row[: row.index(stop) if has_stopped else _BUDGET])
+    if _judge(case.schema)(text):
+        return VALID
+    return INVALID if has_stopped else CUT_OFF
+
+
+def measure_forced(report, bench, cases):
+    totals = {False: Counter(), True: Counter()}
+    for case in tqdm(cases, desc="forced tokens", leave=False):
+        output = mw.json_schema(case.schema, whitespace="compact", extra_keys=False)
+        for forced, total in totals.items():
+            bench.passes.clear()
+            wall, cpu = time.perf_counter(), time.process_time()
+            result = bench.model.run(prompt_for(case), output, max_tokens=128, force_tokens=forced)
+            total.update(
+                tokens=len(result.tokens),
+                passes=len(bench.passes),
+                wall=time.perf_counter() - wall,
+                cpu=time.process_time() - cpu,
+            )
+    report.table(
+        f"{len(cases)} function-call schemas, compact white space, one at a time",
+        ["forced tokens", "tokens", "forward passes", "wall time, s", "CPU time, s"],
+        [["on" if forced else "off", *total.values()] for forced, total in totals.items()],
+    )
+    saved = 100 * (1 - totals[True]["passes"] / totals[False]["passes"])
+    report.at_least("% of forward passes that forced tokens save", saved, 25)
+
+
+def measure_overhead(report, bench, cases):
+    """Each row writes a long list of its schema's values, so that the batch stays full."""
+    prompts = [f"Describe this schema at length.\n{case.schema}" for case in cases]
+    lists = [{"type": "array", "minItems": 2, "items": json.loads(case.schema)} for case in cases]
+    outputs = [mw.json_schema(schema) for schema in lists]
+    budget = 2 * _BUDGET
+
+    def ours(constrained):
+        bench.model.run(prompts, outputs if constrained else None, max_tokens=budget)
+
+    def theirs(constrained):
+        processor = mw.LogitsProcessor(outputs, bench.model.vocabulary, max_tokens=budget)
+        bench.transformers_generate(prompts, [processor] if constrained else [], _BUDGET)
+
+    rows = []
+    for name, generate in {"Model.generate": ours, "LogitsProcessor": theirs}.items():
+        steps = {False: [], True: []}
+        for _ in tqdm(range(_OVERHEAD_ROUNDS), desc=name, leave=False):
+            runs = [_full_steps(bench, generate, constrained) for constrained in steps]
+            # A step's cost grows with its place, so both sides keep the same places.
+            for pair in zip(*runs, strict=False):
+                for kept, step in zip(steps.values(), pair, strict=True):
+                    kept.append(step)
+        (free_whole, free_rest), (whole, rest) = (
+            [1000 * mean(column) for column in zip(*kept, strict=True)] for kept in steps.values()
+        )
+        added = 100 * (rest - free_rest) / free_whole
+        rows.append([name, len(steps[True]), free_whole, whole, free_rest, rest, added])
+        report.at_most(f"% that a constraint adds to a token ({name})", added, 2)
+    report.table(
+        f"One step of a batch of {_BATCH}, ms",
+        [
+            *("through", "steps", "free", "constrained"),
+            *("outside the network: free", "constrained", "% added"),
+        ],
+        rows,
+    )
+
+
+def _full_steps(bench, generate, constrained):
+    """For each step of a full batch: its time, and the part of it outside the network."""
+    bench.passes.clear()
+    generate(constrained)
+    return [
+        (following.start - this.start, following.start - this.end)
+        for this, following in zip(bench.passes, bench.passes[1:], strict=False)
+        if this.shape == (_BATCH, 1)
+    ]
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.generation", description=__doc__)
+    add_corpus_arguments(parser, sample=100)
+    option = parser.add_argument
+    option("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct", help="(%(default)s)")
+    option("--parts", nargs="+", choices=PARTS, default=PARTS, help="what to measure (all)")
+    option("--peers", nargs="*", choices=PEERS, default=PEERS, help="engines beside ours (all)")
+    option("--calls", type=int, default=30, help="function-call schemas (%(default)s)")
+    option("--output", type=Path, metavar="FILE", help="where to write the tables too")
+    arguments = parser.parse_args()
+
+    torch.set_num_threads(1)
+    warnings.simplefilter("ignore", mw.BudgetWarning)
+    report, bench = Report("benchmarks.generation"), Bench(arguments.model)
+    if "documents" in arguments.parts:
+        cases = small_cases(arguments, bench.tokenizer, arguments.sample, arguments.only)
+        measure_documents(report, bench, cases, arguments.peers)
+    calls = small_cases(arguments, bench.tokenizer, max(arguments.calls, _BATCH), _FUNCTION_CALLS)
+    if "forced" in arguments.parts:
+        measure_forced(report, bench, calls[: arguments.calls])
+    if "overhead" in arguments.parts:
+        measure_overhead(report, bench, calls[:_BATCH])
+    report.finish(arguments.output)
+
+
+if __name__ == "__main__":
+    main()

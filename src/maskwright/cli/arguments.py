@@ -1,0 +1,139 @@
+"""The commands' flags."""
+
+from __future__ import annotations
+
+import argparse
+import os
+from importlib.metadata import PackageNotFoundError, version
+from typing import NoReturn
+
+from ..errors import UsageError
+from ..models.loading import BACKEND_NAMES
+from ..models.options import Options
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message}; see {self.prog} --help")
+
+
+def parse_arguments(arguments: list[str]) -> argparse.Namespace:
+    parser = _Parser(prog="maskwright", description="Make a language model obey a constraint.")
+    parser.add_argument("--version", action="version", version=_version())
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def add_command(name: str, purpose: str) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
+
+    generate = add_command("generate", "write an answer that obeys a constraint")
+    _add_generation(generate)
+    generate.add_argument("--stream", action="store_true", help="print the text as it is written")
+
+    check = add_command("check", "see whether a constraint compiles, and whether a text fits it")
+    text = check.add_mutually_exclusive_group()
+    text.add_argument("text", nargs="?", type=_text, metavar="TEXT", help="- reads standard input")
+    text.add_argument("--file", help="a file that holds the text")
+    check.add_argument("--model", metavar="NAME", help="compile for this model's tokenizer too")
+    _add_constraint(check, required=True)
+
+    trace = add_command("trace", "show how far the constraint bent the model at each token")
+    _add_generation(trace)
+    trace.add_argument("--html", metavar="FILE", help="also write the trace as a web page")
+
+    add_command("serve", "start vLLM's server with Maskwright: serve MODEL [vLLM's flags]")
+    return parser.parse_args(arguments)
+
+
+def _add_constraint(parser: argparse.ArgumentParser, *, required: bool) -> None:
+    kinds = parser.add_argument_group("constraint").add_mutually_exclusive_group(required=required)
+    kinds.add_argument("--schema", metavar="FILE", help="a JSON Schema: .json, .yaml or .yml")
+    kinds.add_argument("--json", action="store_true", help="any JSON")
+    kinds.add_argument("--regex", type=_text, help="a Python pattern, matched whole")
+    kinds.add_argument(
+        "--choice", action="append", type=_text, metavar="LABEL", help="give it once for each label"
+    )
+    kinds.add_argument("--grammar", metavar="FILE", help="a .lark or .gbnf file")
+
+    # A flag that is not given is left out, so the library's own default holds.
+    schema = parser.add_argument_group(
+        "with --schema or --json", argument_default=argparse.SUPPRESS
+    )
+    schema.add_argument("--draft", help="4, 6, 7, 2019-09 or 2020-12, in place of $schema")
+    schema.add_argument("--key-order", choices=["schema", "any"])
+    schema.add_argument(
+        "--whitespace", type=_whitespace, help="bounded (the default), compact, any or an indent"
+    )
+    for flag, name, purpose in [
+        ("--no-extra-keys", "extra_keys", "allow only the keys that the schema lists"),
+        ("--no-formats", "formats", "do not enforce format"),
+        ("--no-strict", "strict", "skip what cannot be enforced, with a warning"),
+    ]:
+        schema.add_argument(
+            flag, dest=name, action="store_false", default=argparse.SUPPRESS, help=purpose
+        )
+    schema.add_argument(
+        "--resource",
+        action="append",
+        nargs=2,
+        dest="resources",
+        metavar=("URI", "FILE"),
+        help="a schema that a $ref names",
+    )
+
+    grammar = parser.add_argument_group("with --grammar", argument_default=argparse.SUPPRESS)
+    grammar.add_argument("--start", metavar="RULE", help="the rule that the whole text matches")
+    grammar.add_argument(
+        "--separate-words",
+        action="store_true",
+        default=argparse.SUPPRESS,
+        help="Lark: keep words apart, as a programming language needs",
+    )
+    grammar.add_argument("--import-from", metavar="DIR", help="Lark: where %%import may look")
+
+
+def _add_generation(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("prompt", type=_text, metavar="PROMPT", help="- reads standard input")
+    model = parser.add_argument_group("model")
+    model.add_argument(
+        "--model", required=True, metavar="NAME", help="a hub name, a folder or a .gguf file"
+    )
+    model.add_argument("--backend", choices=BACKEND_NAMES)
+    model.add_argument("--device", help="for transformers, such as cpu or cuda:1")
+    model.add_argument("--system", type=_text, metavar="TEXT", help="a system message")
+    _add_constraint(parser, required=False)
+
+    group = parser.add_argument_group("decoding", argument_default=argparse.SUPPRESS)
+    group.add_argument(
+        "--max-tokens", type=int, metavar="N", help=f"the budget (default {Options.max_tokens})"
+    )
+    group.add_argument("--temperature", type=float, metavar="T", help="above 0, sample")
+    group.add_argument("--top-k", type=int, metavar="K")
+    group.add_argument("--top-p", type=float, metavar="P")
+    group.add_argument("--seed", type=int, metavar="N")
+    group.add_argument("--beams", type=int, metavar="N")
+    for flag, name, value, purpose in [
+        ("--no-finish-in-budget", "finish_in_budget", False, "fail instead of closing early"),
+        ("--no-force-tokens", "force_tokens", False, "ask the model for every token"),
+        ("--no-chat", "chat", False, "do not use the chat template"),
+        ("--heal-prompt", "heal_prompt", True, "let the model redo a plain prompt's last tokens"),
+    ]:
+        group.add_argument(flag, dest=name, action="store_const", const=value, help=purpose)
+
+
+def _text(argument: str) -> str:
+    """Under an ASCII locale, Python hands over other bytes as surrogates."""
+    try:
+        return argument.encode(errors="surrogateescape").decode()
+    except UnicodeError:
+        raise argparse.ArgumentTypeError(f"{os.fsencode(argument)!r} is not UTF-8") from None
+
+
+def _whitespace(argument: str) -> str | int:
+    return int(argument) if argument.isdecimal() else argument
+
+
+def _version() -> str:
+    try:
+        return version("maskwright")
+    except PackageNotFoundError:
+        return "not installed"

@@ -1,0 +1,107 @@
+"""What each command does. Each gives its exit status."""
+
+from __future__ import annotations
+
+import os
+import sys
+from argparse import Namespace
+from typing import Any
+
+from ..constraint import Constraint
+from ..errors import BudgetError, UsageError
+from ..models.loading import import_integration, load, load_vocabulary
+from ..models.model import Model
+from ..models.options import Options, OptionValues
+from ..models.prompts import Prompt
+from .constraints import constraint_of
+from .files import STANDARD_INPUT, read_text, without_final_line_end, write_text
+
+_DOES_NOT_FIT = 1
+
+
+def generate(arguments: Namespace) -> int:
+    model, prompt, constraint, options = _prepare(arguments)
+    if not arguments.stream:
+        print(model.run(prompt, constraint, **options).text)
+        return 0
+    pieces = model.stream(prompt, constraint, **options)
+    try:
+        for piece in pieces:
+            print(piece, end="", flush=True)
+    finally:
+        print()
+    return 0
+
+
+def trace(arguments: Namespace) -> int:
+    model, prompt, constraint, options = _prepare(arguments)
+    traced = model.trace(prompt, constraint, **options)
+    print(traced)
+    if arguments.html is not None:
+        write_text(arguments.html, traced.html())
+    return 0
+
+
+def check(arguments: Namespace) -> int:
+    constraint = constraint_of(arguments)
+    assert constraint is not None
+    text = _text_to_check(arguments, constraint)
+    report = "the constraint compiles"
+    if arguments.model is not None:
+        compiled = constraint.compile(load_vocabulary(arguments.model))
+        try:
+            compiled.matcher(max_tokens=0)
+            needed = 0
+        except BudgetError as error:
+            needed = error.needed
+        report += f" for {arguments.model}; the smallest budget is --max-tokens {needed}"
+    if text is None or arguments.model is not None:
+        print(report)
+    if text is None:
+        return 0
+    explanation = constraint.explain(text)
+    print(explanation)
+    return 0 if explanation else _DOES_NOT_FIT
+
+
+def serve(arguments: list[str]) -> int:
+    status: int = import_integration("vllm", "vllm").serve(arguments)
+    return status
+
+
+def _prepare(arguments: Namespace) -> tuple[Model, Prompt, Constraint | None, OptionValues]:
+    """Finds every mistake that it can before the slow step of loading the model."""
+    constraint = constraint_of(arguments)
+    options: Any = {
+        name: value
+        for name, value in vars(arguments).items()
+        if name in OptionValues.__annotations__
+    }
+    if Options.of(options).chat is False and arguments.system is not None:
+        raise UsageError("--system needs the chat template; drop --no-chat")
+    text = arguments.prompt
+    if text == STANDARD_INPUT:
+        text = without_final_line_end(read_text(STANDARD_INPUT))
+    prompt: Prompt = text
+    if arguments.system is not None:
+        prompt = [
+            {"role": "system", "content": arguments.system},
+            {"role": "user", "content": text},
+        ]
+    if sys.stderr.isatty():
+        print(f"Loading {arguments.model}", file=sys.stderr)
+    else:
+        # Progress bars would only clutter a log.
+        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+    placement = {} if arguments.device is None else {"device": arguments.device}
+    model = load(arguments.model, backend=arguments.backend, **placement)
+    return model, prompt, constraint, options
+
+
+def _text_to_check(arguments: Namespace, constraint: Constraint) -> str | None:
+    """The line end that editors and `echo` add is dropped, unless the constraint wants it."""
+    if arguments.file is None and arguments.text != STANDARD_INPUT:
+        given: str | None = arguments.text
+        return given
+    text = read_text(STANDARD_INPUT if arguments.file is None else arguments.file)
+    return text if constraint.matches(text) else without_final_line_end(text)

@@ -1,0 +1,156 @@
+"""Reads YAML as the JSON that it stands for, and finds the line of a JSON pointer.
+
+Scalars follow YAML 1.2, as JSON Schema and OpenAPI expect: `no`, `on` and `2024-01-01` are strings,
+and `1e3` is a number. PyYAML's own loader follows 1.1, so only its parser is used.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+import yaml
+
+from ..errors import ConstraintError, LimitError
+from ..limits import DEFAULT_LIMITS, check_source_size
+
+# A subschema is two levels below its parent: the keyword, then a name or an index.
+_MOST_LEVELS = 2 * DEFAULT_LIMITS.nesting + 2
+_WORDS = {"": "null", "~": "null"} | {
+    spelling: word
+    for word in ("null", "true", "false")
+    for spelling in (word, word.title(), word.upper())
+}
+_DECIMAL = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]{1,9})?")
+_OTHER_BASE = re.compile(r"0o[0-7]{1,1000}|0x[0-9a-fA-F]{1,1000}")
+_NOT_FINITE = re.compile(r"[-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN)")
+_STRING_TAGS = ("!", "tag:yaml.org,2002:str")
+
+
+class Node(NamedTuple):
+    json: str
+    line: int
+    children: dict[str, Node]
+    """By key, or by index written out."""
+
+    def line_of(self, pointer: str) -> int:
+        """The line of what a JSON pointer names, or else of its nearest ancestor."""
+        node = self
+        for step in pointer.split("/")[1:]:
+            child = node.children.get(step.replace("~1", "/").replace("~0", "~"))
+            if child is None:
+                break
+            node = child
+        return node.line
+
+
+def read_yaml(text: str) -> Node:
+    check_source_size(len(text), DEFAULT_LIMITS)
+    try:
+        return _Reader(text).document()
+    except yaml.MarkedYAMLError as error:
+        cause = ", ".join(filter(None, [error.context, error.problem]))
+        raise ConstraintError(f"this is not YAML: {cause}", _place(error.problem_mark)) from None
+    except yaml.reader.ReaderError as error:
+        character = chr(error.character)
+        line = text.count("\n", 0, text.find(character)) + 1
+        raise ConstraintError(
+            f"YAML cannot hold {character!r}; escape it", f"line {line}"
+        ) from None
+
+
+class _Reader:
+    def __init__(self, text: str) -> None:
+        loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+        self._events: Iterator[Any] = yaml.parse(text, Loader=loader)
+        self._anchors: dict[str, Node] = {}
+        self._repeated_size = 0
+
+    def document(self) -> Node:
+        next(self._events)
+        if isinstance(next(self._events), yaml.StreamEndEvent):
+            raise ConstraintError("the file is empty; for any JSON, write {}", "line 1")
+        root = self._node(next(self._events), 0)
+        next(self._events)
+        if not isinstance(event := next(self._events), yaml.StreamEndEvent):
+            raise _error("a second document begins here; keep one schema in a file", event)
+        return root
+
+    def _node(self, event: Any, level: int) -> Node:
+        if level > _MOST_LEVELS:
+            raise LimitError("nesting", f"{_place(event.start_mark)}: it is nested too deeply")
+        if isinstance(event, yaml.AliasEvent):
+            return self._alias(event)
+        if event.tag is not None and event.tag not in _STRING_TAGS:
+            raise _error(f"the tag {event.tag} is not read; remove it", event)
+        children: dict[str, Node] = {}
+        if isinstance(event, yaml.ScalarEvent):
+            text = _scalar(event)
+        elif isinstance(event, yaml.SequenceStartEvent):
+            while not isinstance(item := next(self._events), yaml.SequenceEndEvent):
+                children[str(len(children))] = self._node(item, level + 1)
+            text = "[" + ",".join(child.json for child in children.values()) + "]"
+        else:
+            children = self._members(level + 1)
+            members = (f"{_quoted(key)}:{child.json}" for key, child in children.items())
+            text = "{" + ",".join(members) + "}"
+        node = Node(text, event.start_mark.line + 1, children)
+        if event.anchor:
+            self._anchors[event.anchor] = node
+        return node
+
+    def _alias(self, event: Any) -> Node:
+        if event.anchor not in self._anchors:
+            raise _error(f"*{event.anchor} is not defined yet; for recursion, use $ref", event)
+        node = self._anchors[event.anchor]
+        self._repeated_size += len(node.json)
+        check_source_size(self._repeated_size, DEFAULT_LIMITS)
+        return node
+
+    def _members(self, level: int) -> dict[str, Node]:
+        members: dict[str, Node] = {}
+        written = set()
+        while not isinstance(key := next(self._events), yaml.MappingEndEvent):
+            if not isinstance(key, yaml.ScalarEvent):
+                raise _error("a key must be a plain or quoted string", key)
+            if key.value in written:
+                raise _error(f"the key {key.value!r} is repeated; remove one", key)
+            written.add(key.value)
+            value = self._node(next(self._events), level)
+            if key.value != "<<" or not key.implicit[0]:
+                members[key.value] = value._replace(line=key.start_mark.line + 1)
+                continue
+            for merged in value.children.values() if value.json[0] == "[" else [value]:
+                if merged.json[0] != "{":
+                    raise _error("<< takes a mapping, or a list of mappings", key)
+                for name, child in merged.children.items():
+                    members.setdefault(name, child)
+        return members
+
+
+def _scalar(event: Any) -> str:
+    text: str = event.value
+    if event.tag is not None or not event.implicit[0]:
+        return _quoted(text)
+    if _DECIMAL.fullmatch(text):
+        return str(Decimal(text))
+    if _OTHER_BASE.fullmatch(text):
+        return str(int(text, 0))
+    if _NOT_FINITE.fullmatch(text):
+        raise _error(f"JSON has no number {text}; leave the bound out", event)
+    return _WORDS.get(text) or _quoted(text)
+
+
+def _quoted(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)
+
+
+def _error(cause: str, event: Any) -> ConstraintError:
+    return ConstraintError(cause, _place(event.start_mark))
+
+
+def _place(mark: Any) -> str:
+    return f"line {mark.line + 1}, column {mark.column + 1}"

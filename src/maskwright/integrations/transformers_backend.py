@@ -1,0 +1,240 @@
+"""Runs a transformers model for `Model`, by calling its `forward` with a cache.
+
+Rows are padded on the left, so that every row's next token is in the last column. A model that
+returns no cache is simply given each whole sequence again.
+"""
+
+from __future__ import annotations
+
+import copy
+import inspect
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import jinja2
+import torch
+import transformers
+from transformers.modeling_outputs import BaseModelOutput
+
+from ..errors import UsageError
+from ..models.backend import Backend, Logits, Message, Session
+from ..vocabulary import Vocabulary
+
+# The argument that takes the cache, in the versions and families that we support.
+_CACHE_NAMES = ("cache", "past_key_values", "cache_params")
+# Rows times tokens in one pass of `look_ahead`, which bounds its memory.
+_LOOK_AHEAD_TOKENS = 128
+_LOOK_AHEAD_ROWS = 16
+
+
+def _load_backend(name: str, *, device: Any = None, **options: Any) -> Backend:
+    hub_names = ("revision", "cache_dir", "token", "local_files_only", "trust_remote_code")
+    hub = {key: options[key] for key in (*hub_names, "subfolder", "gguf_file") if key in options}
+    if device is None and "device_map" not in options:
+        device = _best_device()
+    with _loading(name):
+        if device is not None and torch.device(device).type == "cpu":
+            # Half precision is slow on most processors.
+            options.setdefault("dtype", torch.float32)
+        config = transformers.AutoConfig.from_pretrained(name, **hub)
+        family: Any = transformers.AutoModelForCausalLM
+        if config.is_encoder_decoder:
+            family = transformers.AutoModelForSeq2SeqLM
+        tokenizer = transformers.AutoTokenizer.from_pretrained(name, **hub)
+        network = family.from_pretrained(name, **{"dtype": "auto", **options})
+        if device is not None:
+            network.to(device)
+    return TransformersBackend(network, tokenizer)
+
+
+def _wrap_backend(model: Any, tokenizer: Any) -> Backend:
+    if getattr(model, "generation_config", None) is None:
+        raise UsageError(
+            f"a {type(model).__name__} does not generate text; "
+            "load it with AutoModelForCausalLM or AutoModelForSeq2SeqLM"
+        )
+    if not isinstance(tokenizer, transformers.PreTrainedTokenizerBase):
+        raise UsageError(
+            f"a transformers model needs its tokenizer, not {type(tokenizer).__name__}; "
+            "call wrap(model, tokenizer)"
+        )
+    return TransformersBackend(model, tokenizer)
+
+
+def load_tokenizer(name: str) -> Any:
+    with _loading(name):
+        return transformers.AutoTokenizer.from_pretrained(name, clean_up_tokenization_spaces=False)
+
+
+@contextmanager
+def _loading(name: str) -> Iterator[None]:
+    try:
+        yield
+    # torch asserts that it was built for the device.
+    except (OSError, ValueError, TypeError, RuntimeError, ImportError, AssertionError) as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise UsageError(f"cannot load the model {name!r}: {cause}") from error
+
+
+def _best_device() -> str:
+    if torch.cuda.is_available():
+        return "cuda"
+    return "mps" if torch.backends.mps.is_available() else "cpu"
+
+
+class TransformersBackend(Backend):
+    batches = True
+
+    def __init__(self, network: Any, tokenizer: Any) -> None:
+        self.network = network
+        self._tokenizer = tokenizer
+        config = network.config.get_text_config(decoder=True)
+        self.continues_prompt = not network.config.is_encoder_decoder
+        self.has_chat_template = bool(getattr(tokenizer, "chat_template", None))
+        self.context_size = getattr(config, "max_position_embeddings", None)
+        stops = network.generation_config.eos_token_id
+        stops = [*(stops if isinstance(stops, list | tuple) else [stops]), tokenizer.eos_token_id]
+        # Our text comes from the tokens' bytes, so the decoder's tidying of spaces never applies.
+        untidy = copy.copy(tokenizer)
+        untidy.clean_up_tokenization_spaces = False
+        self.vocabulary = Vocabulary.from_transformers(
+            untidy,
+            size=config.vocab_size,
+            stop_tokens=[token for token in dict.fromkeys(stops) if token is not None],
+        )
+        # PEFT and torch.compile put a `forward` of their own in front.
+        inner = network.get_base_model() if hasattr(network, "get_base_model") else network
+        inner = getattr(inner, "_orig_mod", inner)
+        self.arguments = frozenset(inspect.signature(inner.forward).parameters)
+        self.cache_name = next((name for name in _CACHE_NAMES if name in self.arguments), None)
+
+    def render_chat(self, messages: Sequence[Message], options: Mapping[str, Any]) -> str:
+        begins_answer = not options.get("continue_final_message")
+        options = {"add_generation_prompt": begins_answer, **options, "tokenize": False}
+        try:
+            return str(self._tokenizer.apply_chat_template(list(messages), **options))
+        except (jinja2.TemplateError, TypeError, ValueError) as error:
+            raise UsageError(f"the model's chat template refused the prompt: {error}") from error
+
+    def encode(self, text: str, *, templated: bool) -> list[int]:
+        tokens = self._tokenizer.encode(text, add_special_tokens=not templated, verbose=False)
+        first = self._tokenizer.bos_token_id
+        return list(tokens) or [self.vocabulary.stop_tokens[0] if first is None else first]
+
+    def start(self, prompts: Sequence[Sequence[int]]) -> Session:
+        return _TransformersSession(self, prompts)
+
+    def decoder_start(self) -> list[int]:
+        """What an encoder-decoder's answer begins with."""
+        settings = self.network.generation_config
+        first = settings.decoder_start_token_id
+        tokens = [settings.bos_token_id if first is None else first, settings.forced_bos_token_id]
+        return [token for token in tokens if token is not None]
+
+
+class _TransformersSession(Session):
+    def __init__(self, backend: TransformersBackend, prompts: Sequence[Sequence[int]]) -> None:
+        self._backend = backend
+        self._network = backend.network
+        self._cache: Any = None
+        self._cached_width = 0
+        self._source: tuple[torch.Tensor, torch.Tensor] | None = None
+        self._encoded: torch.Tensor | None = None
+        if not backend.continues_prompt:
+            self._source = self._padded(prompts, left=False)
+            prompts = [backend.decoder_start()] * len(prompts)
+        self._ids, self._mask = self._padded(prompts, left=True)
+
+    @torch.inference_mode()
+    def feed(self, tokens: Sequence[Sequence[int]]) -> Logits:
+        return self._extend(self._padded(tokens, left=False)[0], kept=1)[:, 0]
+
+    def look_ahead(self, continuations: Sequence[Sequence[int]]) -> Iterator[Logits]:
+        longest = max(map(len, continuations))
+        rows = max(1, min(_LOOK_AHEAD_ROWS, _LOOK_AHEAD_TOKENS // longest))
+        for start in range(0, len(continuations), rows):
+            group = continuations[start : start + rows]
+            with torch.inference_mode():
+                twin = copy.copy(self)
+                twin._cache = copy.deepcopy(self._cache)
+                twin.select([0] * len(group))
+                # Padding on the right is never attended to by what stands before it.
+                ids = self._padded(group, left=False)[0]
+                logits = twin._extend(ids, kept=ids.shape[1])
+            yield from (row[: len(tokens)] for row, tokens in zip(logits, group, strict=True))
+
+    @torch.inference_mode()
+    def select(self, rows: Sequence[int]) -> None:
+        index = torch.tensor(rows, device=self._ids.device)
+        self._ids, self._mask = self._ids[index], self._mask[index]
+        if self._source is not None:
+            self._source = self._source[0][index], self._source[1][index]
+        if self._encoded is not None:
+            self._encoded = self._encoded[index.to(self._encoded.device)]
+        if hasattr(self._cache, "reorder_cache"):
+            self._cache.reorder_cache(index)
+        else:
+            self._cache, self._cached_width = None, 0
+
+    def _extend(self, ids: torch.Tensor, kept: int) -> Logits:
+        """Appends `ids`, and gives the logits after each of the last `kept` columns."""
+        if self._cached_width and getattr(self._network, "_is_stateful", False):
+            # A recurrent layer with a state takes one token at a time.
+            logits = torch.cat([self._forward(column[:, None], 1) for column in ids.T], dim=1)
+        else:
+            logits = self._forward(ids, kept)
+        logits = logits[:, -kept:, : self._backend.vocabulary.size]
+        return logits.to("cpu", torch.float32).contiguous().numpy()
+
+    def _forward(self, ids: torch.Tensor, kept: int) -> torch.Tensor:
+        self._ids = torch.cat([self._ids, ids], dim=1)
+        self._mask = torch.cat([self._mask, torch.ones_like(ids)], dim=1)
+        inputs = self._decoder_inputs()
+        backend = self._backend
+        optional = {
+            "logits_to_keep": kept,
+            "use_cache": backend.cache_name is not None,
+            "cache_position": torch.arange(
+                self._cached_width, self._ids.shape[1], device=ids.device
+            ),
+        }
+        inputs |= {name: value for name, value in optional.items() if name in backend.arguments}
+        if backend.cache_name is not None:
+            inputs[backend.cache_name] = self._cache
+        outputs = self._network(**inputs, return_dict=True)
+        self._cache = outputs.get(backend.cache_name)
+        self._cached_width = 0 if self._cache is None else self._ids.shape[1]
+        logits: torch.Tensor = outputs.logits
+        return logits
+
+    def _decoder_inputs(self) -> dict[str, Any]:
+        fresh = self._ids[:, self._cached_width :]
+        if self._source is None:
+            inputs = {"input_ids": fresh, "attention_mask": self._mask}
+            if "position_ids" in self._backend.arguments:
+                positions = (self._mask.cumsum(1) - 1).clamp(min=0)
+                inputs["position_ids"] = positions[:, self._cached_width :]
+            return inputs
+        ids, mask = self._source
+        if self._encoded is None:
+            self._encoded = self._network.get_encoder()(input_ids=ids, attention_mask=mask)[0]
+        encoded: Any = self._encoded
+        return {
+            "encoder_outputs": BaseModelOutput(last_hidden_state=encoded),
+            "attention_mask": mask,
+            "decoder_input_ids": fresh,
+        }
+
+    def _padded(
+        self, rows: Sequence[Sequence[int]], *, left: bool
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        """Ids and their attention mask. Any id will do as padding, since it is masked."""
+        width = max(map(len, rows))
+        table = []
+        for row in rows:
+            cells, padding = [(token, 1) for token in row], [(0, 0)] * (width - len(row))
+            table.append(padding + cells if left else cells + padding)
+        pairs = torch.tensor(table, dtype=torch.long, device=self._network.device)
+        ids, mask = pairs.view(len(rows), width, 2).unbind(2)
+        return ids.contiguous(), mask.contiguous()

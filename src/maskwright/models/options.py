@@ -1,0 +1,84 @@
+"""The options of `generate`, `run`, `stream` and `trace`, checked in one place."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from numbers import Real
+from typing import Any, TypedDict
+
+from ..errors import UsageError
+
+
+class OptionValues(TypedDict, total=False):
+    """`Options` as keywords, for type checkers."""
+
+    max_tokens: int
+    temperature: float
+    top_k: int | None
+    top_p: float
+    seed: int | None
+    beams: int
+    finish_in_budget: bool
+    force_tokens: bool
+    heal_prompt: bool
+    chat: bool | None
+    template_options: Mapping[str, Any] | None
+    batch_size: int
+    progress: bool | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    max_tokens: int = 512
+    """The most tokens in an answer, the stop token not counted."""
+    temperature: float = 0.0
+    """0 takes the likeliest allowed token; above 0, tokens are sampled."""
+    top_k: int | None = None
+    top_p: float = 1.0
+    seed: int | None = None
+    beams: int = 1
+    finish_in_budget: bool = True
+    """Close the answer in time. Otherwise an answer that is cut off raises `TruncatedError`."""
+    force_tokens: bool = True
+    """Write text that must come next in the tokenizer's own tokens, without asking the model."""
+    heal_prompt: bool = False
+    """Let the model write a plain prompt's last tokens again, together with what follows."""
+    chat: bool | None = None
+    """Whether a text goes through the chat template. By default it does, if there is one."""
+    template_options: Mapping[str, Any] | None = None
+    batch_size: int = 8
+    progress: bool | None = None
+    """A bar for a list of prompts. By default it shows on a terminal."""
+
+    def __post_init__(self) -> None:
+        self._check_integer("max_tokens", 0)
+        self._check_integer("beams", 1)
+        self._check_integer("batch_size", 1)
+        if self.top_k is not None:
+            self._check_integer("top_k", 1)
+        if self.seed is not None:
+            self._check_integer("seed", 0)
+        if not (isinstance(self.temperature, Real) and 0 <= self.temperature < math.inf):
+            raise UsageError(f"temperature must be 0 or more, not {self.temperature!r}")
+        if not (isinstance(self.top_p, Real) and 0 < self.top_p <= 1):
+            raise UsageError(f"top_p must be above 0 and at most 1, not {self.top_p!r}")
+        if not isinstance(self.template_options, Mapping | None):
+            raise UsageError(f"template_options must be a dict, not {self.template_options!r}")
+        if not self.temperature and (self.top_k is not None or self.top_p < 1):
+            raise UsageError("top_k and top_p apply to sampling; give a temperature above 0 too")
+        if self.temperature and self.beams > 1:
+            raise UsageError("beam search does not sample; give either beams or a temperature")
+
+    @classmethod
+    def of(cls, values: OptionValues) -> Options:
+        names = [field.name for field in fields(cls)]
+        if unknown := values.keys() - names:
+            raise UsageError(f"there is no option {min(unknown)}; there are {', '.join(names)}")
+        return cls(**values)
+
+    def _check_integer(self, name: str, least: int) -> None:
+        value = getattr(self, name)
+        if type(value) is not int or value < least:
+            raise UsageError(f"{name} must be an integer of {least} or more, not {value!r}")

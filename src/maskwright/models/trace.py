@@ -1,0 +1,106 @@
+"""Shows, token by token, how far a constraint bent the model's answer.
+
+The finished answer is run through the model once more, so tracing changes nothing about how it is
+written, and forced tokens get their probabilities too.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..bitmask import allocate_bitmask
+from .answer import Answer
+from .backend import Backend, Logits
+from .probability import allowed_flags, log_softmax
+from .token_labels import candidate_label, token_labels
+from .trace_views import as_fragment, as_page, as_table
+
+_MOST_WANTED = 3
+_LEAST_WANTED_PROBABILITY = 0.01
+# Bounds the logits that are held at once.
+_TOKENS_IN_A_PASS = 64
+
+
+@dataclass(frozen=True)
+class TraceStep:
+    token: int
+    text: str
+    """For people to read: `🐈(1/3)` is the first of three tokens that write a character."""
+    probability: float
+    """What the model gave this token, before any mask."""
+    removed: float
+    """The share of the model's probability that the mask removed."""
+    wanted: tuple[tuple[str, float], ...]
+    """The likeliest tokens that the mask removed, with their probabilities."""
+    forced: bool
+    """The constraint left no other text, so the model was not asked."""
+    budget_driven: bool
+    """The model would have picked another token but for `max_tokens`."""
+
+
+@dataclass(frozen=True)
+class Trace:
+    """Prints as a table, and displays in a notebook. The last step is the stop token, if any."""
+
+    text: str
+    steps: tuple[TraceStep, ...]
+    cut_off: bool
+
+    def html(self) -> str:
+        """One page that needs no other file and runs no script."""
+        return as_page(self)
+
+    def __str__(self) -> str:
+        return as_table(self)
+
+    def _repr_html_(self) -> str:
+        return as_fragment(self)
+
+
+def trace_answer(answer: Answer, backend: Backend) -> Trace:
+    vocabulary, matcher = answer.vocabulary, answer.matcher
+    tokens = answer.tokens if answer.stop_token is None else [*answer.tokens, answer.stop_token]
+    labels = token_labels(tokens, vocabulary)
+    bitmask = allocate_bitmask(1, vocabulary.size)[0]
+    if matcher is not None:
+        matcher = matcher.fork()
+        matcher.reset()
+    steps = []
+    replay = _logits_before_each(tokens, answer.prompt_tokens, backend)
+    for place, (token, logits) in enumerate(zip(tokens, replay, strict=False)):
+        if matcher is not None:
+            matcher.fill_bitmask(bitmask)
+            matcher.accept(token)
+        probabilities = np.exp(log_softmax(logits))
+        removed = np.where(allowed_flags(bitmask, vocabulary.size), 0, probabilities)
+        likely = np.flatnonzero(removed >= _LEAST_WANTED_PROBABILITY)
+        wanted = likely[np.argsort(-removed[likely])][:_MOST_WANTED].tolist()
+        steps.append(
+            TraceStep(
+                token=token,
+                text=labels[place],
+                probability=float(probabilities[token]),
+                removed=min(1.0, float(removed.sum())),
+                wanted=tuple(
+                    (candidate_label(other, tokens[:place], vocabulary), float(removed[other]))
+                    for other in wanted
+                ),
+                forced=place in answer.forced_places,
+                budget_driven=place in answer.bent_places,
+            )
+        )
+    return Trace(answer.text_reader().read(), tuple(steps), answer.is_cut_off)
+
+
+def _logits_before_each(tokens: list[int], prompt: list[int], backend: Backend) -> Iterator[Logits]:
+    session = backend.start([prompt])
+    yield session.feed([[]])[0]
+    context = tokens[:-1]
+    for start in range(0, len(context), _TOKENS_IN_A_PASS):
+        chunk = context[start : start + _TOKENS_IN_A_PASS]
+        (logits,) = session.look_ahead([chunk])
+        yield from logits
+        session.feed([chunk])

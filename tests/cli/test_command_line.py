@@ -1,0 +1,206 @@
+import io
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+from support.tiny_models import tiny_model, tiny_network
+from support.tokenizers import load_tokenizer
+
+import maskwright as mw
+from maskwright.cli import main
+
+SCHEMA = """{
+  "type": "object",
+  "properties": {
+    "心情": {"enum": ["开心", "no"]}
+  },
+  "required": ["心情"],
+  "additionalProperties": false
+}
+"""
+YAML = """# A mood.
+type: object
+properties:
+  心情:
+    enum: [开心, no]
+required: [心情]
+additionalProperties: false
+"""
+SOURCES = [
+    ("--schema", "mood.json", SCHEMA),
+    ("--schema", "mood.YAML", YAML),
+    ("--grammar", "mood.lark", 'start: "{\\"心情\\": \\"" MOOD "\\"}"\nMOOD: "开心"\n  | "no"\n'),
+    ("--grammar", "mood.gbnf", 'root ::= "{\\"心情\\": \\"" mood "\\"}"\nmood ::= "开心" | "no"\n'),
+]
+SAVINGS = {
+    "clean": lambda text: text,
+    "byte-order mark": lambda text: "\ufeff" + text,
+    "CRLF": lambda text: text.replace("\n", "\r\n"),
+    "no final newline": str.rstrip,
+}
+
+
+@pytest.fixture(scope="module")
+def model_folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("model")
+    tiny_network("smollm2").save_pretrained(folder)
+    load_tokenizer("smollm2").save_pretrained(folder)
+    return str(folder)
+
+
+@pytest.fixture
+def run(capsys, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, files=None, stdin=""):
+        for name, content in (files or {}).items():
+            (tmp_path / name).write_bytes(
+                content if isinstance(content, bytes) else content.encode()
+            )
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin.encode())))
+        status = main(arguments)
+        return status, *capsys.readouterr()
+
+    return run
+
+
+@pytest.mark.parametrize(("flag", "name", "text"), SOURCES, ids=[name for _, name, _ in SOURCES])
+@pytest.mark.parametrize("saving", SAVINGS)
+def test_files_as_people_save_them(run, flag, name, text, saving):
+    files = {name: SAVINGS[saving](text), "text": SAVINGS[saving]('{"心情": "no"}\n')}
+    assert run("check", flag, name, files=files) == (0, "the constraint compiles\n", "")
+    assert run("check", flag, name, "--file", "text") == (0, "the text is valid\n", "")
+    assert run("check", flag, name, "-", stdin='{"心情": "开"}\n') == (
+        1,
+        "line 1, column 10: found '\"', expected '心'\n",
+        "",
+    )
+
+
+def test_a_final_line_end_is_kept_where_the_constraint_wants_it(run):
+    assert run("check", "--regex", r"a\n", "-", stdin="a\n")[0] == 0
+    assert run("check", "--regex", "a", "a\n")[0] == 1
+
+
+@pytest.mark.parametrize(
+    ("scalar", "value"),
+    [
+        *[(text, text) for text in ("on", "No", "2024-01-01", "12:30", "1_000", "=", "开心")],
+        *[("010", 10), ("0x1F", 31), ("1e3", 1000), ("+.5", 0.5), ("~", None), ("True", True)],
+        *[("'1'", "1"), ("!!str 1", "1"), ("{200: a}", {"200": "a"})],
+        ("[&x {a: 1, b: 1}, {b: 2, <<: *x}]", [{"a": 1, "b": 1}, {"b": 2, "a": 1}]),
+    ],
+)
+def test_yaml_scalars_mean_what_they_do_in_json_schema(scalar, value):
+    from maskwright.cli.yaml_source import read_yaml
+
+    assert json.loads(read_yaml(f"const: {scalar}").json) == {"const": value}
+
+
+def test_flags_reach_the_constraint(run):
+    files = {
+        "s.json": '{"properties": {"a": {"$ref": "urn:x"}}}',
+        "x.yaml": "type: integer",
+        "g.lark": 'start: "x"\nother: "a" "b"\n%ignore " "',
+    }
+    schema = ("check", "--schema", "s.json", "--resource", "urn:x", "x.yaml")
+    assert run(*schema, '{"a": 1, "b": 2}', files=files)[0] == 0
+    assert run(*schema, '{"a": true}')[0] == 1
+    assert run(*schema, "--no-extra-keys", '{"a": 1, "b": 2}')[0] == 1
+    assert run("check", "--json", "--whitespace", "compact", "[1, 2]")[0] == 1
+    assert run("check", "--json", "--whitespace", "2", "[\n  1\n]")[0] == 0
+    grammar = ("check", "--grammar", "g.lark", "--start", "other")
+    assert run(*grammar, "ab")[0] == 0
+    assert run(*grammar, "--separate-words", "ab")[0] == 1
+
+
+BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(60))
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "words"),
+    [
+        ("s.json", '{\n"type": "object",\n}', "line 3"),
+        ("s.json", '{\n\t"properties": {\n\t\t"a/b": {\n\t\t\t"type": "text"}}}', "line 4"),
+        ("s.json", '{\n"title": "é"}'.encode("cp1252"), "line 2: this is not UTF-8"),
+        ("s.json", "", "line 1"),
+        ("s.json", "[" * 50_000, "nest"),
+        ("s.yaml", "properties:\n  a:\n    minLength: many\n", "line 3"),
+        ("s.yaml", "type: object\n  properties: {}\n", "line 2"),
+        ("s.yaml", "type: object\ntype: array\n", "line 2, column 1: the key 'type' is repeated"),
+        ("s.yaml", "type: object\n---\ntype: array\n", "line 2"),
+        ("s.yaml", "items: &a\n  items: *a\n", "use $ref"),
+        ("s.yaml", "type: object\ntitle: \x00", "line 2"),
+        ("s.yaml", "maximum: .inf", "line 1"),
+        ("s.yaml", "# nothing\n", "empty"),
+        ("s.yaml", "[" * 50_000, "nest"),
+        ("s.yaml", BOMB, "source_size"),
+        ("g.lark", 'start: a\na: "x" )\n', "line 2, column 8"),
+        ("g.gbnf", 'root ::= a\na ::= "x" missing\n', "line 2, column 11"),
+        ("g.txt", "", ".lark or .gbnf"),
+    ],
+    ids=lambda value: repr(value)[:30],
+)
+def test_a_mistake_in_a_file_is_named_with_its_line(run, name, content, words):
+    flag = "--schema" if name.startswith("s") else "--grammar"
+    status, out, err = run("check", flag, name, files={name: content})
+    assert (status, out) == (2, "")
+    assert err.startswith(f"maskwright: error: {name}: ") and words in err and err.count("\n") == 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ([], "COMMAND"),
+        (["check"], "--schema"),
+        (["check", "--schema", "missing.json"], "cannot read missing.json"),
+        (["check", "--regex", "("], "--regex"),
+        (["check", "--regex", "a", "--choice", "b"], "not allowed with"),
+        (["check", "--regex", "a", "--no-formats"], "--no-formats goes with --schema"),
+        (["generate", "Hi"], "--model"),
+        (["generate", "Hi", "--model", "./missing"], "cannot load the model"),
+        (["generate", "Hi", "--model", "x", "--max-tokens", "-1"], "max_tokens"),
+    ],
+)
+def test_a_mistake_gives_one_line(run, arguments, words):
+    status, out, err = run(*arguments)
+    assert (status, out) == (2, "") and words in err and err.count("\n") == 1
+
+
+@pytest.mark.filterwarnings("ignore::maskwright.BudgetWarning")
+def test_generate_prints_what_the_library_writes(run, model_folder):
+    output, flags = mw.regex(r"[a-z ]+\."), ["--regex", r"[a-z ]+\.", "--max-tokens", "4"]
+    expected = tiny_model("smollm2").generate("Hi", output, max_tokens=4)
+    status, out, err = run("generate", "-", "--model", model_folder, *flags, stdin="Hi\n")
+    assert (status, out) == (0, expected + "\n")
+    assert "maskwright: warning: the answer was closed early" in err
+    assert run("generate", "Hi", "--model", model_folder, *flags, "--stream")[:2] == (0, out)
+    status, out, err = run(
+        "generate", "Hi", "--model", model_folder, *flags, "--no-finish-in-budget"
+    )
+    assert (status, out) == (2, "") and "cut off" in err
+
+
+def test_trace_prints_a_table_and_writes_a_page(run, model_folder, tmp_path):
+    flags = ["--choice", "🐈", "--system", "Be brief.", "--html", "trace.html"]
+    status, out, _ = run("trace", "Hi", "--model", model_folder, *flags)
+    assert status == 0 and "🐈(1/" in out and "forced" in out
+    assert "🐈(1/" in (tmp_path / "trace.html").read_text(encoding="utf-8")
+
+
+def test_check_gives_the_smallest_budget_for_a_model(run, model_folder):
+    status, out, _ = run("check", "--regex", "[0-9]{9}", "--model", model_folder)
+    assert status == 0 and out.endswith("--max-tokens 9\n")
+
+
+def test_it_reads_and_writes_utf8_under_an_ascii_locale():
+    locale = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
+    done = subprocess.run(
+        [sys.executable, "-m", "maskwright", "check", "--choice", "开心", "开🐈"],
+        env=os.environ | locale,
+        capture_output=True,
+    )
+    assert done.returncode == 1
+    assert done.stdout.decode() == "line 1, column 2: found '🐈', expected '心'\n"
