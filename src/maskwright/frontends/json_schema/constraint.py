@@ -1,0 +1,112 @@
+"""The constraint that a JSON Schema makes."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Mapping
+from typing import Any, Final
+
+from ...constraint import Constraint
+from ...errors import LimitError, OutputError, UnsatisfiableError
+from ...ir.program import Program
+from ...limits import DEFAULT_LIMITS, Limits
+from .diagnosis import diagnose
+from .document import Document, DynamicScopeNeeded, Skipped
+from .lowering.lowerer import Lowerer
+from .normalizer import Normalizer
+from .options import Options, Whitespace, check_options, load_document
+
+Schema = dict[str, Any] | bool | str | bytes
+
+
+class JsonSchema(Constraint):
+    """JSON texts that a schema accepts."""
+
+    def __init__(self, program: Program, lowerer: Lowerer) -> None:
+        self._skipped = tuple(lowerer.document.skipped)
+        try:
+            super().__init__(program, lowerer.options.limits)
+        except UnsatisfiableError:
+            raise diagnose(lowerer) from None
+
+    @property
+    def skipped(self) -> list[Skipped]:
+        """The keywords that `strict=False` left unenforced, with their pointers and reasons."""
+        return list(self._skipped)
+
+    def _parse(self, text: str) -> Any:
+        try:
+            return json.loads(text, parse_float=_finite)
+        except (ValueError, RecursionError) as error:
+            raise OutputError(f"the output cannot be loaded as JSON: {error}", text) from None
+
+
+def json_schema(
+    schema: Schema,
+    *,
+    draft: str | int | None = None,
+    key_order: str = "schema",
+    extra_keys: bool = True,
+    whitespace: Whitespace = "bounded",
+    formats: bool = True,
+    resources: Mapping[str, Schema] | None = None,
+    strict: bool = True,
+    limits: Limits = DEFAULT_LIMITS,
+) -> JsonSchema:
+    """JSON that is valid under the schema, which is a dict, a bool or JSON text.
+
+    - `draft`: "4", "6", "7", "2019-09" or "2020-12", in place of `$schema`.
+    - `key_order`: "schema" lets a key come once the required keys listed before it have; or "any".
+    - `extra_keys`: False keeps out the keys that an object's schema does not describe.
+    - `whitespace`: "bounded", "compact", "any", or an indent as in `json.dumps`.
+    - `formats`: False makes `format` an annotation.
+    - `resources`: other documents by URI, for `$ref`. Nothing is fetched.
+    - `strict`: False skips what cannot be enforced, and lists it in `.skipped`.
+    """
+    options = check_options(
+        draft, key_order, extra_keys, whitespace, formats, resources, strict, False, limits
+    )
+    return JsonSchema(*_lower(schema, options))
+
+
+def lower_schema(
+    schema: Schema,
+    *,
+    finite_floats: bool = False,
+    draft: str | int | None = None,
+    key_order: str = "schema",
+    extra_keys: bool = True,
+    whitespace: Whitespace = "bounded",
+    formats: bool = True,
+    resources: Mapping[str, Schema] | None = None,
+    strict: bool = True,
+    limits: Limits = DEFAULT_LIMITS,
+) -> Program:
+    """The grammar alone, for other front ends. With `finite_floats`, no number overflows."""
+    options = check_options(
+        draft, key_order, extra_keys, whitespace, formats, resources, strict, finite_floats, limits
+    )
+    return _lower(schema, options)[0]
+
+
+def _lower(source: Schema, options: Options, dynamic: bool = False) -> tuple[Program, Lowerer]:
+    try:
+        document = Document(load_document(source, options.limits), options, dynamic=dynamic)
+        lowerer = Lowerer(Normalizer(document))
+        return lowerer.builder.finish(lowerer.lower(document.root)), lowerer
+    except DynamicScopeNeeded:
+        return _lower(source, options, dynamic=True)
+    except RecursionError:
+        raise LimitError("nesting", "the schema is nested too deeply for Python's stack") from None
+
+
+def _finite(spelling: str) -> float:
+    value = float(spelling)
+    if math.isinf(value):
+        raise ValueError(f"{spelling[:40]} is too large for a float; give the number bounds")
+    return value
+
+
+JSON: Final = json_schema({})
+"""Any JSON value."""

@@ -1,0 +1,195 @@
+"""Turns subschemas into nodes as they are reached, and keeps the accounts of one compile."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+from urllib.parse import unquote
+
+from ...errors import ConstraintError, LimitError, UnsupportedError
+from .nodes import ANYTHING, NOTHING, Node, Scope, Subschema, describe, negate
+from .options import Options
+from .references import RECURSIVE_ANCHOR, Path, Registry, Resource, Target, pointer
+from .shapes import FULL, TYPES, other_types
+
+_ONLY_REF = frozenset({"$ref"})
+_ONLY_TYPE = frozenset({"type"})
+_STEPS_PER_RULE = 5
+
+
+class Skipped(NamedTuple):
+    """A keyword that `strict=False` left unenforced."""
+
+    keyword: str
+    pointer: str
+    reason: str
+
+
+class DynamicScopeNeeded(Exception):
+    """Asks for a new start with dynamic anchors tracked, which few schemas should pay for."""
+
+
+def _type_node(name: str) -> Node:
+    node = Node()
+    node.shape = TYPES[name]
+    negate(node).shape = other_types(node.shape)
+    return node
+
+
+_TYPE_NODES = {name: _type_node(name) for name in TYPES}
+
+
+class Document:
+    def __init__(self, schema: Any, options: Options, *, dynamic: bool) -> None:
+        self.options = options
+        self.limits = options.limits
+        self.skipped: dict[Skipped, None] = {}
+        self.users: dict[object, list[Subschema]] = {}
+        """Where each pattern, format or step that may have to be refused was read."""
+        self._dynamic = dynamic
+        self._registry = Registry(schema, options)
+        self._scopes: dict[tuple[object, ...], Scope] = {}
+        self._conjunctions: dict[frozenset[Node], Node] = {}
+        self._steps_left = self.limits.grammar_size * _STEPS_PER_RULE
+        self._hops = 0
+        resource = self._registry.root
+        self.root = self._node(schema, self._scope(resource, {}), resource.path, 0)
+
+    def child(self, parent: Subschema, schema: Any, *steps: str | int) -> Node:
+        return self._node(schema, parent.scope, (parent.path, *steps), parent.depth + 1)
+
+    def at(self, parent: Subschema, keyword: str) -> Node:
+        """The subschema under a keyword, which need not be there."""
+        return self.child(parent, parent.schema.get(keyword, True), keyword)
+
+    def listed(self, parent: Subschema, keyword: str) -> list[Node]:
+        schemas = parent.schema[keyword]
+        if not isinstance(schemas, list | tuple):
+            raise parent.malformed(keyword, "a list of schemas")
+        return [self.child(parent, schema, keyword, index) for index, schema in enumerate(schemas)]
+
+    def derived(self, parent: Subschema, keyword: str, value: Any) -> Subschema:
+        """A schema of one keyword that the source only implies."""
+        self.spend(_STEPS_PER_RULE)
+        self._check_depth(parent.path, parent.depth)
+        keywords = frozenset({keyword})
+        return Subschema({keyword: value}, keywords, parent.scope, parent.path, parent.depth + 1)
+
+    def referenced(self, node: Subschema, keyword: str) -> Node:
+        reference, scope = node.schema[keyword], node.scope
+        if not isinstance(reference, str):
+            raise node.malformed(keyword, "a string")
+        if keyword == "$ref" and reference in scope.by_reference:
+            return scope.by_reference[reference]
+        if keyword != "$ref" and not self._dynamic:
+            raise DynamicScopeNeeded
+        target = self._registry.resolve(reference, scope.resource)
+        if target is None:
+            return self._dangling(node, keyword)
+        if keyword != "$ref":
+            name = unquote(reference.partition("#")[2])
+            name = name if keyword == "$dynamicRef" else RECURSIVE_ANCHOR
+            anchored = target.resource.dynamic_anchors.get(name)
+            if anchored and anchored.schema is target.schema:
+                target = scope.bindings.get(name, target)
+        self._hops += 1
+        if self._hops > self.limits.nesting:
+            raise LimitError(
+                "nesting",
+                f"{node.place(keyword)}: {self.limits.nesting} references in a row "
+                "reach no schema, and may form a loop",
+            )
+        inner = self._scope(target.resource, scope.bindings)
+        found = self._node(target.schema, inner, target.path, 0)
+        self._hops -= 1
+        if keyword == "$ref":
+            scope.by_reference[reference] = found
+        return found
+
+    def both(self, first: Node, second: Node) -> Node:
+        if first is second or second is ANYTHING or first is NOTHING:
+            return first
+        if first is ANYTHING or second is NOTHING:
+            return second
+        parts = dict.fromkeys((first.parts or (first,)) + (second.parts or (second,)))
+        self.spend(2 + len(parts) // 4)
+        key = frozenset(parts)
+        node = self._conjunctions.get(key)
+        if node is None:
+            if any(part.opposite in key for part in second.parts or (second,)):
+                return NOTHING
+            node = self._conjunctions[key] = Node()
+            node.parts = tuple(parts)
+        return node
+
+    def spend(self, steps: int) -> None:
+        """A step is about a microsecond."""
+        self._steps_left -= steps
+        if self._steps_left < 0:
+            raise LimitError("grammar_size", "the schema expands to too many combinations")
+
+    def refuse(self, node: Node, keyword: str, reason: str, *steps: str) -> None:
+        """Raises, or with `strict=False` records that the keyword is skipped."""
+        place = node.place(keyword, *steps)
+        if self.options.strict:
+            raise UnsupportedError(f"{reason} (or pass strict=False to skip {keyword})", place)
+        self.skipped[Skipped(keyword, place, reason)] = None
+
+    def _node(self, schema: Any, scope: Scope, path: Path, depth: int) -> Node:
+        if not isinstance(schema, dict):
+            if isinstance(schema, bool):
+                return ANYTHING if schema else NOTHING
+            if isinstance(schema, Node):
+                return schema
+            raise ConstraintError(
+                f"a schema must be an object or a boolean, not {describe(schema)}", pointer(path)
+            )
+        if scope.draft.id_keyword in schema:
+            resource = self._registry.enter(schema, scope.resource, path)
+            scope = self._scope(resource, scope.bindings)
+        keywords = scope.draft.keywords.intersection(schema)
+        if keywords == _ONLY_TYPE:
+            name = schema["type"]
+            if isinstance(name, str) and name in _TYPE_NODES:
+                return _TYPE_NODES[name]
+        elif not keywords:
+            return ANYTHING
+        node = scope.by_identity.get(id(schema))
+        if node is None:
+            self._check_depth(path, depth)
+            self.spend(_STEPS_PER_RULE)
+            node = Subschema(schema, keywords, scope, path, depth)
+            if "$ref" in keywords and (scope.draft.ref_hides_siblings or keywords == _ONLY_REF):
+                node = self.referenced(node, "$ref")
+            scope.by_identity[id(schema)] = node
+        return node
+
+    def _check_depth(self, path: Path, depth: int) -> None:
+        if depth > self.limits.nesting:
+            raise LimitError(
+                "nesting", f"{pointer(path)[:80]}...: over {self.limits.nesting} levels deep"
+            )
+
+    def _scope(self, resource: Resource, bindings: dict[str, Target]) -> Scope:
+        key: tuple[object, ...] = (resource,)
+        if self._dynamic:
+            self._registry.scan(resource)
+            bindings = resource.dynamic_anchors | bindings
+            self.spend(len(bindings))
+            key += (frozenset((name, target.resource) for name, target in bindings.items()),)
+        scope = self._scopes.get(key)
+        if scope is None:
+            scope = self._scopes[key] = Scope(resource, bindings)
+        return scope
+
+    def _dangling(self, node: Subschema, keyword: str) -> Node:
+        reference = node.schema[keyword]
+        if reference.startswith("#") or not reference:
+            raise ConstraintError(
+                f"{describe(reference)} points at nothing; correct it or add the definition",
+                node.place(keyword),
+            )
+        reason = f"{reference[:200]!r} is not known and is never fetched; supply it in resources="
+        self.refuse(node, keyword, reason)
+        unknown = Node()
+        unknown.shape = negate(unknown).shape = FULL
+        return unknown

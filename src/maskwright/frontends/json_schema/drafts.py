@@ -1,0 +1,85 @@
+"""The keywords that each draft gives a meaning to. Any other keyword is an annotation."""
+
+from __future__ import annotations
+
+import re
+from typing import Final, NamedTuple
+
+STRING_KEYWORDS: Final = frozenset({"minLength", "maxLength", "pattern", "format"})
+NUMBER_KEYWORDS: Final = frozenset(
+    {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"}
+)
+ARRAY_KEYWORDS: Final = frozenset(
+    {"items", "prefixItems", "minItems", "maxItems", "uniqueItems", "contains"}
+)
+OBJECT_KEYWORDS: Final = frozenset(
+    {"properties", "patternProperties", "additionalProperties", "propertyNames", "required"}
+    | {"minProperties", "maxProperties", "dependencies", "dependentRequired"}
+)
+REFERENCES: Final = ("$ref", "$dynamicRef", "$recursiveRef")
+UNEVALUATED: Final = ("unevaluatedProperties", "unevaluatedItems")
+IN_PLACE: Final = frozenset(
+    {"allOf", "anyOf", "oneOf", "not", "if", "dependencies", "dependentSchemas"}
+    | {*REFERENCES, *UNEVALUATED}
+)
+"""Keywords that apply other schemas to the same value."""
+
+_VALIDATION: Final = frozenset(
+    {"type", "enum", "const", "minLength", "maxLength", "pattern", "minItems", "maxItems"}
+    | {"uniqueItems", "minContains", "maxContains", "required", "minProperties", "maxProperties"}
+    | {"dependentRequired", *NUMBER_KEYWORDS}
+)
+_ALL: Final = _VALIDATION | STRING_KEYWORDS | ARRAY_KEYWORDS | OBJECT_KEYWORDS | IN_PLACE
+_APPLICATORS: Final = _ALL - _VALIDATION - {"format", *REFERENCES}
+_DRAFT_2019: Final = _ALL - {"prefixItems", "$dynamicRef"}
+_DRAFT_7: Final = _DRAFT_2019 - {
+    *UNEVALUATED,
+    "$recursiveRef",
+    "dependentRequired",
+    "dependentSchemas",
+    "minContains",
+    "maxContains",
+}
+
+
+class Draft(NamedTuple):
+    name: str
+    keywords: frozenset[str]
+    id_keyword: str = "$id"
+    ref_hides_siblings: bool = False
+
+
+DRAFTS: Final = {
+    draft.name: draft
+    for draft in (
+        Draft("4", _DRAFT_7 - {"if", "const", "contains", "propertyNames"}, "id", True),
+        Draft("6", _DRAFT_7 - {"if"}, "$id", True),
+        Draft("7", _DRAFT_7, "$id", True),
+        Draft("2019-09", _DRAFT_2019),
+        Draft("2020-12", _ALL - {"$recursiveRef"}),
+    )
+}
+UNDECLARED: Final = Draft("2020-12", _ALL | {"nullable"})
+"""For a schema that names no draft: 2020-12, with the older spellings and OpenAPI's."""
+
+_DRAFT_NAME = re.compile(
+    r"(?:https?://json-schema\.org/)?(?:draft[-/]?)?0?(\d|\d{4}-\d\d)(?:/(?:hyper-)?schema#?)?"
+)
+
+
+def draft_name(text: str) -> str | None:
+    """The name in "7", "draft-07" or a metaschema's URI. It may not be one of `DRAFTS`."""
+    match = _DRAFT_NAME.fullmatch(text)
+    return match[1] if match else None
+
+
+def with_vocabularies(draft: Draft, names: set[str]) -> Draft:
+    """The draft as a custom metaschema narrows it. `names` are the ends of the vocabulary URIs."""
+    keywords = draft.keywords
+    if "validation" not in names:
+        keywords -= _VALIDATION
+    if "applicator" not in names:
+        keywords -= _APPLICATORS.difference(UNEVALUATED)
+    if ("unevaluated" if draft.name == "2020-12" else "applicator") not in names:
+        keywords = keywords.difference(UNEVALUATED)
+    return draft._replace(keywords=keywords)

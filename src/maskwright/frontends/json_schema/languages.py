@@ -1,0 +1,93 @@
+"""Patterns and formats as sets of strings, cached for the whole process."""
+
+from __future__ import annotations
+
+from functools import cached_property, lru_cache
+
+from ...errors import UnsupportedError
+from ...ir.expr import Expr
+from ...ir.lexeme import Lexeme, pattern
+from ...limits import Limits
+from ..formats import format_expr, format_is_exact
+from ..regex import ecma_search_expr
+
+_LONGEST_CACHED = 2_000
+_HOST = r"^[^\x00-\x08\x0b-,/:-@\[-^`{-\x7f]*$"
+# For formats of which we enforce a subset: a pattern that every string of the format matches.
+_OUTLINES = {
+    "duration": "^[+-]?P",
+    "email": "@",
+    "hostname": _HOST,
+    "idn-email": "@",
+    "idn-hostname": _HOST,
+    "iri": ":",
+    "relative-json-pointer": r"^[^\x00-/:-\x7f]",
+}
+
+
+class Language:
+    """A set of strings between `inner` and `outer`, where those are known. Compared by identity."""
+
+    def __init__(
+        self,
+        keyword: str,
+        inner: Expr | None,
+        outer: Expr | None,
+        limits: Limits,
+        problem: str = "",
+    ) -> None:
+        self.keyword = keyword
+        self.inner = inner
+        self.outer = outer
+        self.problem = problem
+        """Why one of the two is not known."""
+        self.cacheable = True
+        self._limits = limits
+
+    def holds(self, text: str) -> bool | None:
+        """None where that is not known."""
+        inner, outer = self._lexemes
+        if inner and inner.matches(text, self._limits):
+            return True
+        if outer and (outer is inner or not outer.matches(text, self._limits)):
+            return False
+        return None
+
+    @cached_property
+    def _lexemes(self) -> tuple[Lexeme | None, Lexeme | None]:
+        lexemes = {expr: pattern(expr) if expr else None for expr in {self.inner, self.outer}}
+        return lexemes[self.inner], lexemes[self.outer]
+
+
+def pattern_language(source: str, limits: Limits) -> Language:
+    if len(source) <= _LONGEST_CACHED:
+        return _read_pattern(source, limits)
+    language = _read_pattern.__wrapped__(source, limits)
+    language.cacheable = False
+    return language
+
+
+@lru_cache(maxsize=512)
+def _read_pattern(source: str, limits: Limits) -> Language:
+    try:
+        expr = ecma_search_expr(source, limits)
+    except UnsupportedError as error:
+        return Language("pattern", None, None, limits, str(error))
+    return Language("pattern", expr, expr, limits)
+
+
+@lru_cache(maxsize=256)
+def format_language(name: str, draft: str, limits: Limits) -> Language | None:
+    """None for a format that is only an annotation."""
+    expr = format_expr(name, draft)
+    if expr is None:
+        return None
+    if format_is_exact(name):
+        return Language("format", expr, expr, limits)
+    if name in _OUTLINES:
+        return Language("format", expr, ecma_search_expr(_OUTLINES[name], limits), limits)
+    problem = (
+        f"only a safe subset of the format {name!r} is known, so it cannot be negated "
+        "(by not, if or an overlapping oneOf); use anyOf or a pattern"
+    )
+    return Language("format", expr, None, limits, problem)

@@ -1,0 +1,1 @@
+"""Turns shapes into grammar symbols, with a module for each type."""

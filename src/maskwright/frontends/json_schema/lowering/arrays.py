@@ -1,0 +1,184 @@
+"""Arrays, as counted rules.
+
+A state is how far the prefix has come, and how many items each `contains` has seen. The core keeps
+the total count, so `minItems` and `maxItems` add no states.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from functools import partial
+from typing import TYPE_CHECKING, TypeVar
+
+from ....ir.program import EPSILON, Edge, Symbol
+from ..nodes import NOTHING, Node, negate
+from ..normalizer import Normalizer
+from ..shapes import Arrays, Contains, Shape
+from .unique import MANY, constants
+
+if TYPE_CHECKING:
+    from .lowerer import Site
+
+_State = TypeVar("_State", bound=Hashable)
+_Progress = tuple[int, tuple[int, ...]]
+_OPENED, _CLOSED, _FIRST = 1, 2, 3
+_MOST_TRACKED = 10
+"""Values for which the states may record which have come."""
+
+
+def define_array(site: Site, arrays: Arrays, into: Symbol) -> None:
+    if arrays.most is not None and arrays.least > arrays.most:
+        return
+    lowerer = site.lowerer
+    if arrays.unique and arrays.most in (0, 1):
+        arrays = arrays._replace(unique=None)
+    if arrays.unique and arrays.least > 1 and lowerer.counter.too_few(arrays):
+        return
+    if arrays.repeating or (arrays.unique and not lowerer.counter.never_runs_out(arrays)):
+        if _define_by_values(site, arrays, into):
+            return
+        lowerer.document.refuse(
+            arrays.repeating or arrays.unique or NOTHING, "uniqueItems", _why(arrays)
+        )
+        arrays = arrays._replace(unique=None, repeating=None)
+
+    inner = site.inner(arrays.unique is not None)
+    items: set[Node] = set()
+
+    def steps(progress: _Progress) -> Iterator[tuple[Symbol, _Progress]]:
+        for item, following in _steps(lowerer.normalizer, arrays, progress):
+            items.add(item)
+            yield inner.symbol(item), following
+
+    edges = _edges(site, _start(arrays), steps, partial(_may_end, arrays))
+    distinct = None
+    if arrays.unique:
+        distinct = min((lowerer.counter.count(item).least for item in items), default=MANY)
+    lowerer.builder.rule(
+        edges,
+        [_CLOSED],
+        min_count=arrays.least,
+        max_count=arrays.most,
+        distinct=distinct,
+        into=into,
+    )
+
+
+def _why(arrays: Arrays) -> str:
+    if arrays.repeating:
+        return (
+            "a negated uniqueItems (under not, if or an overlapping oneOf) needs two equal items, "
+            f"which is enforced only for up to {_MOST_TRACKED} constants; use anyOf"
+        )
+    return (
+        "the items that the array must have might run out of distinct values; "
+        "lower minItems or allow more values"
+    )
+
+
+def _start(arrays: Arrays) -> _Progress:
+    return 0, (0,) * len(arrays.contains)
+
+
+def _may_end(arrays: Arrays, progress: _Progress) -> bool:
+    return all(seen >= each.least for each, seen in zip(arrays.contains, progress[1], strict=True))
+
+
+def _steps(
+    normalizer: Normalizer, arrays: Arrays, progress: _Progress
+) -> list[tuple[Node, _Progress]]:
+    position, counts = progress
+    following = position + 1
+    if position >= len(arrays.prefix) and all(position >= each.start for each in arrays.contains):
+        following = position
+    options: list[tuple[Node, tuple[int, ...]]] = [(arrays.item(position), ())]
+    for wanted, seen in zip(arrays.contains, counts, strict=True):
+        options = [
+            (narrowed, (*so_far, count))
+            for item, so_far in options
+            for condition, count in _outcomes(wanted, seen, position, arrays.unique is not None)
+            if not normalizer.is_empty(
+                narrowed := normalizer.document.both(item, condition or item)
+            )
+        ]
+        normalizer.document.spend(4 * len(options))
+    return [(item, (following, after)) for item, after in options if item is not NOTHING]
+
+
+def _outcomes(
+    wanted: Contains, seen: int, position: int, unique: bool
+) -> Iterator[tuple[Node | None, int]]:
+    """What the next item may be, each with the count after it."""
+    if position < wanted.start or (wanted.most is None and seen >= wanted.least):
+        yield None, seen
+        return
+    if seen != wanted.most:
+        yield wanted.node, seen + 1
+    # Without an upper bound, a match may go uncounted, unless that would use the value up.
+    yield (negate(wanted.node) if unique or wanted.most is not None else None), seen
+
+
+def _edges(
+    site: Site,
+    start: _State,
+    steps: Callable[[_State], Iterable[tuple[Symbol, _State]]],
+    may_end: Callable[[_State], bool],
+) -> list[Edge]:
+    """Each state that an item leads to has two numbers: before its comma, and after it."""
+    marks = site.punctuation("[]")
+    edges = [(0, marks.open, _OPENED, False)]
+    first = _OPENED
+    if marks.first != EPSILON:
+        first = _FIRST
+        edges.append((_OPENED, marks.first, first, False))
+    if may_end(start):
+        edges.append((_OPENED, marks.close_empty, _CLOSED, False))
+    numbers: dict[_State, int] = {}
+    pending = [(start, first)]
+    while pending:
+        state, source = pending.pop()
+        for item, following in steps(state):
+            site.lowerer.document.spend(6)
+            target = numbers.get(following)
+            if target is None:
+                target = numbers[following] = max(first, _CLOSED) + 1 + 2 * len(numbers)
+                edges.append((target, marks.comma, target + 1, False))
+                if may_end(following):
+                    edges.append((target, marks.close, _CLOSED, False))
+                pending.append((following, target + 1))
+            edges.append((source, item, target, True))
+    return edges
+
+
+def _define_by_values(site: Site, arrays: Arrays, into: Symbol) -> bool:
+    """Where the items are a few constants, lets the states say which of them have come."""
+    normalizer, inner = site.lowerer.normalizer, site.inner()
+    items = (*arrays.prefix, arrays.rest)[: arrays.most]
+    values = constants(normalizer.algebra.join(map(normalizer.shape, items)), _MOST_TRACKED)
+    if values is None:
+        return False
+    symbols: dict[tuple[Node, int], Symbol | None] = {}
+
+    def symbol(item: Node, index: int, value: Shape) -> Symbol | None:
+        if (item, index) not in symbols:
+            met = normalizer.algebra.meet(normalizer.shape(item), value)
+            symbols[item, index] = inner.shape_symbol(met, item) if any(met) else None
+        return symbols[item, index]
+
+    # The bits are the values that have come, or -1 once one has come twice.
+    def steps(state: tuple[_Progress, int]) -> Iterator[tuple[Symbol, tuple[_Progress, int]]]:
+        progress, used = state
+        for item, following in _steps(normalizer, arrays, progress):
+            for index, value in enumerate(values):
+                again, found = used >> index & 1, symbol(item, index, value)
+                if found is not None and not (again and arrays.unique):
+                    yield found, (following, -1 if again else used | 1 << index)
+
+    def may_end(state: tuple[_Progress, int]) -> bool:
+        return _may_end(arrays, state[0]) and (state[1] == -1 or not arrays.repeating)
+
+    edges = _edges(site, (_start(arrays), 0), steps, may_end)
+    site.lowerer.builder.rule(
+        edges, [_CLOSED], min_count=arrays.least, max_count=arrays.most, into=into
+    )
+    return True

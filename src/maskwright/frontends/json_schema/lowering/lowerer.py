@@ -1,0 +1,133 @@
+"""Gives each node a symbol.
+
+Scalars are lowered at once. An array or an object is only declared, and defined later from a work
+list, so neither depth nor recursion in the schema recurses here.
+"""
+
+from __future__ import annotations
+
+from json.encoder import encode_basestring
+
+from ....errors import ConstraintError, LimitError, UnsupportedError
+from ....ir.lexeme import Lexeme
+from ....ir.program import EPSILON, Builder, Punctuation, Symbol
+from ..nodes import Node
+from ..normalizer import Normalizer
+from ..scalars import has_text
+from ..shapes import WORDS, Arrays, Numbers, Objects, Shape
+from .arrays import define_array
+from .numbers import figure_spellings, number_lexemes
+from .objects import ObjectPlanner, define_object
+from .strings import enforceable, string_lexeme
+from .unique import ValueCounter
+from .whitespace import EXACT_LEVELS, marks
+
+
+class Lowerer:
+    def __init__(self, normalizer: Normalizer) -> None:
+        self.normalizer = normalizer
+        self.document = normalizer.document
+        self.options = self.document.options
+        self.builder = Builder(self.options.limits)
+        self.planner = ObjectPlanner(normalizer)
+        self.counter = ValueCounter(normalizer, self.planner)
+        self.pending: list[tuple[Site, Arrays | Objects, Node, Symbol]] = []
+        self._sites: dict[tuple[int, bool], Site] = {}
+
+    def lower(self, node: Node) -> Symbol:
+        """Defines the node's symbol and all that it reaches."""
+        try:
+            symbol = self.site(0, True).symbol(node)
+            while self.pending:
+                site, container, node, into = self.pending.pop()
+                if isinstance(container, Objects):
+                    define_object(site, container, node, into)
+                else:
+                    define_array(site, container, into)
+        except ConstraintError as error:
+            raise type(error)(error.cause, error.place or node.place()) from None
+        except LimitError as error:
+            if error.limit == "nesting":
+                raise
+            raise LimitError(error.limit, f"{node.place()}: {error.cause}") from None
+        return symbol
+
+    def site(self, level: int, exponents: bool) -> Site:
+        site = self._sites.get((level, exponents))
+        if site is None:
+            site = self._sites[level, exponents] = Site(self, level, exponents)
+        return site
+
+
+class Site:
+    """What a value's spelling depends on: its depth under an indent, and `uniqueItems` above it."""
+
+    def __init__(self, lowerer: Lowerer, level: int, exponents: bool) -> None:
+        self.lowerer = lowerer
+        self._builder = lowerer.builder
+        self._level = level
+        self._exponents = exponents
+        self._by_node: dict[Node, Symbol] = {}
+        # By identity. Holding each container keeps its identity from being reused.
+        self._by_container: dict[int, tuple[Symbol, object]] = {}
+        self._punctuation: dict[str, Punctuation] = {}
+
+    def inner(self, unique: bool = False) -> Site:
+        """The site of a container's members."""
+        indented = isinstance(self.lowerer.options.whitespace, int)
+        level = min(self._level + indented, EXACT_LEVELS)
+        return self.lowerer.site(level, self._exponents and not unique)
+
+    def punctuation(self, brackets: str) -> Punctuation:
+        found = self._punctuation.get(brackets)
+        if found is None:
+            lexemes = marks(brackets, self.lowerer.options.whitespace, self._level)
+            symbols = [self._builder.lexeme(each) if each else EPSILON for each in lexemes]
+            found = self._punctuation[brackets] = Punctuation._make(symbols)
+        return found
+
+    def symbol(self, node: Node) -> Symbol:
+        symbol = self._by_node.get(node)
+        if symbol is None:
+            shape = node.shape or self.lowerer.normalizer.shape(node)
+            symbol = self._by_node[node] = self.shape_symbol(shape, node)
+        return symbol
+
+    def shape_symbol(self, shape: Shape, node: Node) -> Symbol:
+        builder = self._builder
+        words, texts, figures, strings, numbers, arrays, objects = shape
+        options = []
+        constants = list(map(encode_basestring, texts)) if texts else []
+        if words:
+            constants += [text for word, text in WORDS.items() if words & word]
+        for value, spellings in figures.items():
+            constants += figure_spellings(value, spellings, self._exponents)
+        for alternative in strings:
+            alternative = enforceable(alternative, self.lowerer.document)
+            if alternative.only is None:
+                options.append(builder.lexeme(string_lexeme(alternative)))
+            elif has_text(alternative, alternative.only):
+                constants.append(encode_basestring(alternative.only))
+        if constants:
+            options.append(builder.literals(constants))
+        for each in numbers:
+            options += map(builder.lexeme, self._number_lexemes(each, node))
+        for container in arrays + objects:
+            known = self._by_container.get(id(container))
+            if known is None:
+                known = self._by_container[id(container)] = builder.declare(), container
+                self.lowerer.pending.append((self, container, node, known[0]))
+            options.append(known[0])
+        self.lowerer.document.spend(2 * len(options) + len(constants) // 2)
+        return builder.choice(options)
+
+    def _number_lexemes(self, numbers: Numbers, node: Node) -> tuple[Lexeme, ...]:
+        document = self.lowerer.document
+        try:
+            return number_lexemes(numbers, self._exponents, document.options.finite_floats)
+        except UnsupportedError as error:
+            steps = (numbers.step, *numbers.avoided_steps)
+            users: list[Node] = [user for step in steps for user in document.users.get(step, ())]
+            for user in users or [node]:
+                document.refuse(user, "multipleOf", error.cause)
+            return self._number_lexemes(numbers._replace(step=None, avoided_steps=()), node)

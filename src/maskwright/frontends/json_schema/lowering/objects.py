@@ -1,0 +1,232 @@
+"""Objects, as the core's frames.
+
+Unlisted keys are split into disjoint classes by the patterns that they match. A witness ("some key
+breaks that rule") is served by a listed key, which then becomes required, or by a needed class of
+unlisted keys; each way of serving all witnesses is one frame.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from json.encoder import encode_basestring
+from typing import TYPE_CHECKING, NamedTuple
+
+from ....errors import UnsupportedError
+from ....ir.lexeme import Lexeme
+from ....ir.program import KeyClass, Symbol, utf8
+from ..nodes import ANYTHING, NOTHING, Node
+from ..normalizer import Normalizer
+from ..shapes import CLOSED, FULL, TYPES, KeyRule, Objects, Shape, Strings, Witness
+from .strings import has_key, key_lexeme
+
+if TYPE_CHECKING:
+    from .lowerer import Site
+
+_MOST_LISTED = 256
+_ENDLESS = 10**9
+"""More keys than any output can use up."""
+
+
+class Keys(NamedTuple):
+    """A class of unlisted keys."""
+
+    names: Shape
+    value: Node
+
+
+class Frame(NamedTuple):
+    objects: Objects
+    """With every key that it names in `values`, and no witnesses."""
+    classes: list[Keys]
+    needed: tuple[Keys, ...] = ()
+
+
+class _FewKeys(Exception):
+    """A needed class is finite, so its keys must be listed."""
+
+    def __init__(self, keys: list[str]) -> None:
+        self.keys = keys
+
+
+_FREE_KEYS = Keys(TYPES["string"], ANYTHING)
+
+
+def define_object(site: Site, objects: Objects, node: Node, into: Symbol) -> None:
+    frames = site.lowerer.planner.frames(objects, node)
+    if len(frames) == 1:
+        _frame_symbol(site, frames[0], into)
+    else:
+        site.lowerer.builder.choice([_frame_symbol(site, each, None) for each in frames], into=into)
+
+
+def _frame_symbol(site: Site, frame: Frame, into: Symbol | None) -> Symbol:
+    lowerer, objects = site.lowerer, frame.objects
+    builder, symbol = lowerer.builder, site.inner().symbol
+    lowerer.document.spend(10 + len(objects.values) // 2)
+    index = {key: at for at, key in enumerate(objects.values)}
+    return builder.object(
+        site.punctuation("{}"),
+        [utf8(encode_basestring(key)) for key in index],
+        list(map(symbol, objects.values.values())),
+        required=[index[key] for key in objects.required],
+        classes=[
+            KeyClass(builder.lexeme(lowerer.planner.lexeme(keys.names)), symbol(keys.value), needed)
+            for classes, needed in ((frame.classes, False), (frame.needed, True))
+            for keys in classes
+        ],
+        dependencies=[(index[key], index[other]) for key, other in objects.dependencies],
+        min_count=objects.least,
+        max_count=objects.most,
+        ordered=lowerer.options.ordered,
+        into=into,
+    )
+
+
+class ObjectPlanner:
+    def __init__(self, normalizer: Normalizer) -> None:
+        self._normalizer = normalizer
+        self._algebra = normalizer.algebra
+        self._document = normalizer.document
+        self._limits = self._document.limits
+        self._free_lexeme = key_lexeme(_FREE_KEYS.names, self._document)
+        self._known_classes: dict[tuple[tuple[KeyRule, ...], Node, bool], list[Keys]] = {}
+
+    def lexeme(self, names: Shape) -> Lexeme:
+        if names is _FREE_KEYS.names:
+            return self._free_lexeme
+        lexeme = key_lexeme(names, self._document)
+        self._document.spend(10 + len(lexeme.code) // 64)
+        return lexeme
+
+    def frames(self, objects: Objects, node: Node) -> list[Frame]:
+        described_only = bool(objects.values) and not self._document.options.extra_keys
+        classes = self._classes(objects, described_only)
+        named = [key for key in objects.required if key not in objects.values]
+        named += [key for pair in objects.dependencies for key in pair]
+        for witness in objects.witnesses:
+            named += sorted(witness.exempt)
+        if named or objects.names is not ANYTHING:
+            objects = self._listing(objects, named)
+        if not objects.witnesses and not objects.dependencies:
+            return [Frame(objects, classes)]
+        while True:
+            try:
+                frames = [Frame(each, classes) for each in self._settle_dependencies(objects)]
+                for witness in objects.witnesses:
+                    frames = self._serve_all(frames, witness, node)
+                return frames
+            except _FewKeys as few:
+                objects = self._listing(objects, few.keys)
+
+    def _listing(self, objects: Objects, keys: list[str]) -> Objects:
+        values = {key: self._algebra.value(objects, key) for key in (*objects.values, *keys)}
+        names = self._normalizer.shape(objects.names)
+        self._document.spend(len(values))
+        if names is not FULL:
+            values |= {key: NOTHING for key in values if not has_key(names, key, self._document)}
+        return objects._replace(values=values)
+
+    def _settle_dependencies(self, objects: Objects) -> list[Objects]:
+        """The core takes dependencies with one bound on the count. With both, go by cases."""
+        if not objects.least or objects.most is None:
+            return [objects]
+        cases = Shape(objects=(objects._replace(dependencies=()),))
+        for key, other in objects.dependencies:
+            either = Objects({key: NOTHING}), Objects(required={key: None, other: None})
+            cases = self._algebra.meet(cases, Shape(objects=either))
+        return list(cases.objects)
+
+    def _classes(self, objects: Objects, described_only: bool) -> list[Keys]:
+        if CLOSED in objects.rules:
+            return []
+        if not objects.rules and objects.names is ANYTHING:
+            return [] if described_only else [_FREE_KEYS]
+        key = objects.rules, objects.names, described_only
+        if key not in self._known_classes:
+            self._known_classes[key] = self._partition(*key)
+        return self._known_classes[key]
+
+    def _partition(
+        self, rules: tuple[KeyRule, ...], names: Node, described_only: bool
+    ) -> list[Keys]:
+        meet, both = self._algebra.meet, self._document.both
+        regions = [(meet(_FREE_KEYS.names, self._normalizer.shape(names)), ANYTHING, False)]
+        # Rules that forbid keys go first, as they leave less to split.
+        for rule in sorted(rules, key=lambda rule: rule.value is not NOTHING):
+            if rule.value is ANYTHING and not described_only:
+                continue
+            covered, spared = _covered(rule), _covered(rule._replace(inside=not rule.inside))
+            split = []
+            for keys, value, described in regions:
+                if rule.value is not NOTHING:
+                    split.append((meet(keys, covered), both(value, rule.value), True))
+                split.append((meet(keys, spared), value, described))
+            regions = [region for region in split if any(region[0]) and region[1] is not NOTHING]
+            # The core drops empty classes; we need to only before they multiply.
+            if len(regions) > 4:
+                regions = [region for region in regions if self._count(region[0], 1)]
+            self._algebra.check_breadth(len(regions))
+        return [
+            Keys(keys, value) for keys, value, described in regions if described >= described_only
+        ]
+
+    def _count(self, names: Shape, cap: int) -> int:
+        self._document.spend(100)
+        return self.lexeme(names).count(cap, self._limits)
+
+    def _serve_all(self, frames: list[Frame], witness: Witness, node: Node) -> list[Frame]:
+        names = self._algebra.meet(_covered(witness.rule), self._normalizer.shape(witness.names))
+        served = []
+        for frame in frames:
+            served += self._serve(frame, witness, names, node)
+            self._algebra.check_breadth(len(served))
+        return served
+
+    def _serve(self, frame: Frame, witness: Witness, names: Shape, node: Node) -> list[Frame]:
+        objects, wanted = frame.objects, witness.rule.value
+        self._document.spend(2 * len(objects.values))
+        served = []
+        for key in objects.values:
+            if key not in witness.exempt and has_key(names, key, self._document):
+                met = self._algebra.meet_objects(objects, Objects({key: wanted}, {key: None}))
+                if met is objects:
+                    return [frame]
+                if met is not None:
+                    served.append(frame._replace(objects=met))
+        for at, keys in enumerate(frame.needed):
+            for shared in self._narrowed(keys, names, wanted, objects, node):
+                needed = (*frame.needed[:at], shared, *frame.needed[at + 1 :])
+                served.append(frame._replace(needed=needed))
+        for keys in frame.classes:
+            for fresh in self._narrowed(keys, names, wanted, objects, node):
+                served.append(frame._replace(needed=(*frame.needed, fresh)))
+        return served
+
+    def _narrowed(
+        self, keys: Keys, names: Shape, wanted: Node, objects: Objects, node: Node
+    ) -> Iterator[Keys]:
+        """The part of a class that can serve a witness, if any can."""
+        narrowed = Keys(
+            self._algebra.meet(keys.names, names), self._document.both(keys.value, wanted)
+        )
+        if not any(narrowed.names) or self._normalizer.is_empty(narrowed.value):
+            return
+        count = self._count(narrowed.names, _ENDLESS)
+        if count == _ENDLESS:
+            yield narrowed
+        elif count > _MOST_LISTED:
+            raise UnsupportedError(
+                f"a negated patternProperties, additionalProperties or propertyNames needs one of "
+                f"{count:,} keys; allow at most {_MOST_LISTED} or endlessly many, or use anyOf",
+                node.place(),
+            )
+        elif count:
+            texts = self.lexeme(narrowed.names).texts(count, self._limits)
+            if unlisted := [key for key in texts if key not in objects.values]:
+                raise _FewKeys(unlisted)
+
+
+def _covered(rule: KeyRule) -> Shape:
+    if rule.inside:
+        return Shape(strings=tuple(Strings(matching=(language,)) for language in rule.patterns))
+    return Shape(strings=(Strings(avoiding=rule.patterns),))

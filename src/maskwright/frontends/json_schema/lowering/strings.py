@@ -1,0 +1,81 @@
+"""Lexemes for strings and for keys."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+
+from ....ir import expr
+from ....ir.expr import ANY_CHAR, ANY_TEXT, Expr
+from ....ir.lexeme import Lexeme, Spelling, pattern
+from ..document import Document
+from ..languages import Language
+from ..scalars import has_text
+from ..shapes import Shape, Strings
+
+
+def enforceable(strings: Strings, document: Document) -> Strings:
+    """Refuses the patterns and formats that cannot be enforced, or skips them."""
+    refused = [language for language in strings.matching if not language.inner]
+    refused += [language for language in strings.avoiding if not language.outer]
+    if not refused:
+        return strings
+    for language in refused:
+        for user in document.users[language]:
+            document.refuse(user, language.keyword, language.problem)
+    return strings._replace(
+        matching=tuple(language for language in strings.matching if language not in refused),
+        avoiding=tuple(language for language in strings.avoiding if language not in refused),
+    )
+
+
+def has_key(names: Shape, key: str, document: Document) -> bool:
+    return key in names.texts or any(
+        has_text(strings, key)
+        or (has_text(strings, key) is None and has_text(enforceable(strings, document), key))
+        for strings in names.strings
+    )
+
+
+def string_lexeme(strings: Strings, spelling: Spelling = Spelling.JSON_STRING) -> Lexeme:
+    languages = strings.matching + strings.avoiding
+    if (
+        strings.excluded
+        or strings.only is not None
+        or not all(each.cacheable for each in languages)
+    ):
+        lexeme = pattern(_expr(strings), spelling)
+    else:
+        lexeme = _cached_lexeme(strings.matching, strings.avoiding, spelling)
+    if strings.least or strings.most is not None:
+        return lexeme.with_length(strings.least, strings.most)
+    return lexeme
+
+
+def key_lexeme(names: Shape, document: Document) -> Lexeme:
+    """One lexeme for all the strings of a shape, since classes of keys must not overlap."""
+    alternatives = [enforceable(strings, document) for strings in names.strings]
+    if len(alternatives) == 1 and not names.texts:
+        return string_lexeme(alternatives[0], Spelling.JSON_KEY)
+    options = [
+        expr.intersect(_expr(strings), expr.repeat(ANY_CHAR, strings.least, strings.most))
+        for strings in alternatives
+    ]
+    return pattern(expr.union(*options, *map(expr.literal, names.texts)), Spelling.JSON_KEY)
+
+
+@lru_cache(maxsize=512)
+def _cached_lexeme(
+    matching: tuple[Language, ...], avoiding: tuple[Language, ...], spelling: Spelling
+) -> Lexeme:
+    return pattern(_expr(Strings(matching=matching, avoiding=avoiding)), spelling)
+
+
+def _expr(strings: Strings) -> Expr:
+    wanted = [language.inner for language in strings.matching if language.inner]
+    if strings.only is not None:
+        wanted.append(expr.literal(strings.only))
+    unwanted = [language.outer for language in strings.avoiding if language.outer]
+    unwanted += map(expr.literal, sorted(strings.excluded))
+    if unwanted:
+        wanted.append(expr.complement(expr.union(*unwanted)))
+    return expr.intersect(*wanted) if len(wanted) > 1 else wanted[0] if wanted else ANY_TEXT

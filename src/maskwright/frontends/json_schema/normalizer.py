@@ -1,0 +1,243 @@
+"""Works out a node's shape.
+
+Only keywords that apply to the same value recurse here. Items and members stay nodes, so a
+recursive schema needs no special care. To prune, we peek at the shapes of those nodes; a peek that
+comes back to a node in progress, or goes too deep, just learns nothing.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ...errors import ConstraintError, LimitError
+from .algebra import Algebra
+from .assertions import read_constants, read_dependent_schemas, read_typed, read_types
+from .containers import other_arrays, other_objects
+from .document import Document
+from .drafts import IN_PLACE, REFERENCES, UNEVALUATED
+from .nodes import NOTHING, Node, Subschema, negate
+from .overlap import find_rivals, split_overlap
+from .scalars import numbers_between, other_numbers, other_strings
+from .shapes import ALL_WORDS, FULL, Objects, Shape, Strings, other_types
+from .unevaluated import unevaluated_cases
+
+_DEEPEST_PEEK = 24
+_CONSTANTS = ("enum", "const")
+
+
+class _Circular(Exception):
+    def __init__(self, node: Node) -> None:
+        self.node = node
+
+
+class Normalizer:
+    def __init__(self, document: Document) -> None:
+        self.document = document
+        self.algebra = Algebra(document, self.is_empty)
+        self._meet = self.algebra.meet
+        self._join = self.algebra.join
+        self._depth = 0
+
+    def shape(self, node: Node) -> Shape:
+        if node.shape is not None:
+            return node.shape
+        if node.busy:
+            raise _Circular(node)
+        if node.waits_for and node.waits_for.busy:
+            raise _Circular(node.waits_for)
+        if self._depth > self.document.limits.nesting:
+            raise LimitError("nesting", f"{node.place()[:80]}: combinators are nested too deeply")
+        node.busy = True
+        self._depth += 1
+        try:
+            if isinstance(node, Subschema):
+                node.shape = self._valid(node)
+            elif isinstance(node.opposite, Subschema):
+                node.shape = self._join(self._violations(node.opposite))
+            else:
+                node.shape = self._conjunction(FULL, node.parts)
+        except _Circular as circular:
+            if self._depth == 1:
+                raise ConstraintError(
+                    "the schema applies itself to the same value without end; "
+                    "put the reference under properties or items",
+                    circular.node.place(),
+                ) from None
+            node.waits_for = circular.node
+            raise
+        finally:
+            node.busy = False
+            self._depth -= 1
+        return node.shape
+
+    def peek(self, node: Node) -> Shape:
+        """The node's shape or, if that cannot be had now, a larger one."""
+        if node.shape is None and self._depth > _DEEPEST_PEEK:
+            return FULL
+        try:
+            return self.shape(node)
+        except _Circular:
+            return FULL
+
+    def is_empty(self, node: Node) -> bool:
+        return not any(self.peek(node))
+
+    def _valid(self, node: Subschema) -> Shape:
+        document, keywords = self.document, node.keywords
+        shape = read_typed(document, node, read_types(node))
+        if shape.objects and "patternProperties" in keywords:
+            shape = shape._replace(objects=(self._with_patterns_applied(shape.objects[0]),))
+        for keyword in _CONSTANTS:
+            if keyword in keywords:
+                shape = self._meet(shape, read_constants(document, node, keyword))
+        return shape if keywords.isdisjoint(IN_PLACE) else self._apply_in_place(shape, node)
+
+    def _with_patterns_applied(self, objects: Objects) -> Objects:
+        patterns = Objects(rules=tuple(rule for rule in objects.rules if rule.inside))
+        values = {
+            key: self.document.both(value, self.algebra.value(patterns, key))
+            for key, value in objects.values.items()
+        }
+        return objects._replace(values=values)
+
+    def _apply_in_place(self, shape: Shape, node: Subschema) -> Shape:
+        document, keywords = self.document, node.keywords
+        order = list(node.schema)
+        own_keys_at = order.index("properties") if "properties" in keywords else 0
+        inherited = FULL
+        for keyword, part in self._conjuncts(node):
+            other = self.shape(part)
+            # A plain base that is written before `properties` lists its keys before them.
+            if len(other.objects) == 1 and order.index(keyword) < own_keys_at:
+                inherited = self._meet(inherited, other)
+            else:
+                shape = self._meet(shape, other)
+        shape = self._meet(inherited, shape)
+        if "anyOf" in keywords:
+            shape = self._meet(shape, self._join(map(self.shape, document.listed(node, "anyOf"))))
+        if "oneOf" in keywords:
+            shape = self._exactly_one(shape, document.listed(node, "oneOf"))
+        if "not" in keywords:
+            shape = self._without(shape, document.at(node, "not"))
+        if "if" in keywords and ("then" in node.schema or "else" in node.schema):
+            shape = self._conditional(
+                shape, node, document.at(node, "then"), document.at(node, "else")
+            )
+        for key, dependent in read_dependent_schemas(document, node):
+            absent = FULL._replace(objects=(Objects({key: NOTHING}),))
+            shape = self._meet(shape, self._join([absent, self._with_key(key, dependent)]))
+        for keyword in UNEVALUATED:
+            if keyword in keywords:
+                shape = self._unevaluated(shape, node, keyword)
+        return shape
+
+    def _violations(self, node: Subschema) -> Iterator[Shape]:
+        """Each way to break the subschema."""
+        document, keywords = self.document, node.keywords
+        types = read_types(node)
+        yield other_types(types)
+        typed = read_typed(document, node, types)
+        document.spend(sum(len(arrays.prefix) ** 2 for arrays in typed.arrays) // 16)
+        yield Shape(
+            strings=tuple(other for each in typed.strings for other in other_strings(each)),
+            numbers=tuple(other for each in typed.numbers for other in other_numbers(each)),
+            arrays=tuple(other for each in typed.arrays for other in other_arrays(each)),
+            objects=tuple(other for each in typed.objects for other in other_objects(each)),
+        )
+        for keyword in _CONSTANTS:
+            if keyword in keywords:
+                yield self._other_than(read_constants(document, node, keyword))
+        for _, part in self._conjuncts(node):
+            yield self.shape(negate(part))
+        if "anyOf" in keywords:
+            yield self._none_of(document.listed(node, "anyOf"))
+        if "oneOf" in keywords:
+            branches = document.listed(node, "oneOf")
+            yield self._none_of(branches)
+            shapes = list(map(self.shape, branches))
+            for index, rivals in enumerate(find_rivals(shapes, self)):
+                yield from (self._meet(shapes[index], shapes[at]) for at in rivals if at > index)
+        if "not" in keywords:
+            yield self.shape(document.at(node, "not"))
+        if "if" in keywords:
+            then, otherwise = document.at(node, "then"), document.at(node, "else")
+            yield self._conditional(FULL, node, negate(then), negate(otherwise))
+        for key, dependent in read_dependent_schemas(document, node):
+            yield self._with_key(key, negate(dependent))
+        for keyword in UNEVALUATED:
+            if keyword in keywords:
+                for condition, rest in unevaluated_cases(self, node, keyword, broken=True):
+                    yield self._conjunction(rest, condition)
+
+    def _conjuncts(self, node: Subschema) -> Iterator[tuple[str, Node]]:
+        for keyword in REFERENCES:
+            if keyword in node.keywords:
+                yield keyword, self.document.referenced(node, keyword)
+        if "allOf" in node.keywords:
+            yield from (("allOf", part) for part in self.document.listed(node, "allOf"))
+
+    def _conjunction(self, shape: Shape, parts: tuple[Node, ...]) -> Shape:
+        for part in parts:
+            if not part.negated and any(shape):
+                shape = self._meet(shape, self.shape(part))
+        for part in parts:
+            if part.negated and any(shape):
+                shape = self._without(shape, negate(part))
+        return shape
+
+    def _none_of(self, branches: list[Node]) -> Shape:
+        return self._conjunction(FULL, tuple(map(negate, branches)))
+
+    def _without(self, shape: Shape, node: Node, within: Shape | None = None) -> Shape:
+        """Negates the node only for the alternatives that it may overlap.
+
+        `within` has at least the values that the node and the shape share.
+        """
+        if shape is FULL:
+            return self.shape(negate(node))
+        apart, overlapping = split_overlap(shape, within or self.shape(node), self)
+        if not any(overlapping):
+            return apart
+        return self._join([apart, self._meet(overlapping, self.shape(negate(node)))])
+
+    def _exactly_one(self, shape: Shape, branches: list[Node]) -> Shape:
+        shapes = [self._meet(shape, self.shape(branch)) for branch in branches]
+        exclusive = []
+        for remaining, rivals in zip(shapes, find_rivals(shapes, self), strict=True):
+            for rival in rivals:
+                remaining = self._without(remaining, branches[rival], shapes[rival])
+            exclusive.append(remaining)
+        return self._join(exclusive)
+
+    def _conditional(self, shape: Shape, node: Subschema, then: Node, otherwise: Node) -> Shape:
+        condition = self.document.at(node, "if")
+        met = self._conjunction(shape, (then, condition))
+        return self._join([met, self._conjunction(shape, (otherwise, negate(condition)))])
+
+    def _with_key(self, key: str, node: Node) -> Shape:
+        return self._meet(Shape(objects=(Objects(required={key: None}),)), self.shape(node))
+
+    def _unevaluated(self, shape: Shape, node: Subschema, keyword: str) -> Shape:
+        if keyword == "unevaluatedItems":
+            spared, affected = shape._replace(arrays=()), Shape(arrays=shape.arrays)
+        else:
+            spared, affected = shape._replace(objects=()), Shape(objects=shape.objects)
+        cases = unevaluated_cases(self, node, keyword, broken=False) if any(affected) else ()
+        met = [
+            self._meet(self._conjunction(affected, condition), rest) for condition, rest in cases
+        ]
+        return self._join([spared, *met])
+
+    def _other_than(self, constants: Shape) -> Shape:
+        strings = (
+            (Strings(excluded=frozenset(constants.texts)),) if constants.texts else FULL.strings
+        )
+        numbers = numbers_between(constants.figures) if constants.figures else FULL.numbers
+        self.algebra.check_breadth(len(numbers))
+        shape = FULL._replace(words=ALL_WORDS & ~constants.words, strings=strings, numbers=numbers)
+        for arrays in constants.arrays:
+            self.document.spend(len(arrays.prefix) ** 2 // 16)
+            shape = self._meet(shape, FULL._replace(arrays=tuple(other_arrays(arrays))))
+        for objects in constants.objects:
+            shape = self._meet(shape, FULL._replace(objects=tuple(other_objects(objects))))
+        return shape

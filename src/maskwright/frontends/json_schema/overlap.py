@@ -1,0 +1,116 @@
+"""Cheap proofs that shapes share no value, which spare most `oneOf` branches their negations."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
+from itertools import compress
+from typing import TYPE_CHECKING
+
+from .scalars import has_figure, has_text
+from .shapes import EMPTY, WORDS, Objects, Shape
+
+if TYPE_CHECKING:
+    from .normalizer import Normalizer
+
+_Tag = tuple[str, Hashable]
+"""A type and a constant, which for objects is that of one key. None may be any constant."""
+
+
+def find_rivals(shapes: list[Shape], normalizer: Normalizer) -> Iterator[list[int]]:
+    """For each shape, the others that it may overlap. Linear where constants tell them apart."""
+    key = _discriminator(shapes, normalizer)
+    tags = [set(_tags(shape, key, normalizer)) for shape in shapes]
+    by_tag: dict[_Tag, set[int]] = defaultdict(set)
+    by_type: dict[str, set[int]] = defaultdict(set)
+    for index, own in enumerate(tags):
+        for tag in own:
+            by_tag[tag].add(index)
+            by_type[tag[0]].add(index)
+    for index, own in enumerate(tags):
+        rivals: set[int] = set()
+        for kind, constant in own:
+            rivals |= by_type[kind] if constant is None else by_tag[kind, constant]
+        for kind in {kind for kind, _ in own}:
+            rivals |= by_tag[kind, None]
+        normalizer.document.spend(len(own) + 3 * len(rivals))
+        yield sorted(rivals - {index})
+
+
+def split_overlap(shape: Shape, other: Shape, normalizer: Normalizer) -> tuple[Shape, Shape]:
+    """What is surely outside `other`, and what may be. What is surely inside is in neither."""
+    if normalizer.document.skipped:
+        # A skipped keyword has made `other` too large to say what is inside it.
+        return EMPTY, shape
+    algebra = normalizer.algebra
+    normalizer.document.spend(4 + len(shape.texts) + len(shape.figures))
+    outside: dict[str, None] = {}
+    doubtful: dict[str, None] = {}
+    for text in shape.texts:
+        verdicts = [has_text(strings, text) for strings in other.strings]
+        if text not in other.texts and True not in verdicts:
+            (doubtful if None in verdicts else outside)[text] = shape.texts[text]
+    figures = {
+        value: spellings
+        for value, spellings in shape.figures.items()
+        if value not in other.figures and not any(has_figure(each, value) for each in other.numbers)
+    }
+    strings = shape.strings if other.strings or other.texts else ()
+    numbers = shape.numbers if other.numbers or other.figures else ()
+    arrays = [any(algebra.meet_arrays(own, each) for each in other.arrays) for own in shape.arrays]
+    objects = [
+        not all(algebra.are_disjoint(own, each) for each in other.objects) for own in shape.objects
+    ]
+    apart = Shape(
+        shape.words & ~other.words,
+        outside,
+        figures,
+        () if strings else shape.strings,
+        () if numbers else shape.numbers,
+        tuple(own for own, overlaps in zip(shape.arrays, arrays, strict=True) if not overlaps),
+        tuple(own for own, overlaps in zip(shape.objects, objects, strict=True) if not overlaps),
+    )
+    overlapping = Shape(
+        0,
+        doubtful,
+        {},
+        strings,
+        numbers,
+        tuple(compress(shape.arrays, arrays)),
+        tuple(compress(shape.objects, objects)),
+    )
+    return apart, overlapping
+
+
+def _discriminator(shapes: list[Shape], normalizer: Normalizer) -> str | None:
+    """A required key whose constants differ between the first two objects."""
+    first, second, *_ = [shape.objects[0] for shape in shapes if shape.objects] + [Objects()] * 2
+    for key in first.required:
+        labels = _labels(second, key, normalizer)
+        if labels and labels != _labels(first, key, normalizer):
+            return key
+    return None
+
+
+def _labels(objects: Objects, key: str | None, normalizer: Normalizer) -> list[str]:
+    """The strings that the key must have one of, if there are such."""
+    if key is None or key not in objects.required or key not in objects.values:
+        return []
+    shape = normalizer.peek(objects.values[key])
+    return [] if any(shape._replace(texts={})) else list(shape.texts)
+
+
+def _tags(shape: Shape, key: str | None, normalizer: Normalizer) -> Iterator[_Tag]:
+    yield from (("word", word) for word in WORDS if shape.words & word)
+    yield from (("string", text) for text in shape.texts)
+    yield from (("number", value) for value in shape.figures)
+    for kind, some in (
+        ("string", shape.strings),
+        ("number", shape.numbers),
+        ("array", shape.arrays),
+    ):
+        if some:
+            yield kind, None
+    for objects in shape.objects:
+        labels = _labels(objects, key, normalizer)
+        yield from [("object", label) for label in labels] if labels else [("object", None)]
