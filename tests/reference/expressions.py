@@ -7,6 +7,7 @@ state of its own from the start of the text; `holding` names those that accept j
 
 from bisect import bisect_right
 from functools import cache, cached_property
+from itertools import pairwise
 
 from maskwright.ir.expr import MAX_CODE_POINT, UNBOUNDED, Op
 
@@ -19,6 +20,29 @@ def contains(ends, code):
     return index % 2 == 1 or (index > 0 and ends[index - 1] == code)
 
 
+def decode(code):
+    """Nodes as (op, children, numbers), children first and the root last."""
+    nodes, at = [], 0
+    while at < len(code):
+        op, child_count, number_count = code[at : at + 3]
+        middle, end = at + 3 + child_count, at + 3 + child_count + number_count
+        nodes.append((op, tuple(code[at + 3 : middle]), tuple(code[middle:end])))
+        at = end
+    return nodes
+
+
+def one_of(texts, before=()):
+    """Nodes for a choice of texts, added to those `before`."""
+    nodes = [*before, *((Op.LITERAL, (), tuple(map(ord, text))) for text in texts)]
+    return [*nodes, (Op.UNION, tuple(range(len(before), len(nodes))), ())]
+
+
+def excluding(nodes, texts):
+    more = one_of(texts, nodes)
+    more.append((Op.COMPLEMENT, (len(more) - 1,), ()))
+    return [*more, (Op.INTERSECT, (len(nodes) - 1, len(more) - 1), ())]
+
+
 def begin(node):
     return frozenset([((("node", node),), frozenset())])
 
@@ -26,14 +50,8 @@ def begin(node):
 class Expression:
     """Positions are small integers; `start` is the first."""
 
-    def __init__(self, code):
-        self.nodes = []
-        at = 0
-        while at < len(code):
-            op, child_count, number_count = code[at : at + 3]
-            middle, end = at + 3 + child_count, at + 3 + child_count + number_count
-            self.nodes.append((op, tuple(code[at + 3 : middle]), tuple(code[middle:end])))
-            at = end
+    def __init__(self, nodes):
+        self.nodes = nodes
         self._behinds = [index for index, node in enumerate(self.nodes) if node[0] == Op.BEHIND]
         self._ids, self._positions = {}, []
         for method in ("step", "accepts", "_settle"):
@@ -56,9 +74,6 @@ class Expression:
         state, _, holding = self._positions[position]
         return self._accepts(state, holding)
 
-    def has_no_threads(self, position):
-        return not self._positions[position][0]
-
     @cached_property
     def classes(self):
         """Lists of ranges. The expression cannot tell apart the characters of one list."""
@@ -67,7 +82,7 @@ class Expression:
         cuts = {0, SURROGATES.start, SURROGATES.stop, MAX_CODE_POINT + 1}
         cuts = sorted(cuts | {end + index % 2 for ends in sets for index, end in enumerate(ends)})
         classes = {}
-        for first, stop in zip(cuts, cuts[1:], strict=False):
+        for first, stop in pairwise(cuts):
             if first not in SURROGATES:
                 signature = tuple(contains(ends, first) for ends in sets)
                 classes.setdefault(signature, []).append(range(first, stop))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from abc import ABC, abstractmethod
-from functools import lru_cache
 from typing import ClassVar, Final, NoReturn
 
 from ...errors import ConstraintError, LimitError, UnsupportedError
@@ -227,9 +226,3 @@ class CharacterReader(ABC):
             return f"column {column}"
         line = self.pattern.count("\n", 0, at) + 1
         return f"line {line}, column {column}"
-
-
-@lru_cache(maxsize=1024)
-def in_any_case(character: str, folding: Folding) -> Expr:
-    itself = [(ord(character), ord(character))]
-    return chars(itself + other_cases(itself, folding))

@@ -25,9 +25,8 @@ from .characters import (
     RANGES_PER_PIECE,
     VERBOSE,
     CharacterReader,
-    in_any_case,
 )
-from .unicode import ranges_of
+from .unicode import in_any_case, ranges_of
 
 _PLAIN = re.compile(r"[^\\\[(){|*+?.^$]{1,32}")
 _PLAIN_IF_VERBOSE = re.compile(r"[^\\\[(){|*+?.^$\s#]{1,32}", re.ASCII)

@@ -77,6 +77,12 @@ def other_cases(ranges: Iterable[tuple[int, int]], folding: Folding) -> list[tup
     ]
 
 
+@lru_cache(maxsize=1024)
+def in_any_case(character: str, folding: Folding) -> Expr:
+    itself = [(ord(character), ord(character))]
+    return chars(itself + other_cases(itself, folding))
+
+
 @cache
 def _case_table(folding: Folding) -> tuple[list[int], list[list[int]]]:
     """The characters that have other cases, in order, and those other cases."""

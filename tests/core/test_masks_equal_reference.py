@@ -1,0 +1,133 @@
+"""The core against its slow twin, at every step of random walks."""
+
+import random
+
+import numpy as np
+import pytest
+from reference.matcher import ReferenceMatcher
+from support.draws import KINDS, PROGRAMS, SOURCES, draw
+from support.tokenizers import TOKENIZERS, load_vocabulary
+from support.vocabularies import byte_vocabulary, sample_of, vocabulary_for
+from support.walks import mask_of, pick_token, spelled
+
+import maskwright as mw
+
+
+def assert_same_mask(matcher, reference, vocabulary, context):
+    mask, expected = set(mask_of(matcher, vocabulary).tolist()), set(reference.allowed_tokens())
+
+    def some(tokens):
+        return [vocabulary._tokens[token] or token for token in sorted(tokens)[:8]]
+
+    if mask != expected or matcher.is_complete() != reference.is_complete():
+        pytest.fail(
+            f"after {[vocabulary._tokens[token] or token for token in matcher._tokens()]} the core "
+            f"adds {some(mask - expected)}, lacks {some(expected - mask)} and has is_complete() "
+            f"{matcher.is_complete()}; leading_space={vocabulary.leading_space}, {context}"
+        )
+    assert mask, f"an empty mask: {context}"
+    return mask
+
+
+def walk_both(source, vocabulary, rng, steps):
+    matcher = source.constraint.compile(vocabulary).matcher()
+    reference = ReferenceMatcher(source.constraint._program, vocabulary)
+    for _ in range(steps):
+        mask = assert_same_mask(matcher, reference, vocabulary, source.value)
+        tokens = range(vocabulary.size)
+        assert {token for token in tokens if matcher.allows(token)} == mask, source.value
+        choices = np.array(sorted(mask - set(vocabulary.stop_tokens)))
+        depth = len(matcher._tokens())
+        if depth and (not len(choices) or rng.random() < 0.05):
+            count = rng.randint(1, depth)
+            matcher.rollback(count)
+            reference.rollback(count)
+        elif len(choices):
+            token = pick_token(choices, vocabulary, rng)
+            assert matcher.accept(token), spelled(vocabulary, [*matcher._tokens(), token])
+            assert reference.accept(token)
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("kind", KINDS)
+def test_tokens_that_span_anything(kind, seed):
+    rng = random.Random(seed)
+    source = draw(kind, rng)
+    walk_both(source, vocabulary_for(source.constraint, rng), rng, steps=20)
+
+
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("kind", KINDS)
+def test_vocabularies_that_lack_bytes(kind, seed):
+    rng = random.Random(f"lacking {seed}")
+    source = draw(kind, rng)
+    missing = rng.choice(
+        [b"b", b"\xa9", b"\xf0", b"\\", b"\n\x1f", b"\xe5\xc3", bytes(range(128, 256))]
+    )
+    vocabulary = vocabulary_for(source.constraint, rng, missing=missing)
+    if ReferenceMatcher(source.constraint._program, vocabulary).is_satisfiable():
+        walk_both(source, vocabulary, rng, steps=15)
+    else:
+        with pytest.raises(mw.UnsatisfiableError):
+            source.constraint.compile(vocabulary)
+
+
+@pytest.mark.parametrize("seed", range(1))
+@pytest.mark.parametrize("kind", SOURCES)
+@pytest.mark.parametrize("name", TOKENIZERS)
+def test_samples_of_real_vocabularies(name, kind, seed):
+    rng = random.Random(f"{name} {seed}")
+    vocabulary = sample_of(name)
+    walk_both(draw(kind, rng, vocabulary), vocabulary, rng, steps=8)
+
+
+@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("kind", PROGRAMS)
+def test_a_program_is_refused_exactly_when_it_has_no_text(kind, seed):
+    program = PROGRAMS[kind](random.Random(seed))
+    if ReferenceMatcher(program, byte_vocabulary()).is_satisfiable():
+        assert (
+            mw.Constraint(program, mw.Limits())
+            .compile(byte_vocabulary())
+            .matcher()
+            .allowed_tokens()
+        )
+    else:
+        with pytest.raises(mw.UnsatisfiableError):
+            mw.Constraint(program, mw.Limits())
+
+
+PERSON = {
+    "type": "object",
+    "properties": {"name": {"type": "string", "maxLength": 4}, "age": {"type": "integer"}},
+    "required": ["name"],
+    "additionalProperties": False,
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "schema", "text"),
+    [
+        ("gpt2", {"type": "array", "items": {"type": "string"}}, '["a'),
+        ("smollm2", PERSON, '{"name": "é'),
+        ("llama3", PERSON, '{"name": "abc'),
+        ("llama3", PERSON, '{"name": "a", "age": 1'),
+        (
+            "qwen2",
+            {"type": "array", "items": {"enum": ["开心", "开", 1]}, "uniqueItems": True},
+            '["开", "',
+        ),
+        ("phi-3", {"type": "object", "additionalProperties": {"type": "null"}}, '{"the": null, "'),
+        ("mistral", {"type": "string", "pattern": "^[a-z ]{2,9}[0-9]$"}, '"a'),
+        ("t5", {"type": "string", "minLength": 3, "maxLength": 6}, '"'),
+        ("xlm-r", {"type": "string", "pattern": "^[а-я]+$"}, '"'),
+    ],
+)
+def test_whole_vocabularies(name, schema, text):
+    vocabulary, constraint = load_vocabulary(name), mw.json_schema(schema)
+    matcher = constraint.compile(vocabulary).matcher()
+    reference = ReferenceMatcher(constraint._program, vocabulary)
+    for token in vocabulary._core.fewest_tokens(text.encode()):
+        assert matcher.accept(token)
+        assert reference.accept(token)
+    assert_same_mask(matcher, reference, vocabulary, schema)

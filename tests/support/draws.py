@@ -1,0 +1,40 @@
+"""One name for each kind of random constraint, and a way to draw one that can be used."""
+
+from support import random_programs, random_sources
+from support.random_sources import Source
+
+import maskwright as mw
+
+SOURCES = {
+    "choice": random_sources.random_choice,
+    "regex": random_sources.random_regex,
+    "grammar": random_sources.random_grammar,
+    "schema": random_sources.random_schema,
+    "unique-array": random_sources.random_unique_array,
+}
+PROGRAMS = {
+    "lexeme": random_programs.random_lexeme,
+    "number": random_programs.random_number,
+    "rules": random_programs.random_rules,
+    "token-rules": random_programs.random_token_rules,
+    "capped-text": random_programs.random_capped_text,
+    "object": random_programs.random_object,
+}
+KINDS = [*SOURCES, *PROGRAMS]
+
+
+def draw(kind, rng, vocabulary=None):
+    """The next source of a kind that is supported, and has a text that the vocabulary spells."""
+    for _ in range(200):
+        try:
+            if kind in SOURCES:
+                source = SOURCES[kind](rng)
+            else:
+                program = PROGRAMS[kind](rng)
+                source = Source(program, mw.Constraint(program, mw.Limits()))
+            if vocabulary is not None:
+                source.constraint.compile(vocabulary)
+        except (mw.UnsatisfiableError, mw.UnsupportedError):
+            continue
+        return source
+    raise AssertionError(f"no usable {kind} was drawn")

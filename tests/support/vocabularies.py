@@ -1,0 +1,62 @@
+"""Vocabularies small enough for the reference to try every token at every step."""
+
+import random
+from functools import cache
+
+from support.tokenizers import load_vocabulary
+from support.walks import random_walk, spelled
+
+import maskwright as mw
+
+BYTES = [bytes([byte]) for byte in range(256)]
+STOP = 256
+_CONTROL = [None] * 3
+
+
+@cache
+def byte_vocabulary():
+    return mw.Vocabulary.from_bytes([*BYTES, *_CONTROL], stop_tokens=[STOP])
+
+
+def vocabulary_for(constraint, rng, *, missing=b""):
+    """Single bytes, and tokens cut at random from valid texts, so that they span anything.
+
+    Some are spliced or stutter, which makes repeated keys and items within one token, and some
+    come twice. No token holds a byte of `missing`.
+    """
+    compiled = constraint.compile(byte_vocabulary())
+    texts = []
+    for _ in range(8):
+        matcher = compiled.matcher()
+        random_walk(matcher, compiled.vocabulary, rng, wander=rng.choice([3, 25]), limit=80)
+        texts.append(spelled(compiled.vocabulary, matcher._tokens()) or b" ")
+
+    def cut():
+        text = rng.choice(texts)
+        start = rng.randrange(len(text))
+        return text[start : start + rng.choice([2, 2, 3, 4, 6, 9, 16, 40])]
+
+    pieces = [cut() for _ in range(120)]
+    pieces += [cut() + cut() for _ in range(40)] + [cut() * 2 for _ in range(30)]
+    pieces += [b" " + text[: rng.randint(1, 4)] for text in texts] + texts
+    pieces += [text.encode() for text in ("é", "开", "🐈", '\\"', "\\u00", '":', '","', "  ")]
+    tokens = [
+        None if token is None or set(token) & set(missing) else token
+        for token in (*BYTES, *_CONTROL, *pieces)
+    ]
+    return mw.Vocabulary.from_bytes(tokens, stop_tokens=[STOP], leading_space=rng.random() < 0.3)
+
+
+@cache
+def sample_of(name):
+    """A real vocabulary's single characters, with samples of its punctuation and of the rest."""
+    real = load_vocabulary(name)
+    rng = random.Random(name)
+    texts = [text for text in real._tokens if text]
+    single = [text for text in texts if len(text) == 1]
+    marks = [text for text in texts if len(text) > 1 and set(text) & set(b'"\\{}[],:')]
+    characters = [text for text in texts if text.decode(errors="replace") in "é开心🐈"]
+    tokens = single + characters + rng.sample(marks, min(len(marks), 250)) + rng.sample(texts, 250)
+    return mw.Vocabulary.from_bytes(
+        [*tokens, None], stop_tokens=[len(tokens)], leading_space=real.leading_space
+    )
