@@ -1,0 +1,76 @@
+"""Python types as constraints: the text is JSON that Pydantic loads into an instance."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from ...constraint import Constraint
+from ...errors import OutputError
+from ...ir.program import Program
+from ...limits import DEFAULT_LIMITS, Limits
+from ..json_schema import lower_schema
+
+if TYPE_CHECKING:
+    from pydantic import TypeAdapter
+
+
+class TypeConstraint(Constraint):
+    def __init__(self, program: Program, limits: Limits, annotation: Any) -> None:
+        self._annotation = annotation
+        super().__init__(program, limits)
+
+    @cached_property
+    def _adapter(self) -> TypeAdapter[Any]:
+        from .adapter import make_adapter
+
+        return make_adapter(self._annotation, self._limits)
+
+    def _parse(self, text: str) -> Any:
+        try:
+            return self._adapter.validate_json(text)
+        # Pydantic wraps only some of the exceptions that a custom validator may raise.
+        except Exception as error:
+            raise OutputError(f"the type rejects the output {text!r}: {error}", text) from error
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        state.pop("_adapter", None)
+        return state
+
+
+def from_type(
+    annotation: Any,
+    *,
+    key_order: str = "schema",
+    extra_keys: bool = True,
+    whitespace: str | int = "bounded",
+    formats: bool = True,
+    resources: Mapping[str, Any] | None = None,
+    strict: bool = True,
+    limits: Limits = DEFAULT_LIMITS,
+) -> Constraint:
+    """JSON that Pydantic loads as this type. The options are those of `json_schema`."""
+    from .adapter import make_adapter
+    from .schema import loadable_schema
+
+    adapter = make_adapter(annotation, limits)
+    program = lower_schema(
+        loadable_schema(adapter),
+        finite_floats=True,
+        key_order=key_order,
+        extra_keys=extra_keys,
+        whitespace=whitespace,
+        formats=formats,
+        resources=resources,
+        strict=strict,
+        limits=limits,
+    )
+    constraint = TypeConstraint(program, limits, annotation)
+    constraint._adapter = adapter
+    return constraint
+
+
+def as_constraint(output: Any) -> Constraint:
+    return output if isinstance(output, Constraint) else from_type(output)

@@ -1,0 +1,236 @@
+"""Rewrites the grammar of a JSON object in another notation.
+
+The core's object frames know only JSON, so an object becomes a rule whose states say which keys may
+still come. Containers are declared first and defined from a work list, since they may be recursive.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Sequence
+from functools import cache
+
+from ...errors import UnsupportedError
+from ...ir import expr
+from ...ir.lexeme import Lexeme, Spelling, pattern
+from ...ir.program import EPSILON, OBJECT, Builder, Edge, Program, Punctuation, Symbol
+from ..combinators.free_text import without
+from ..json_schema import lower_schema
+from .json_program import (
+    Alternative,
+    Frame,
+    alternatives,
+    narrowed,
+    read_frame,
+    read_lexeme,
+    read_rule,
+)
+from .notations import Notation
+
+_MOST_UNORDERED_KEYS = 10
+_LETTERS = [(ord("A"), ord("Z")), (ord("a"), ord("z")), (ord("_"), ord("_"))]
+_NAME = expr.concat(expr.chars(_LETTERS), expr.repeat(expr.chars([*_LETTERS, (48, 57)])))
+_BREAK = expr.literal("\n")
+_NO_OUTER_BREAK = expr.complement(
+    expr.union(expr.concat(_BREAK, expr.ANY_TEXT), expr.concat(expr.ANY_TEXT, _BREAK))
+)
+
+
+class Respelling:
+    def __init__(
+        self, builder: Builder, program: Program, notation: Notation, blanks: Lexeme, ordered: bool
+    ) -> None:
+        self._builder = builder
+        self._program = program
+        self._records = program.records
+        self._offset = builder.embed(program) - program.start
+        self._notation = notation
+        self._blanks = builder.lexeme(blanks)
+        self._ordered = ordered
+        self._containers: dict[Symbol, Symbol] = {}
+        self._pending: list[Symbol] = []
+        self._bodies: dict[Symbol, dict[str, Symbol]] = {}
+        self._markers: dict[str, Symbol] = {"": EPSILON}
+
+    def lower(self) -> Symbol:
+        objects = [
+            self._container(option.symbol)
+            for option in alternatives(self._records, self._program.start)
+            if option.type == "object"
+        ]
+        if not objects:
+            raise UnsupportedError("this style writes only objects; use the style 'json'")
+        while self._pending:
+            symbol = self._pending.pop()
+            define = self._object if self._records[symbol][0] == OBJECT else self._array
+            define(symbol, self._containers[symbol])
+        return self._builder.choice(objects)
+
+    def _container(self, symbol: Symbol) -> Symbol:
+        if symbol not in self._containers:
+            self._containers[symbol] = self._builder.declare()
+            self._pending.append(symbol)
+        return self._containers[symbol]
+
+    def _marker(self, text: str) -> Symbol:
+        if text not in self._markers:
+            self._markers[text] = self._builder.marker(text)
+        return self._markers[text]
+
+    def _kept(self, symbol: Symbol) -> Symbol:
+        return symbol if symbol == EPSILON else symbol + self._offset
+
+    def _object(self, symbol: Symbol, into: Symbol) -> None:
+        frame = read_frame(self._records[symbol])
+        listed = [self._listed_member(key, value) for key, value in frame.values.items()]
+        unlisted = list(self._unlisted_members(frame))
+        if frame.has_dependencies or any(each.needed for each in frame.classes):
+            raise UnsupportedError("keys that depend on others need the style 'json'")
+        if unlisted and frame.least > len(frame.required) + 1:
+            raise UnsupportedError("minProperties with unlisted keys needs the style 'json'")
+        marks = Punctuation(self._blanks, EPSILON, self._blanks, self._blanks, EPSILON)
+        if self._notation.json_punctuation:
+            marks = Punctuation._make(map(self._kept, frame.punctuation))
+        # State 1 is the end. Step n has state 2n + 2 before any member, and 2n + 3 after one.
+        edges: list[Edge] = [(0, marks.open, 2, False)]
+        steps = self._steps_in_order if self._ordered else self._steps_in_any_order
+        moves, complete = steps(frame, listed)
+        moves += [(step, member, step) for step in complete for member in unlisted]
+        after_comma: dict[Symbol, tuple[Symbol, Symbol]] = {EPSILON: (EPSILON, EPSILON)}
+        for source, member, target in moves:
+            if member not in after_comma:
+                after_comma[member] = (
+                    self._builder.sequence([marks.first, member]),
+                    self._builder.sequence([marks.comma, member]),
+                )
+            counted = member != EPSILON
+            first, later = after_comma[member]
+            edges.append((2 * source + 2, first, 2 * target + 2 + counted, counted))
+            edges.append((2 * source + 3, later, 2 * target + 3, counted))
+        for step in complete:
+            edges += [(2 * step + 2, marks.close_empty, 1, False)]
+            edges += [(2 * step + 3, marks.close, 1, False)]
+        self._builder.rule(edges, [1], min_count=frame.least, max_count=frame.most, into=into)
+
+    def _steps_in_order(
+        self, frame: Frame, members: Sequence[Symbol]
+    ) -> tuple[list[tuple[int, Symbol, int]], list[int]]:
+        """A step is how many of the keys have been written or passed over."""
+        moves = [(at, member, at + 1) for at, member in enumerate(members)]
+        moves += [(at, EPSILON, at + 1) for at in range(len(members)) if at not in frame.required]
+        return moves, [len(members)]
+
+    def _steps_in_any_order(
+        self, frame: Frame, members: Sequence[Symbol]
+    ) -> tuple[list[tuple[int, Symbol, int]], list[int]]:
+        """A step's bits are the keys that have been written."""
+        if len(members) > _MOST_UNORDERED_KEYS:
+            raise UnsupportedError(
+                f"any_order with over {_MOST_UNORDERED_KEYS} keys needs the style 'json'"
+            )
+        steps = range(1 << len(members))
+        moves = [
+            (step, member, step | 1 << at)
+            for step in steps
+            for at, member in enumerate(members)
+            if not step >> at & 1
+        ]
+        required = sum(1 << at for at in frame.required)
+        return moves, [step for step in steps if step & required == required]
+
+    def _listed_member(self, key: str, value: Symbol) -> Symbol:
+        if clash := set(key) & set(self._notation.reserved):
+            raise UnsupportedError(f"this style cannot write {min(clash)!r} in the key {key!r}")
+        return self._member(self._builder.literals([key]), key, value)
+
+    def _unlisted_members(self, frame: Frame) -> Iterator[Symbol]:
+        if "{key}" in self._notation.after_value:
+            # The end of the member repeats its key, which no grammar can follow.
+            return
+        others = expr.complement(expr.union(*map(expr.literal, frame.values)))
+        for keys in frame.classes:
+            key = narrowed(read_lexeme(self._records[keys.key]), Spelling.RAW, _NAME, others)
+            yield self._member(self._builder.lexeme(key), "", keys.value)
+
+    def _member(self, key: Symbol, name: str, value: Symbol) -> Symbol:
+        notation = self._notation
+        typed = self._wrapped(notation.after_key, value, notation.after_value.format(key=name))
+        return self._builder.sequence([self._marker(notation.before_key), key, typed])
+
+    def _wrapped(self, before: Sequence[str], value: Symbol, after: str) -> Symbol:
+        options = []
+        for label, body in self._bodies_by_label(value).items():
+            parts = []
+            for text in before:
+                parts += [self._blanks, self._marker(text.format(type=label))]
+            options.append(self._builder.sequence([*parts[1:], body, self._marker(after)]))
+        return self._builder.choice(options)
+
+    def _array(self, symbol: Symbol, into: Symbol) -> None:
+        rule = read_rule(self._records[symbol])
+        if rule.distinct:
+            raise UnsupportedError("uniqueItems needs a style that writes arrays as JSON")
+        before, after = self._notation.item or ("", "")
+        keeps_marks = self._notation.json_punctuation
+        edges: list[Edge] = []
+        for source, step, target, is_item in rule.edges:
+            mark = self._kept(step) if keeps_marks else EPSILON
+            edges.append(
+                (source, self._wrapped([before], step, after) if is_item else mark, target, is_item)
+            )
+        self._builder.rule(edges, rule.finals, min_count=rule.least, max_count=rule.most, into=into)
+
+    def _bodies_by_label(self, value: Symbol) -> dict[str, Symbol]:
+        if value not in self._bodies:
+            types = self._notation.types
+            grouped: dict[str, list[Symbol]] = {}
+            for option in alternatives(self._records, value):
+                label = types.get(option.type, types.get("", ""))
+                grouped.setdefault(label, []).append(self._body(option))
+            self._bodies[value] = {
+                label: self._builder.choice(bodies) for label, bodies in grouped.items()
+            }
+        return self._bodies[value]
+
+    def _body(self, option: Alternative) -> Symbol:
+        builder, notation = self._builder, self._notation
+        if option.type == "string":
+            return self._string(option)
+        if option.type in ("array", "object") and notation.item:
+            return self._container(option.symbol)
+        body = builder.literals(option.constants) if option.constants else self._kept(option.symbol)
+        return body if notation.item else builder.sequence([self._blanks, body, self._blanks])
+
+    def _string(self, option: Alternative) -> Symbol:
+        builder, notation = self._builder, self._notation
+        if notation.quote:
+            quote = self._marker(notation.quote)
+            return builder.sequence([quote, self._raw(option), quote])
+        if not notation.strings_on_own_line or self._is_any_string(option):
+            return self._raw(option)
+        line_break = builder.literals(["\n"])
+        on_own_line = builder.sequence([line_break, self._raw(option), line_break])
+        return builder.choice([on_own_line, self._raw(option, outer_breaks=False)])
+
+    def _raw(self, option: Alternative, outer_breaks: bool = True) -> Symbol:
+        end = self._notation.string_end
+        if option.constants:
+            return self._builder.literals(
+                text
+                for text in map(json.loads, option.constants)
+                if end not in text and (outer_breaks or text == text.strip("\n"))
+            )
+        limits = [without([end])] if outer_breaks else [without([end]), _NO_OUTER_BREAK]
+        if self._is_any_string(option):
+            return self._builder.lexeme(pattern(limits[0]))
+        lexeme = read_lexeme(self._records[option.symbol])
+        return self._builder.lexeme(narrowed(lexeme, Spelling.RAW, *limits))
+
+    def _is_any_string(self, option: Alternative) -> bool:
+        return not option.constants and read_lexeme(self._records[option.symbol]) == _any_string()
+
+
+@cache
+def _any_string() -> Lexeme:
+    records, start = lower_schema({"type": "string"})
+    return read_lexeme(records[start])

@@ -1,0 +1,126 @@
+"""Tool calls, written as the model was trained to write them."""
+
+from __future__ import annotations
+
+import reprlib
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ...constraint import Constraint
+from ...errors import ConstraintError, OutputError, UnsatisfiableError
+from ...ir.program import Builder, Program, Symbol
+from ...limits import DEFAULT_LIMITS, Limits, check_source_size
+from ..combinators.composite import Composite, errors_within
+from ..json_schema import lower_schema
+from .definitions import FunctionTool, Tool, read_tools
+from .formats import FORMATS, Format
+from .grammar import lower_calls
+from .parser import read_calls
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    """For a Python function, `arguments` holds values of its parameters' types."""
+
+    name: str
+    arguments: dict[str, Any]
+    id: str | None = None
+
+
+def tool_calls(
+    tools: Sequence[Mapping[str, Any] | Callable[..., Any]],
+    *,
+    format: str = "hermes",
+    tool_choice: str | Mapping[str, Any] = "auto",
+    parallel: bool = True,
+    key_order: str = "schema",
+    extra_keys: bool = True,
+    whitespace: str | int = "bounded",
+    limits: Limits = DEFAULT_LIMITS,
+) -> Constraint:
+    """Calls of the tools. The value is a list of `ToolCall`, or the text if there is no call.
+
+    `tool_choice` is "auto", "required", "none", or a tool, by its name or as OpenAI gives it. A
+    tool that is named is called once. The last three options are those of `json_schema`.
+    """
+    if not isinstance(format, str) or format not in FORMATS:
+        raise ConstraintError(f"format must be one of {', '.join(FORMATS)}, not {format!r}")
+    by_name = read_tools(tools)
+    check_source_size(sum(map(len, by_name)), limits)
+    if tool_choice == "none":
+        by_name = {}
+    elif tool_choice not in ("auto", "required"):
+        tool = _named_tool(tool_choice, by_name)
+        by_name, parallel = {tool.name: tool}, False
+
+    builder = Builder(limits)
+    arguments = {}
+    for name, tool in by_name.items():
+        with errors_within(tool.place):
+            program = lower_schema(
+                tool.schema(limits),
+                finite_floats=isinstance(tool, FunctionTool),
+                key_order=key_order,
+                extra_keys=extra_keys,
+                whitespace=whitespace,
+                limits=limits,
+            )
+        arguments[name] = builder.embed(program)
+    form = FORMATS[format]
+    free = tool_choice in ("auto", "none")
+    start = lower_calls(builder, form, arguments, free=free, parallel=parallel)
+    constraint = _ToolCalls(builder.finish(start), limits, form, by_name, arguments)
+    constraint._check_callable()
+    return constraint
+
+
+class _ToolCalls(Composite):
+    def __init__(
+        self,
+        program: Program,
+        limits: Limits,
+        form: Format,
+        tools: Mapping[str, Tool],
+        arguments: Mapping[str, Symbol],
+    ) -> None:
+        self._form = form
+        self._tools = tools
+        self._arguments = arguments
+        super().__init__(program, limits)
+
+    def _parse(self, text: str) -> list[ToolCall] | str:
+        calls = []
+        for name, arguments, call_id in read_calls(text, self._form, self._tools):
+            try:
+                loaded = self._tools[name].load(arguments, self._limits)
+            # A custom validator may raise anything.
+            except Exception as error:
+                raise OutputError(f"{name} rejects {arguments}: {error}", text) from error
+            calls.append(ToolCall(name, loaded, call_id))
+        return calls or text
+
+    def _unsatisfiable(self) -> UnsatisfiableError:
+        self._check_callable()
+        return super()._unsatisfiable()
+
+    def _check_callable(self) -> None:
+        for name, symbol in self._arguments.items():
+            if not self._grammar.is_productive(symbol):
+                raise UnsatisfiableError(
+                    f"no arguments satisfy the tool {name!r}; mend its schema or leave it out",
+                    self._tools[name].place,
+                )
+
+
+def _named_tool(tool_choice: Any, tools: Mapping[str, Tool]) -> Tool:
+    name = tool_choice
+    if isinstance(name, Mapping):
+        named = name.get("function", name)
+        name = named.get("name") if isinstance(named, Mapping) else None
+    if not isinstance(name, str) or name not in tools:
+        raise ConstraintError(
+            "tool_choice must be 'auto', 'required', 'none' or one of "
+            f"{reprlib.repr(list(tools))}, not {reprlib.repr(tool_choice)}"
+        )
+    return tools[name]

@@ -1,0 +1,116 @@
+"""Reads a list of tools: OpenAI-style definitions, or typed Python functions."""
+
+from __future__ import annotations
+
+import inspect
+import json
+import reprlib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, get_type_hints
+
+from ...errors import ConstraintError, UnsupportedError
+from ...limits import Limits
+
+_NO_PARAMETERS = {"type": "object", "additionalProperties": False}
+
+
+@dataclass(frozen=True)
+class DefinedTool:
+    name: str
+    parameters: Any
+    place: str
+    """Where the parameters stand in the list of tools."""
+
+    def schema(self, limits: Limits) -> Any:
+        return self.parameters
+
+    def load(self, arguments: str, limits: Limits) -> dict[str, Any]:
+        return dict(json.loads(arguments))
+
+
+@dataclass(frozen=True)
+class FunctionTool:
+    name: str
+    function: Callable[..., Any]
+    place: str
+
+    def schema(self, limits: Limits) -> Any:
+        from ..python_types.schema import loadable_schema
+
+        return loadable_schema(self._adapter(limits))
+
+    def load(self, arguments: str, limits: Limits) -> dict[str, Any]:
+        return dict(self._adapter(limits).validate_json(arguments))
+
+    def _adapter(self, limits: Limits) -> Any:
+        from ..python_types.adapter import make_adapter, pydantic_errors
+
+        with pydantic_errors():
+            return make_adapter(_arguments_type(self.function), limits)
+
+
+Tool = DefinedTool | FunctionTool
+
+
+def read_tools(tools: object) -> dict[str, Tool]:
+    if not isinstance(tools, list | tuple) or not tools:
+        raise ConstraintError(f"give a list of one or more tools, not {reprlib.repr(tools)}")
+    by_name: dict[str, Tool] = {}
+    for index, source in enumerate(tools):
+        tool = _read_tool(source, f"#/{index}")
+        if not isinstance(tool.name, str) or not tool.name:
+            raise ConstraintError("a tool needs a name", f"#/{index}")
+        if by_name.setdefault(tool.name, tool) is not tool:
+            raise ConstraintError(f"two tools are named {tool.name!r}; rename one", f"#/{index}")
+    return by_name
+
+
+def _read_tool(source: Any, place: str) -> Tool:
+    if callable(source):
+        return FunctionTool(getattr(source, "__name__", ""), source, place)
+    if not isinstance(source, Mapping):
+        raise ConstraintError(f"a tool is a dict or a function, not {reprlib.repr(source)}", place)
+    if source.get("type", "function") != "function":
+        raise UnsupportedError(
+            f"a tool of type {reprlib.repr(source['type'])} is not supported; use 'function'", place
+        )
+    if isinstance(source.get("function"), Mapping):
+        source, place = source["function"], f"{place}/function"
+    place += "/parameters"
+    parameters = source.get("parameters")
+    if parameters is None:
+        if "input_schema" in source:
+            raise ConstraintError("give the tool's input_schema as 'parameters'", place)
+        parameters = _NO_PARAMETERS
+    if not isinstance(parameters, Mapping) or parameters.get("type", "object") != "object":
+        raise ConstraintError("a tool's parameters must be the schema of an object", place)
+    return DefinedTool(source.get("name", ""), {**parameters, "type": "object"}, place)
+
+
+def _arguments_type(function: Callable[..., Any]) -> Any:
+    """A TypedDict with a key for each parameter, so that `function(**arguments)` works."""
+    from pydantic import ConfigDict
+    from pydantic.fields import FieldInfo
+    from typing_extensions import NotRequired, TypedDict
+
+    hints = get_type_hints(function, include_extras=True)
+    fields: dict[str, Any] = {}
+    extra = False
+    for name, parameter in inspect.signature(function).parameters.items():
+        hint = hints.get(name, parameter.annotation)
+        hint = Any if hint is parameter.empty else hint
+        if parameter.kind is parameter.VAR_KEYWORD:
+            # Extra keys take any value, which a typed ** parameter would not want.
+            extra = hint is Any
+        elif parameter.kind is parameter.POSITIONAL_ONLY:
+            raise UnsupportedError(f"{name!r} is positional-only, and a tool is called by keyword")
+        elif isinstance(parameter.default, FieldInfo):
+            fields[name] = Annotated[hint, parameter.default]
+        elif parameter.kind is not parameter.VAR_POSITIONAL:
+            fields[name] = hint if parameter.default is parameter.empty else NotRequired[hint]
+    make: Any = TypedDict
+    arguments = make("Arguments", fields)
+    if extra:
+        arguments.__pydantic_config__ = ConfigDict(extra="allow")
+    return arguments
