@@ -73,6 +73,8 @@ def measure_set_up(name, tokenizer):
 
 
 def _run_pass(name, tokenizer, cases, time_limit, task, label):
+    for module in ENGINES[name].modules:
+        importlib.import_module(module)
     context = multiprocessing.get_context("fork")
     run = Run()
     with tqdm(total=len(cases), desc=label, unit=" schemas", leave=False) as progress:
@@ -108,8 +110,6 @@ def _receive(receiver, time_limit):
 
 def _work(name, tokenizer, cases, task, sender):
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-    for module in ENGINES[name].modules:
-        importlib.import_module(module)
     bitmask = mw.allocate_bitmask(1, tokenizer.vocabulary.size)
     words = memoryview(bitmask[0])
     # Whatever the parent has compiled must not serve this run.

@@ -2,8 +2,9 @@
 
 from functools import cache
 
-import maskwright as mw
 from support.shared import data_path
+
+import maskwright as mw
 
 HUB_TOKENIZERS = {
     "gpt2": "openai-community/gpt2",

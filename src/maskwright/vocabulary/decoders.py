@@ -26,6 +26,7 @@ def decode_pieces(pieces: Sequence[str], decoder: dict[str, Any] | None) -> list
     # A piece becomes bytes when no later step may change it.
     decoded: Sequence[str | bytes] = pieces
     joined = False
+    ambiguous: list[int] = []
     for step in _steps(decoder):
         kind = step["type"]
         if kind == "Fuse":
@@ -46,10 +47,15 @@ def decode_pieces(pieces: Sequence[str], decoder: dict[str, Any] | None) -> list
             old, new = step["pattern"]["String"], step["content"]
             decoded = [piece.replace(old, new) for piece in _still_text(decoded, kind)]
         elif kind == "Metaspace":
-            decoded = _metaspace(_still_text(decoded, kind), step)
+            marked = _still_text(decoded, kind)
+            ambiguous += _ambiguous_at_start(marked, step)
+            decoded = [piece.replace(step["replacement"], " ") for piece in marked]
         else:
             raise cannot_model(f"its decoder has a step of an unknown kind, {step}")
-    return [(piece.encode() if isinstance(piece, str) else piece) or None for piece in decoded]
+    tokens = [(piece.encode() if isinstance(piece, str) else piece) or None for piece in decoded]
+    for token in ambiguous:
+        tokens[token] = None
+    return tokens
 
 
 def _steps(decoder: dict[str, Any]) -> Iterator[dict[str, Any]]:
@@ -73,10 +79,16 @@ def _check_strip(step: dict[str, Any], joined: bool) -> None:
         raise cannot_model("its Strip decoder removes more than one space at the start of the text")
 
 
-def _metaspace(pieces: list[str], step: dict[str, Any]) -> list[str]:
-    mark = step["replacement"]
-    if step["prepend_scheme"] != "never":
-        # The first token loses all of its marks and keeps its plain spaces. A piece for which that
-        # is not "one leading space" would spell two texts, so it is left out.
-        pieces = ["" if mark in piece[1:] or piece[:1] == " " else piece for piece in pieces]
-    return [piece.replace(mark, " ") for piece in pieces]
+def _ambiguous_at_start(pieces: list[str], metaspace: dict[str, Any]) -> list[int]:
+    """Tokens that would spell one text at the start and another later, and so are left out.
+
+    Metaspace takes all marks from the first token, but none of its plain spaces.
+    """
+    if metaspace["prepend_scheme"] == "never":
+        return []
+    mark = metaspace["replacement"]
+    return [
+        token
+        for token, piece in enumerate(pieces)
+        if mark in piece[1:] or piece.startswith((" ", "<0x20>"))
+    ]

@@ -46,7 +46,7 @@ def read_transformers(tokenizer: Any) -> Table:
         table = _read_python_tokenizer(tokenizer, decode)
 
     # Whether the setting has any effect depends on the version and on the kind of model.
-    if tokenizer.clean_up_tokenization_spaces:
+    if getattr(tokenizer, "clean_up_tokenization_spaces", False):
         verifier = Verifier(table.tokens, decode)
         if not verifier.keeps_spaces_before_punctuation(tokenizer.decode):
             raise cannot_model(

@@ -13,7 +13,7 @@ Encode = Callable[[str], list[int]]
 Tokens = Iterable[int | str] | int | str
 SpecialTokens = Mapping[str, int] | Tokens
 
-# Sixteen times the largest vocabularies in use; a larger size is a mistake that would fill memory.
+# Far above the vocabularies in use; a larger size is a mistake that would fill memory.
 MAX_SIZE = 1 << 24
 
 
@@ -79,9 +79,12 @@ def with_options(
 
 
 def _as_list(tokens: Tokens) -> list[object]:
-    if isinstance(tokens, str | bytes) or not isinstance(tokens, Iterable):
+    if isinstance(tokens, str | bytes):
         return [tokens]
-    return list(tokens)
+    try:
+        return list(tokens)  # type: ignore[arg-type]
+    except TypeError:
+        return [tokens]
 
 
 def _as_integer(value: object) -> int | None:
