@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import ctypes
+import os
+import weakref
+from pathlib import Path
 from typing import Any
 
 from .sources import read_file, require, wrong_source
@@ -33,18 +36,29 @@ class _Tokenizer:
 
     def __init__(self, path: str) -> None:
         self.api = require("llama_cpp", "llama-cpp-python")
-        self._llama = read_file(
-            path,
-            "a GGUF file",
-            lambda path: self.api.Llama(str(path.resolve()), vocab_only=True, verbose=False),
-        )
-        self.vocab = self.api.llama_model_get_vocab(self._llama.model)
+        self._path = os.path.abspath(path)
+        model = read_file(self._path, "a GGUF file", self._load)
+        weakref.finalize(self, self.api.llama_model_free, model)
+        self.vocab = self.api.llama_model_get_vocab(model)
+
+    def _load(self, path: Path) -> Any:
+        settings = self.api.llama_model_default_params()
+        settings.vocab_only = True
+        model = self.api.llama_model_load_from_file(os.fsencode(path), settings)
+        if not model:
+            raise ValueError("llama.cpp cannot load it")
+        return model
 
     def __call__(self, text: str) -> list[int]:
-        return list(self._llama.tokenize(text.encode(), add_bos=False, special=False))
+        data = text.encode()
+        # At worst a token for each byte, with each space, and one more, as a three-byte mark.
+        room = 3 * (len(data) + 1)
+        tokens = (self.api.llama_token * room)()
+        count = self.api.llama_tokenize(self.vocab, data, len(data), tokens, room, False, False)
+        return list(tokens[: max(count, 0)])
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Tokenizer, (self._llama.model_path,)
+        return _Tokenizer, (self._path,)
 
     def piece(self, token: int, *, special: bool, room: int = 32) -> bytes:
         """`Llama.detokenize` is wrong for tokens that are longer than its buffer."""
