@@ -21,7 +21,7 @@ from .cfg.tree import Budget, Literals, Node, Pattern, Reference, Rules, Tokens
 
 _WORDS = re.compile(
     rf"""
-      (?P<SKIP> [ \t\r\n]+ | \#[^\r\n]* )
+      (?P<SKIP> (?: [ \t\r\n]+ | \#[^\r\n]* ){{1,100}} )
     | (?P<STRING> "[^"\\]*(?:\\.[^"\\]*)*" )
     | (?P<OR> \| )
     | (?P<NAME> [\w-]+ (?:\.[\w-]+)* )

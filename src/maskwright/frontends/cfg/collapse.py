@@ -9,11 +9,12 @@ callers. Caps on size keep the copies from growing exponentially.
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Callable
 from itertools import groupby
 from typing import cast
 
 from ...ir import expr
-from ...ir.expr import Op
+from ...ir.expr import Expr, Op
 from . import tree
 from .tree import Choice, Literals, Node, Pattern, Reference, Repeat, Rules, Sequence, Text
 
@@ -50,89 +51,95 @@ def _callees_first(rules: Rules) -> list[str]:
 class _Collapser:
     def __init__(self) -> None:
         self._regular: dict[str, Text] = {}
+        self._sizes: dict[Text, int] = {}
         self._copied = 0
+        self._kept_apart: set[Text] = set()
 
     def rule(self, name: str, body: Node) -> Node:
         body = self._fold(body)
-        if isinstance(body, Text) and _can_join(body):
+        if isinstance(body, Text):
             self._regular[name] = body
         return body
 
     def _fold(self, node: Node) -> Node:
-        if isinstance(node, Reference):
-            body = self._regular.get(node.name)
-            if body is None or self._copied > _MAX_COPIED_SIZE:
-                return node
-            self._copied += _size(body)
-            return body
         if isinstance(node, Sequence):
-            return _join_sequence(tree.sequence(map(self._fold, node.parts)))
+            return self._join_sequence(tree.sequence(map(self._fold, node.parts)))
         if isinstance(node, Choice):
-            return _join_choice(tree.choice(map(self._fold, node.options)))
+            return self._join_choice(tree.choice(map(self._fold, node.options)))
         if isinstance(node, Repeat):
-            return _join_repeat(tree.repeat(self._fold(node.body), node.least, node.most))
+            return self._join_repeat(tree.repeat(self._fold(node.body), node.least, node.most))
+        if isinstance(node, Reference):
+            node = self._regular.get(node.name, node)
+        if isinstance(node, Text):
+            if node in self._sizes and self._can_join(node):
+                self._copied += self._size(node)
+                if self._copied > _MAX_COPIED_SIZE:
+                    self._kept_apart.add(node)
+            self._size(node)
         return node
 
+    def _size(self, node: Text) -> int:
+        if node not in self._sizes:
+            self._sizes[node] = (
+                node.size
+                if isinstance(node, Pattern)
+                else len(node.texts) + sum(map(len, node.texts)) // 8
+            )
+        return self._sizes[node]
 
-def _size(node: Text) -> int:
-    if isinstance(node, Pattern):
-        return node.size
-    return len(node.texts) + sum(map(len, node.texts)) // 8
+    def _can_join(self, node: Node) -> bool:
+        if not isinstance(node, Text) or node in self._kept_apart:
+            return False
+        if isinstance(node, Pattern) and (node.sealed or node.expr.depth > _MAX_PART_DEPTH):
+            return False
+        return self._size(node) <= _MAX_PART_SIZE
 
+    def _combine(self, operator: Callable[..., Expr], parts: list[Text]) -> Text:
+        if len(parts) == 1:
+            return parts[0]
+        return Pattern(operator(*map(tree.expression, parts)), 1 + sum(map(self._size, parts)))
 
-def _can_join(node: Node) -> bool:
-    if isinstance(node, Pattern) and (node.sealed or node.expr.depth > _MAX_PART_DEPTH):
-        return False
-    return isinstance(node, Text) and _size(node) <= _MAX_PART_SIZE
+    def _join_sequence(self, node: Node) -> Node:
+        if not isinstance(node, Sequence):
+            return node
+        parts: list[Node] = []
+        for joinable, group in groupby(node.parts, self._can_join):
+            run = list(group)
+            fixed = [p.texts[0] for p in run if isinstance(p, Literals) and len(p.texts) == 1]
+            if not joinable or len(run) == 1:
+                parts += run
+            elif len(fixed) == len(run):
+                parts.append(Literals(("".join(fixed),)))
+            else:
+                parts.append(self._combine(expr.concat, cast(list[Text], run)))
+        return tree.sequence(parts)
 
+    def _join_choice(self, node: Node) -> Node:
+        if not isinstance(node, Choice):
+            return node
+        texts: list[str] = []
+        joined: list[Text] = []
+        others: list[Node] = []
+        for option in dict.fromkeys(node.options):
+            if not self._can_join(option):
+                others.append(option)
+            elif isinstance(option, Literals):
+                texts += option.texts
+            elif isinstance(option, Pattern):
+                joined.append(option)
+        if texts:
+            literals = Literals(tuple(dict.fromkeys(texts)))
+            if self._can_join(literals):
+                joined.append(literals)
+            else:
+                others.append(literals)
+        return tree.choice([self._combine(expr.union, joined), *others] if joined else others)
 
-def _join_sequence(node: Node) -> Node:
-    if not isinstance(node, Sequence):
-        return node
-    parts: list[Node] = []
-    for joinable, group in groupby(node.parts, _can_join):
-        run = list(group)
-        parts += [_concatenate(cast(list[Text], run))] if joinable else run
-    return tree.sequence(parts)
-
-
-def _concatenate(parts: list[Text]) -> Text:
-    if len(parts) == 1:
-        return parts[0]
-    fixed = [part.texts[0] for part in parts if isinstance(part, Literals) and len(part.texts) == 1]
-    if len(fixed) == len(parts):
-        return Literals(("".join(fixed),))
-    return Pattern(expr.concat(*map(tree.expression, parts)), 1 + sum(map(_size, parts)))
-
-
-def _join_choice(node: Node) -> Node:
-    if not isinstance(node, Choice):
-        return node
-    texts: list[str] = []
-    joined: list[Text] = []
-    others: list[Node] = []
-    for option in dict.fromkeys(node.options):
-        if isinstance(option, Literals):
-            texts += option.texts
-        elif isinstance(option, Pattern) and _can_join(option):
-            joined.append(option)
-        else:
-            others.append(option)
-    if texts:
-        literals = Literals(tuple(dict.fromkeys(texts)))
-        if _can_join(literals):
-            joined.append(literals)
-        else:
-            others.append(literals)
-    if len(joined) > 1:
-        joined = [Pattern(expr.union(*map(tree.expression, joined)), 1 + sum(map(_size, joined)))]
-    return tree.choice([*joined, *others])
-
-
-def _join_repeat(node: Node) -> Node:
-    if not (isinstance(node, Repeat) and isinstance(node.body, Text) and _can_join(node.body)):
-        return node
-    body = tree.expression(node.body)
-    if body.op == Op.CHARS and max(node.least, node.most or 0) > _MAX_SPELLED_COUNT:
-        return Pattern(expr.repeat(body), 2, sealed=True, length=(node.least, node.most))
-    return Pattern(expr.repeat(body, node.least, node.most), 1 + _size(node.body))
+    def _join_repeat(self, node: Node) -> Node:
+        if not (isinstance(node, Repeat) and self._can_join(node.body)):
+            return node
+        part = cast(Text, node.body)
+        body = tree.expression(part)
+        if body.op == Op.CHARS and max(node.least, node.most or 0) > _MAX_SPELLED_COUNT:
+            return Pattern(expr.repeat(body), 2, sealed=True, length=(node.least, node.most))
+        return Pattern(expr.repeat(body, node.least, node.most), 1 + self._size(part))

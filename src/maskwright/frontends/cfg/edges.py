@@ -16,7 +16,7 @@ _EVERYTHING: Ranges = ((0, MAX_CODE_POINT),)
 
 
 def characters(texts: Iterable[str]) -> Ranges:
-    return merge_ranges((ord(character), ord(character)) for character in texts)
+    return merge_ranges((ord(character), ord(character)) for character in set(texts))
 
 
 @lru_cache(maxsize=1024)

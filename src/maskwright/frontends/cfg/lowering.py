@@ -19,17 +19,19 @@ class Terminals:
 
     def __init__(self, builder: Builder) -> None:
         self._builder = builder
-        self._symbols: dict[Terminal | tuple[str, ...], Symbol] = {("",): EPSILON}
+        self._symbols: dict[Terminal, Symbol] = {}
+        self._literals: dict[tuple[str, ...], Symbol] = {("",): EPSILON}
 
     def symbol(self, node: Terminal) -> Symbol:
-        key = node.texts if isinstance(node, Literals) else node
-        if key not in self._symbols:
-            self._symbols[key] = self._add(node)
-        return self._symbols[key]
+        if node not in self._symbols:
+            self._symbols[node] = self._add(node)
+        return self._symbols[node]
 
     def _add(self, node: Terminal) -> Symbol:
         if isinstance(node, Literals):
-            return self._builder.literals(node.texts)
+            if node.texts not in self._literals:
+                self._literals[node.texts] = self._builder.literals(node.texts)
+            return self._literals[node.texts]
         if isinstance(node, Pattern):
             return self._builder.lexeme(lexeme.pattern(node.expr).with_length(*node.length))
         if isinstance(node, Embedded):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from itertools import islice
 from typing import Any, NamedTuple
 
 from ...errors import ConstraintError, LimitError, UnsupportedError, UsageError
@@ -57,17 +58,15 @@ class Source:
             raise LimitError("nesting", f"{self.place(offset)}: {cause}")
 
     def scan(self, words: re.Pattern[str], budget: Budget) -> list[Word]:
-        """Each group of `words` is a kind. `SKIP` is dropped, and an `OR` costs nothing."""
-        found = []
-        free = 0
-        for match in words.finditer(self.text):
-            kind = match.lastgroup or ""
-            if kind in ("SKIP", "OR") and free < 4 * self.limits.grammar_size:
-                free += 1
-            else:
-                budget.spend()
-            if kind != "SKIP":
-                found.append(Word(kind, match.group(), match.start()))
+        """Each group of `words` is a kind of word. Those of the kind `SKIP` are dropped."""
+        # Matching a string takes memory for each escape in it.
+        budget.spend(self.text.count("\\") // 4)
+        kept = (match for match in words.finditer(self.text) if match.lastgroup != "SKIP")
+        found = [
+            Word(match.lastgroup or "", match[0], match.start())
+            for match in islice(kept, self.limits.grammar_size + 1)
+        ]
+        budget.spend(len(found))
         return found
 
     def count(self, digits: str, offset: int) -> int:

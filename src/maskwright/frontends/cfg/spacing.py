@@ -29,6 +29,8 @@ from .tree import EMPTY, Budget, Literals, Node, Pattern, Reference, Repeat, Rul
 Guard = int
 """An index into `_Scanner.guards`."""
 _FREE: Guard = 0
+# A longer list stays a symbol of its own, and is not copied into each place that uses it.
+_MAX_MERGED_TEXTS = 64
 
 
 def lower_spaced(rules: Rules, start: str, ignored: list[Text], limits: Limits) -> Program:
@@ -103,7 +105,7 @@ class _Scanner:
         texts: dict[Guard, list[str]] = defaultdict(list)
         for node in terminals:
             allowed = self._under(node, guard)
-            if isinstance(allowed, Literals):
+            if isinstance(allowed, Literals) and len(allowed.texts) <= _MAX_MERGED_TEXTS:
                 texts[self._guard_after(node)] += allowed.texts
             elif allowed is not None:
                 steps.append((self._terminals.symbol(allowed), self._guard_after(node)))

@@ -11,7 +11,7 @@ from ..cfg.tree import Budget, Embedded, Literals, Node, Pattern, Reference, Rul
 from .modules import Definition, Module
 from .patterns import Patterns
 from .syntax import Syntax, offset, parts, words
-from .terminals import Speller, Spelling, counts, declared_error
+from .terminals import LITERAL_KINDS, Speller, Spelling, counts, declared_error
 
 _Arguments = dict[str, Node | Definition]
 """What a template's parameters stand for. A `Definition` is another template."""
@@ -28,7 +28,7 @@ class Expander:
         self._patterns = patterns
         self._budget = budget
         self._speller = Speller(budget)
-        self._terminals: dict[tuple[Spelling, bool], Node] = {}
+        self._terminals: dict[tuple[str, bool, bool], Node] = {}
         self._tokens: dict[str, Node] = {}
         self._instances: dict[tuple[Node | Definition, ...], Reference] = {}
         self._pending: list[tuple[str, Definition, _Arguments, int]] = []
@@ -92,6 +92,7 @@ class Expander:
         if node.data in ("repeat", "count", "maybe"):
             body = self._node(node.children[0], module, arguments)
             return tree.repeat(body, *counts(node, module.source))
+        self._budget.spend(bool(arguments) and not node.children)
         children = [self._node(part, module, arguments) for part in parts(node)]
         return tree.choice(children) if node.data == "choice" else tree.sequence(children)
 
@@ -108,7 +109,7 @@ class Expander:
                 raise _arguments_error(template, word, source)
             source.check_nesting(self._depth + 1, offset(word))
             return self._instance(template, values)
-        if isinstance(node, Tree) or node.type in ("STRING", "REGEXP"):
+        if isinstance(node, Tree) or node.type in LITERAL_KINDS:
             return self._terminal(self._speller.spell(node, module), node, source, False)
         if node.type == "TOKEN":
             return self._tokens.setdefault(str(node), source.tokens(str(node), offset(node)))
@@ -133,7 +134,7 @@ class Expander:
         return self._instances[key]
 
     def _terminal(self, spelling: Spelling, place: Syntax, source: Source, ignored: bool) -> Node:
-        key = (spelling, ignored)
+        key = (spelling.pattern, spelling.is_strings, ignored)
         if key not in self._terminals:
             try:
                 self._terminals[key] = self._read(spelling, ignored)

@@ -2,6 +2,7 @@
 
 Lark's own loader is not used. It unrolls counts and optional parts, which can take exponential
 time, as can its scanner on an unclosed string, and it opens files wherever it runs.
+A long run of plain strings between bars is scanned as one word, `STRINGS`, for speed.
 """
 
 from __future__ import annotations
@@ -20,8 +21,9 @@ Syntax = Tree[Token] | Token
 
 _WORDS = re.compile(
     rf"""
-      (?P<SKIP> [ \t]+ | (?://|\#)[^\n]* | \\[ ]*\n )
+      (?P<SKIP> (?: [ \t]+ | (?://|\#)[^\n]* | \\[ ]*\n ){{1,100}} )
     | (?P<STRING> "[^"\\\n]*(?:\\[^\n][^"\\\n]*)*"i? )
+    | (?P<STRINGS> \| (?: [ \t]* "[^"\\\n]+" \s* \| ){{16,1000}} )
     | (?P<OR> \| )
     | (?P<NEWLINE> \n\s* )
     | (?P<NAME> [A-Za-z_]\w* )
@@ -80,11 +82,11 @@ alias: _ARROW NAME
 ?sequence: item* alias?
 ?item: atom | atom OPERATOR -> repeat | atom _TILDE NUMBER (_TO NUMBER)? -> count
 ?atom: _LPAR choice _RPAR | _LSQB choice _RSQB -> maybe | value
-?value: NAME | STRING | REGEXP | TOKEN
+?value: NAME | STRING | STRINGS | REGEXP | TOKEN
     | STRING _TO STRING -> range
     | NAME _LBRACE value (_COMMA value)* _RBRACE -> template
 
-%declare NAME STRING REGEXP TOKEN NUMBER OPERATOR
+%declare NAME STRING STRINGS REGEXP TOKEN NUMBER OPERATOR
 %declare {" ".join([*_SIGNS.values(), *_DROPPED.values()])}
 """
 
@@ -97,8 +99,11 @@ def _parser() -> Lark:
 def parse(source: Source, budget: Budget) -> list[Tree[Token]]:
     """The statements of a grammar."""
     parser = _parser().parse_interactive("")
+    scanned = source.scan(_WORDS, budget)
+    # A word costs much more here than in GBNF, and a `STRINGS` word is many alternatives.
+    budget.spend(sum(2 + word.text.count("|") * (word.kind == "STRINGS") for word in scanned))
     try:
-        for token in _tokens(source, source.scan(_WORDS, budget)):
+        for token in _tokens(source, scanned):
             parser.feed_token(token)
         return subtrees(parser.feed_token(Token("$END", "", len(source.text))))
     except UnexpectedToken as error:
@@ -132,7 +137,7 @@ def _tokens(source: Source, scanned: list[Word]) -> Iterator[Token]:
         if word.kind == "NEWLINE":
             line_end = line_end or word
             continue
-        if word.kind == "END" or (line_end and word.kind != "OR"):
+        if word.kind == "END" or (line_end and not word.text.startswith("|")):
             if opened:
                 sign = opened[-1].text
                 cause = f"this {sign} is not closed; add {_CLOSERS[sign]}, or start the next line "
@@ -144,7 +149,10 @@ def _tokens(source: Source, scanned: list[Word]) -> Iterator[Token]:
             source.check_nesting(len(opened), word.offset)
         elif opened and word.text == _CLOSERS[opened[-1].text]:
             opened.pop()
-        if word.kind != "END":
+        if word.kind == "STRINGS":
+            bar = Token("_OR", "|", word.offset)
+            yield from (bar, Token("STRINGS", word.text, word.offset), bar)
+        elif word.kind != "END":
             yield Token(_kind(source, word), word.text, word.offset)
 
 

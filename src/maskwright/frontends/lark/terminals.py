@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from lark import Token, Tree
 from lark.exceptions import GrammarError
@@ -15,11 +15,11 @@ from ..cfg.tree import Budget
 from .modules import Definition, Module
 from .syntax import Syntax, offset, parts, words
 
+LITERAL_KINDS = ("STRING", "STRINGS", "REGEXP")
 _CHARACTERS_A_PART = 16
 
 
-@dataclass(frozen=True)
-class Spelling:
+class Spelling(NamedTuple):
     """`texts` are all that `pattern` matches, if it is a plain list of strings.
 
     `is_strings` says that it is a list of strings, though perhaps in any case.
@@ -45,6 +45,7 @@ class Speller:
     def __init__(self, budget: Budget) -> None:
         self._budget = budget
         self._known: dict[Definition, Spelling] = {}
+        self._literals: dict[str, Spelling] = {}
         self._open: list[Definition] = []
 
     def named(self, definition: Definition, word: Token, source: Source) -> Spelling:
@@ -84,8 +85,10 @@ class Speller:
 
     def _word(self, word: Token, module: Module) -> Spelling:
         source = module.source
-        if word.type in ("STRING", "REGEXP"):
-            return _literal(word, source)
+        if word.type in LITERAL_KINDS:
+            if word.value not in self._literals:
+                self._literals[word.value] = _literal(word, source)
+            return self._literals[word.value]
         # Lark fixes a terminal's parts when its file is loaded, before an importer can override.
         definition = module.definitions.get(module.rename(word)) if word.type == "NAME" else None
         if definition is None and word.type == "NAME" and word.isupper():
@@ -121,6 +124,9 @@ def _either(options: list[Spelling]) -> Spelling:
 
 
 def _literal(word: Token, source: Source) -> Spelling:
+    if word.type == "STRINGS":
+        texts = tuple(word.split('"')[1::2])
+        return Spelling(f"(?:{'|'.join(map(re.escape, texts))})", texts, True)
     inside, _, flags = word[1:].rpartition(word[0])
     if "\n" in inside and "x" not in flags:
         cause = r"a regular expression spans lines only with the x flag; write \n or \/"

@@ -59,8 +59,8 @@ class WordSeparator:
         if isinstance(node, Literals):
             by_guard = defaultdict(list)
             for text in node.texts:
-                longer = characters(self._longer.get(text, ()))
-                by_guard[None if _is_word(text[-1]) else longer].append(text)
+                guard = None if _is_word(text[-1]) else characters(self._longer.get(text, ()))
+                by_guard[guard].append(text)
             return tree.choice(
                 Literals(tuple(texts), self._word if forbids is None else forbids)
                 for forbids, texts in by_guard.items()
