@@ -15,8 +15,9 @@ from .assertions import read_constants, read_dependent_schemas, read_typed, read
 from .containers import other_arrays, other_objects
 from .document import Document
 from .drafts import IN_PLACE, REFERENCES, UNEVALUATED
+from .lowering.strings import string_lexeme
 from .nodes import NOTHING, Node, Subschema, negate
-from .overlap import find_rivals, split_overlap
+from .overlap import find_rivals, split_overlap, widest
 from .scalars import numbers_between, other_numbers, other_strings
 from .shapes import ALL_WORDS, FULL, Objects, Shape, Strings, other_types
 from .unevaluated import unevaluated_cases
@@ -37,6 +38,7 @@ class Normalizer:
         self._meet = self.algebra.meet
         self._join = self.algebra.join
         self._depth = 0
+        self._empty_strings: dict[Strings, bool] = {}
 
     def shape(self, node: Node) -> Shape:
         if node.shape is not None:
@@ -80,7 +82,20 @@ class Normalizer:
             return FULL
 
     def is_empty(self, node: Node) -> bool:
-        return not any(self.peek(node))
+        """False where that is not known."""
+        shape = self.peek(node)
+        if shape.strings and not any(shape._replace(strings=())):
+            return all(map(self._has_no_string, shape.strings))
+        return not any(shape)
+
+    def _has_no_string(self, strings: Strings) -> bool:
+        languages = strings.matching + strings.avoiding
+        if len(languages) < 2 or any(each.inner is not each.outer for each in languages):
+            return False
+        if strings not in self._empty_strings:
+            self.document.spend(30 * len(languages))
+            self._empty_strings[strings] = string_lexeme(strings).is_empty(self.document.limits)
+        return self._empty_strings[strings]
 
     def _valid(self, node: Subschema) -> Shape:
         document, keywords = self.document, node.keywords
@@ -198,7 +213,10 @@ class Normalizer:
         apart, overlapping = split_overlap(shape, within or self.shape(node), self)
         if not any(overlapping):
             return apart
-        return self._join([apart, self._meet(overlapping, self.shape(negate(node)))])
+        remaining = self._join([apart, self._meet(overlapping, self.shape(negate(node)))])
+        if len(remaining.objects) > max(1, len(shape.objects)):
+            return remaining._replace(objects=widest(remaining.objects, self.document))
+        return remaining
 
     def _exactly_one(self, shape: Shape, branches: list[Node]) -> Shape:
         shapes = [self._meet(shape, self.shape(branch)) for branch in branches]

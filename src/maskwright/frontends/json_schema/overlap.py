@@ -7,6 +7,8 @@ from collections.abc import Hashable, Iterator
 from itertools import compress
 from typing import TYPE_CHECKING
 
+from .document import Document
+from .nodes import ANYTHING
 from .scalars import has_figure, has_text
 from .shapes import EMPTY, WORDS, Objects, Shape
 
@@ -80,6 +82,30 @@ def split_overlap(shape: Shape, other: Shape, normalizer: Normalizer) -> tuple[S
         tuple(compress(shape.objects, objects)),
     )
     return apart, overlapping
+
+
+def widest(alternatives: tuple[Objects, ...], document: Document) -> tuple[Objects, ...]:
+    """Drops each alternative that asks all that another does, and more."""
+    kept: list[tuple[frozenset[Hashable], Objects]] = []
+    demands = [(frozenset(_demands(objects)), objects) for objects in alternatives]
+    for own, objects in sorted(demands, key=lambda pair: len(pair[0])):
+        document.spend(4 + len(own) // 3 + len(kept) // 12)
+        # A rule spares the listed keys, so it asks less of an object that lists more.
+        if not any(
+            fewer <= own and (not other.rules or objects.values.keys() <= other.values.keys())
+            for fewer, other in kept
+        ):
+            kept.append((own, objects))
+    return tuple(objects for _, objects in kept)
+
+
+def _demands(objects: Objects) -> Iterator[Hashable]:
+    yield from objects.required
+    for key, node in objects.values.items():
+        if node is not ANYTHING:
+            yield from ((key, part) for part in node.parts or (node,))
+    yield from objects.rules + objects.dependencies + objects.witnesses
+    yield objects.names, objects.least, objects.most
 
 
 def _discriminator(shapes: list[Shape], normalizer: Normalizer) -> str | None:

@@ -29,6 +29,28 @@ _MOST_TRACKED = 10
 def define_array(site: Site, arrays: Arrays, into: Symbol) -> None:
     if arrays.most is not None and arrays.least > arrays.most:
         return
+    if arrays.prefix or arrays.contains or arrays.unique or arrays.repeating:
+        _define_with_states(site, arrays, into)
+        return
+    steps = [(site.inner().symbol(arrays.rest), 0)]
+    edges = _edges(site, 0, lambda _: steps, lambda _: True)
+    _define(site, arrays, edges, into)
+
+
+def _define(
+    site: Site, arrays: Arrays, edges: list[Edge], into: Symbol, distinct: int | None = None
+) -> None:
+    site.lowerer.builder.rule(
+        edges,
+        [_CLOSED],
+        min_count=arrays.least,
+        max_count=arrays.most,
+        distinct=distinct,
+        into=into,
+    )
+
+
+def _define_with_states(site: Site, arrays: Arrays, into: Symbol) -> None:
     lowerer = site.lowerer
     if arrays.unique and arrays.most in (0, 1):
         arrays = arrays._replace(unique=None)
@@ -54,14 +76,7 @@ def define_array(site: Site, arrays: Arrays, into: Symbol) -> None:
     distinct = None
     if arrays.unique:
         distinct = min((lowerer.counter.count(item).least for item in items), default=MANY)
-    lowerer.builder.rule(
-        edges,
-        [_CLOSED],
-        min_count=arrays.least,
-        max_count=arrays.most,
-        distinct=distinct,
-        into=into,
-    )
+    _define(site, arrays, edges, into, distinct)
 
 
 def _why(arrays: Arrays) -> str:
@@ -178,7 +193,5 @@ def _define_by_values(site: Site, arrays: Arrays, into: Symbol) -> bool:
         return _may_end(arrays, state[0]) and (state[1] == -1 or not arrays.repeating)
 
     edges = _edges(site, (_start(arrays), 0), steps, may_end)
-    site.lowerer.builder.rule(
-        edges, [_CLOSED], min_count=arrays.least, max_count=arrays.most, into=into
-    )
+    _define(site, arrays, edges, into)
     return True

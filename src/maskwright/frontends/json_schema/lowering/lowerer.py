@@ -14,13 +14,17 @@ from ....ir.program import EPSILON, Builder, Punctuation, Symbol
 from ..nodes import Node
 from ..normalizer import Normalizer
 from ..scalars import has_text
-from ..shapes import WORDS, Arrays, Numbers, Objects, Shape
+from ..shapes import ALL_WORDS, WORDS, Arrays, Numbers, Objects, Shape
 from .arrays import define_array
 from .numbers import figure_spellings, number_lexemes
 from .objects import ObjectPlanner, define_object
 from .strings import enforceable, string_lexeme
 from .unique import ValueCounter
 from .whitespace import EXACT_LEVELS, marks
+
+_WORD_SETS = [
+    [text for word, text in WORDS.items() if words & word] for words in range(ALL_WORDS + 1)
+]
 
 
 class Lowerer:
@@ -98,8 +102,7 @@ class Site:
         words, texts, figures, strings, numbers, arrays, objects = shape
         options = []
         constants = list(map(encode_basestring, texts)) if texts else []
-        if words:
-            constants += [text for word, text in WORDS.items() if words & word]
+        constants += _WORD_SETS[words]
         for value, spellings in figures.items():
             constants += figure_spellings(value, spellings, self._exponents)
         for alternative in strings:

@@ -12,7 +12,8 @@ from json.encoder import encode_basestring
 from typing import TYPE_CHECKING, NamedTuple
 
 from ....errors import UnsupportedError
-from ....ir.lexeme import Lexeme
+from ....ir.expr import ANY_TEXT
+from ....ir.lexeme import Lexeme, Spelling, pattern
 from ....ir.program import KeyClass, Symbol, utf8
 from ..nodes import ANYTHING, NOTHING, Node
 from ..normalizer import Normalizer
@@ -49,6 +50,7 @@ class _FewKeys(Exception):
 
 
 _FREE_KEYS = Keys(TYPES["string"], ANYTHING)
+_FREE_LEXEME = pattern(ANY_TEXT, Spelling.JSON_KEY)
 
 
 def define_object(site: Site, objects: Objects, node: Node, into: Symbol) -> None:
@@ -88,12 +90,11 @@ class ObjectPlanner:
         self._algebra = normalizer.algebra
         self._document = normalizer.document
         self._limits = self._document.limits
-        self._free_lexeme = key_lexeme(_FREE_KEYS.names, self._document)
         self._known_classes: dict[tuple[tuple[KeyRule, ...], Node, bool], list[Keys]] = {}
 
     def lexeme(self, names: Shape) -> Lexeme:
         if names is _FREE_KEYS.names:
-            return self._free_lexeme
+            return _FREE_LEXEME
         lexeme = key_lexeme(names, self._document)
         self._document.spend(10 + len(lexeme.code) // 64)
         return lexeme
@@ -151,27 +152,28 @@ class ObjectPlanner:
     ) -> list[Keys]:
         meet, both = self._algebra.meet, self._document.both
         regions = [(meet(_FREE_KEYS.names, self._normalizer.shape(names)), ANYTHING, False)]
-        # Rules that forbid keys go first, as they leave less to split.
-        for rule in sorted(rules, key=lambda rule: rule.value is not NOTHING):
+        for rule in rules:
             if rule.value is ANYTHING and not described_only:
                 continue
             covered, spared = _covered(rule), _covered(rule._replace(inside=not rule.inside))
             split = []
             for keys, value, described in regions:
-                if rule.value is not NOTHING:
-                    split.append((meet(keys, covered), both(value, rule.value), True))
-                split.append((meet(keys, spared), value, described))
-            regions = [region for region in split if any(region[0]) and region[1] is not NOTHING]
-            # The core drops empty classes; we need to only before they multiply.
-            if len(regions) > 4:
-                regions = [region for region in regions if self._count(region[0], 1)]
+                inside, outside = meet(keys, covered), meet(keys, spared)
+                # The core drops empty classes; we need to only where they would multiply.
+                if not any(inside) or (len(rules) > 3 and not self._count(inside, 1)):
+                    split.append((keys, value, described))
+                elif not any(outside) or (len(rules) > 3 and not self._count(outside, 1)):
+                    split.append((keys, both(value, rule.value), True))
+                else:
+                    split += (inside, both(value, rule.value), True), (outside, value, described)
+            regions = [region for region in split if region[1] is not NOTHING]
             self._algebra.check_breadth(len(regions))
         return [
             Keys(keys, value) for keys, value, described in regions if described >= described_only
         ]
 
     def _count(self, names: Shape, cap: int) -> int:
-        self._document.spend(100)
+        self._document.spend(30)
         return self.lexeme(names).count(cap, self._limits)
 
     def _serve_all(self, frames: list[Frame], witness: Witness, node: Node) -> list[Frame]:

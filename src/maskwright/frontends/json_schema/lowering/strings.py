@@ -15,6 +15,8 @@ from ..shapes import Shape, Strings
 
 def enforceable(strings: Strings, document: Document) -> Strings:
     """Refuses the patterns and formats that cannot be enforced, or skips them."""
+    if not strings.matching and not strings.avoiding:
+        return strings
     refused = [language for language in strings.matching if not language.inner]
     refused += [language for language in strings.avoiding if not language.outer]
     if not refused:
