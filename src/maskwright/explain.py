@@ -43,7 +43,7 @@ class Explanation:
 
 
 def text_matcher(grammar: _core.Grammar) -> _core.Matcher:
-    return _core.Matcher(grammar, _BYTES, [], False, None, False)
+    return _core.Matcher(grammar, _BYTES, [], False, None)
 
 
 def explain_text(grammar: _core.Grammar, data: Sequence[int]) -> Explanation:

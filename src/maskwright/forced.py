@@ -18,7 +18,7 @@ def forced_tokens(matcher: _core.Matcher, vocabulary: Vocabulary) -> list[int]:
     forced = matcher._forced_bytes()
     if not forced:
         return []
-    tokens = _encode_after(matcher._tokens()[-_CONTEXT_TOKENS:], forced, vocabulary)
+    tokens = _encode_after(matcher._tokens(_CONTEXT_TOKENS), forced, vocabulary)
 
     kept = matcher.count_acceptable(tokens)
     offset = 0

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
@@ -45,8 +46,7 @@ class CompiledConstraint:
             vocabulary._core,
             vocabulary.stop_tokens if stop_tokens is None else stop_tokens,
             vocabulary.leading_space if leading_space is None else bool(leading_space),
-            max_tokens,
-            True,
+            max_tokens if max_tokens is None else min(max_tokens, sys.maxsize),
         )
         matcher._vocabulary = vocabulary
         return matcher

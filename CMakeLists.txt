@@ -1,0 +1,35 @@
+cmake_minimum_required(VERSION 3.21...4.4)
+project(maskwright LANGUAGES CXX)
+
+option(MASKWRIGHT_WERROR "Treat the core's warnings as errors" OFF)
+option(MASKWRIGHT_LTO "Optimise the core as a whole" ON)
+set(MASKWRIGHT_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(nanobind CONFIG REQUIRED)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS core/*.cpp)
+nanobind_add_module(_core NB_STATIC NB_SUPPRESS_WARNINGS NOMINSIZE NOSTRIP ${sources})
+target_include_directories(_core PRIVATE core)
+
+if(MASKWRIGHT_LTO)
+  include(CheckIPOSupported)
+  check_ipo_supported(RESULT has_lto)
+  set_target_properties(_core PROPERTIES INTERPROCEDURAL_OPTIMIZATION ${has_lto})
+endif()
+if(MSVC)
+  target_compile_options(_core PRIVATE /utf-8 /W3)
+else()
+  target_compile_options(_core PRIVATE -Wall -Wextra -Wconversion -Wno-sign-conversion)
+endif()
+set_target_properties(_core PROPERTIES COMPILE_WARNING_AS_ERROR ${MASKWRIGHT_WERROR})
+if(MASKWRIGHT_SANITIZE)
+  target_compile_options(_core PRIVATE -fsanitize=${MASKWRIGHT_SANITIZE} -fno-sanitize-recover=all -g1 -O1)
+  target_compile_definitions(_core PRIVATE _GLIBCXX_ASSERTIONS)
+  target_link_options(_core PRIVATE -fsanitize=${MASKWRIGHT_SANITIZE})
+endif()
+
+install(TARGETS _core LIBRARY DESTINATION maskwright)

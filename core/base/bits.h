@@ -1,0 +1,38 @@
+// Sets of small integers as 32-bit words, the layout of a bitmask's row.
+#pragma once
+
+#include <bit>
+#include <span>
+#include <vector>
+
+#include "base/base.h"
+
+namespace mw {
+
+using Bits = std::vector<u32>;
+
+inline u32 words_for(std::size_t bits) { return static_cast<u32>((bits + 31) / 32); }
+inline bool test_bit(const u32* words, u32 bit) { return words[bit / 32] >> (bit % 32) & 1; }
+inline void set_bit(u32* words, u32 bit) { words[bit / 32] |= u32{1} << (bit % 32); }
+inline void clear_bit(u32* words, u32 bit) { words[bit / 32] &= ~(u32{1} << (bit % 32)); }
+
+template <class Visit>
+void for_each_bit(std::span<const u32> words, Visit visit) {
+  for (u32 i = 0; i < words.size(); ++i) {
+    for (u32 word = words[i]; word; word &= word - 1) {
+      visit(32 * i + static_cast<u32>(std::countr_zero(word)));
+    }
+  }
+}
+
+// Loops over whole rows, with the widest vector instructions that the processor has.
+void or_words(u32* into, const u32* from, std::size_t count);
+void or_both_words(u32* into, const u32* a, const u32* b, std::size_t count);
+
+bool has_avx2();
+
+}  // namespace mw
+
+#if defined(__x86_64__) && defined(__GNUC__)
+#define MW_AVX2 __attribute__((target("avx2")))
+#endif

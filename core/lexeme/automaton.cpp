@@ -1,0 +1,176 @@
+#include "lexeme/automaton.h"
+
+#include <queue>
+
+namespace mw {
+
+Automaton::Automaton(std::unique_ptr<Machine> machine, Account& account)
+    : machine_(std::move(machine)), account_(account), detour_(machine_->detour()) {
+  dead_.shortest = kUnbounded;
+  account_.charge(partition().spans.size() * sizeof(Span));
+  CharState* start = intern(machine_->start());
+  find_shortest(start);
+  start_ = start->shortest == kUnbounded ? nullptr : start;
+}
+
+CharState* Automaton::intern(Words key) {
+  if (const u32 known = keys_.find(key); known != kNone) return &states_[known];
+  const Outlook outlook = machine_->outlook(key);
+  if (outlook.least == kUnbounded) return &dead_;
+  const auto counted = machine_->as_counted_loop(key);
+  const CharState* loop = counted ? intern(counted->loop) : nullptr;
+  Meter::spend_states(1 + class_count() / 32);
+
+  CharState& state = states_.emplace_back();
+  state.next = std::make_unique<std::atomic<CharState*>[]>(class_count());
+  state.id = keys_.intern(key).first;
+  state.outlook = outlook;
+  state.as_loop = loop;
+  if (outlook.accepting || outlook.least_is_exact)
+    state.shortest = outlook.accepting ? 0 : outlook.least;
+  const std::size_t machine_bytes = machine_->bytes();
+  account_.charge(sizeof(CharState) + 64 + 8 * (class_count() + key.size()) + machine_bytes -
+                  std::exchange(machine_bytes_, machine_bytes));
+  return &state;
+}
+
+CharState* Automaton::successor(const CharState* from, ClassId on) {
+  CharState* to = from->next[on].load(std::memory_order_relaxed);
+  if (!to) {
+    to = machine_->step(keys_[from->id], on, next_key_) ? intern(next_key_) : &dead_;
+    from->next[on].store(to, std::memory_order_release);
+  }
+  return to;
+}
+
+CharState* Automaton::live_successor(const CharState* from, ClassId on) {
+  CharState* to = successor(from, on);
+  find_shortest(to);
+  if (to->shortest != kUnbounded) return to;
+  from->next[on].store(&dead_, std::memory_order_release);
+  return nullptr;
+}
+
+const CharState* Automaton::build_next(const CharState* from, ClassId on) {
+  const std::lock_guard lock(mutex_);
+  return live_successor(from, on);
+}
+
+// A* towards any state whose distance is known, led by the lower bounds on length.
+void Automaton::find_shortest(CharState* from) {
+  if (from->shortest != CharState::kUnknown) return;
+  struct Visit {
+    CharState* state;
+    u32 depth;
+    u32 parent;
+  };
+  std::vector<Visit> visits;
+  FlatMap<u64, u32> depths;
+  // Estimate, then deepest first, then the visit.
+  using Entry = std::tuple<u64, u32, u32>;
+  std::priority_queue<Entry, std::vector<Entry>, std::greater<>> queue;
+  const auto push = [&](CharState* state, u32 depth, u32 parent) {
+    const u32 known = state->shortest;
+    if (known == kUnbounded) return;
+    const auto [best, is_new] = depths.insert(state->id, depth);
+    if (!is_new && *best <= depth) return;
+    *best = depth;
+    const u32 rest = known == CharState::kUnknown ? std::max(state->outlook.least, 1u) : known;
+    queue.emplace(u64{depth} + rest, ~depth, size32(visits));
+    visits.push_back({state, depth, parent});
+  };
+
+  push(from, 0, kNone);
+  for (; !queue.empty();) {
+    const auto [estimate, order, index] = queue.top();
+    queue.pop();
+    const Visit visit = visits[index];
+    if (visit.state->shortest != CharState::kUnknown) {
+      const auto total = static_cast<u32>(std::min<u64>(estimate, CharState::kUnknown - 1));
+      for (u32 at = visit.parent; at != kNone; at = visits[at].parent)
+        visits[at].state->shortest = total - visits[at].depth;
+      return;
+    }
+    Meter::spend(8 + class_count());
+    for (ClassId on = 0; on < class_count(); ++on)
+      push(successor(visit.state, on), visit.depth + 1, index);
+  }
+  for (const Visit& visit : visits) visit.state->shortest = kUnbounded;
+}
+
+void Automaton::add_layer(Lengths& lengths, const CharState* from) {
+  std::vector<u32> layer;
+  if (lengths.accepted.empty()) {
+    layer.push_back(from->id);
+  } else {
+    for (const u32 id : lengths.layers[lengths.layers.size() - 1]) {
+      Meter::spend(4 + class_count());
+      for (ClassId on = 0; on < class_count(); ++on) {
+        if (const CharState* to = live_successor(&states_[id], on)) layer.push_back(to->id);
+      }
+    }
+    std::ranges::sort(layer);
+    layer.erase(std::unique(layer.begin(), layer.end()), layer.end());
+  }
+  if (lengths.accepted.size() % 4 == 0) Meter::spend_states(1 + layer.size() / 16);
+  const auto [index, is_new] = lengths.layers.intern(layer);
+  if (!is_new) {
+    lengths.cycle_start = index;
+    return;
+  }
+  lengths.accepted.push_back(
+      std::ranges::any_of(layer, [&](u32 id) { return states_[id].outlook.accepting; }));
+  account_.charge((index == 0 ? 1500 : 48) + 8 * layer.size());
+}
+
+u32 Automaton::shortest_by_layers(const CharState* from, u32 least, u32 most) {
+  const std::lock_guard lock(mutex_);
+  Meter::spend(2);
+  Lengths& lengths = lengths_[from->id];
+  for (u64 length = least; length <= most; ++length) {
+    while (lengths.cycle_start == kNone && lengths.accepted.size() <= length)
+      add_layer(lengths, from);
+    const u64 known = lengths.accepted.size();
+    if (length >= least + known && length >= known) break;
+    const u64 index = length < known ? length
+                                     : lengths.cycle_start + (length - lengths.cycle_start) %
+                                                                 (known - lengths.cycle_start);
+    if (lengths.accepted[index]) return static_cast<u32>(length);
+  }
+  return kUnbounded;
+}
+
+// Counts prefixes layer by layer. Each live prefix of a layer leads to a text of its own.
+u64 Automaton::count(const CharState* from, u32 least, u32 most, u64 cap) {
+  if (!can_finish(from, least, most)) return 0;
+  if (cap <= 1 ||
+      (most == kUnbounded && from->outlook.most_is_exact && from->outlook.most == kUnbounded))
+    return cap;
+  std::map<const CharState*, u64> layer{{from, 1}};
+  FlatMap<u64, bool> met;
+  u64 finished = 0;
+  for (u64 length = 0; !layer.empty(); ++length) {
+    std::map<const CharState*, u64> following;
+    u64 begun = 0;
+    const u32 least_after = least > length ? static_cast<u32>(least - length - 1) : 0;
+    const u32 most_after = most == kUnbounded ? most : static_cast<u32>(most - length - 1);
+    for (const auto& [state, ways] : layer) {
+      Meter::spend(4 + class_count());
+      met.insert(state->id, true);
+      if (state->outlook.accepting && length >= least) finished = plus(finished, ways);
+      for (ClassId on = 0; on < class_count() && length < most; ++on) {
+        const CharState* to = next(state, on);
+        if (!to || !can_finish(to, least_after, most_after)) continue;
+        const u64 more = times(ways, partition().sizes[on]);
+        following[to] = plus(following[to], more);
+        begun = plus(begun, more);
+      }
+    }
+    const bool has_cycle = most == kUnbounded && length >= met.size();
+    if (has_cycle || plus(finished, begun) >= cap) return cap;
+    layer = std::move(following);
+  }
+  return finished;
+}
+
+}  // namespace mw

@@ -1,0 +1,104 @@
+#include "lexeme/cache.h"
+
+#include <cstring>
+#include <unordered_map>
+
+namespace mw {
+namespace {
+
+struct Entry {
+  std::vector<u32> code;
+  u64 alphabet;
+  std::shared_ptr<Lexeme> lexeme;
+  u64 last_used;
+};
+
+struct Cache {
+  std::size_t bytes() const {
+    std::size_t total = 0;
+    for (const auto& [hash, entry] : entries) total += entry.lexeme->account().bytes();
+    return total;
+  }
+
+  // The size is summed only when the charges since the last sum could have filled the cache.
+  void trim(std::size_t budget, std::vector<std::shared_ptr<Lexeme>>& dropped) {
+    const std::size_t charges = Account::all_charges.load(std::memory_order_relaxed);
+    if (summed_bytes + (charges - charges_at_sum) <= budget) return;
+    charges_at_sum = charges;
+    summed_bytes = bytes();
+    const std::size_t goal = budget - budget / 8;
+    if (summed_bytes <= goal) return;
+
+    // A lexeme that is in constant use must not grow for ever, so the oversized go first.
+    std::vector<std::pair<u64, decltype(entries)::iterator>> order;
+    for (auto at = entries.begin(); at != entries.end(); ++at) {
+      const bool oversized = at->second.lexeme->account().bytes() > budget / 4;
+      order.emplace_back(oversized ? 0 : at->second.last_used, at);
+    }
+    std::ranges::sort(order, {}, [](const auto& pair) { return pair.first; });
+    for (const auto& [age, at] : order) {
+      if (summed_bytes <= goal) break;
+      summed_bytes -= std::min(summed_bytes, at->second.lexeme->account().bytes());
+      dropped.push_back(std::move(at->second.lexeme));
+      entries.erase(at);
+    }
+  }
+
+  std::shared_ptr<Lexeme> find(u64 hash, const LexemeCode& code, u64 alphabet) {
+    for (auto [at, end] = entries.equal_range(hash); at != end; ++at) {
+      if (at->second.alphabet != alphabet || at->second.code != code.words) continue;
+      at->second.last_used = ++clock;
+      return at->second.lexeme;
+    }
+    return nullptr;
+  }
+
+  std::mutex mutex;
+  std::unordered_multimap<u64, Entry> entries;
+  u64 clock = 0;
+  std::size_t summed_bytes = 0;
+  std::size_t charges_at_sum = 0;
+};
+
+// Never destroyed: other threads may be using it while the process exits.
+Cache& the_cache() {
+  static Cache* const cache = new Cache;
+  return *cache;
+}
+
+}  // namespace
+
+LexemeCode::LexemeCode(std::string_view bytes) : words(bytes.size() / sizeof(u32)) {
+  if (!words.empty()) std::memcpy(words.data(), bytes.data(), words.size() * sizeof(u32));
+  hash = hash_of(Words(words));
+}
+
+std::shared_ptr<Lexeme> find_lexeme(const LexemeCode& code, const Alphabet& alphabet,
+                                    const Limits& limits) {
+  Cache& cache = the_cache();
+  const u64 hash = mix(code.hash, alphabet.id);
+  std::vector<std::shared_ptr<Lexeme>> dropped;  // freed outside the lock
+  std::unique_lock lock(cache.mutex);
+  cache.trim(static_cast<std::size_t>(limits.cache_bytes), dropped);
+  if (auto known = cache.find(hash, code, alphabet.id)) return known;
+
+  lock.unlock();
+  auto lexeme = std::make_shared<Lexeme>(code.words, alphabet);
+  lock.lock();
+  if (auto known = cache.find(hash, code, alphabet.id)) return known;
+  cache.entries.emplace(hash, Entry{code.words, alphabet.id, lexeme, ++cache.clock});
+  return lexeme;
+}
+
+std::size_t cache_bytes() {
+  const std::lock_guard lock(the_cache().mutex);
+  return the_cache().bytes();
+}
+
+void clear_cache() {
+  const std::lock_guard lock(the_cache().mutex);
+  the_cache().entries.clear();
+  the_cache().summed_bytes = 0;
+}
+
+}  // namespace mw

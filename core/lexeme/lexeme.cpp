@@ -1,0 +1,190 @@
+#include "lexeme/lexeme.h"
+
+namespace mw {
+namespace {
+
+// Completions use the earliest of these that fits. Runs of them make long tokens.
+constexpr std::string_view kPreferred =
+    "a0123456789bcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
+constexpr u32 kLongestMeasuredText = 256;
+
+Spelling spelling_of(Words code) {
+  CodeReader reader(code);
+  reader.below(2);
+  return static_cast<Spelling>(reader.below(3));
+}
+
+std::unique_ptr<Machine> make_machine(Words code, Spelling spelling, const Alphabet& alphabet) {
+  const auto make = code[0] == 0 ? make_pattern_machine : make_number_machine;
+  return make(CodeReader(code.subspan(2)), Decoder::usable(spelling, alphabet));
+}
+
+}  // namespace
+
+Lexeme::Lexeme(Words code, const Alphabet& alphabet)
+    : spelling_(spelling_of(code)),
+      automaton_(make_machine(code, spelling_, alphabet), account_),
+      decoder_(spelling_, automaton_.partition(), alphabet, account_),
+      has_quotes_(alphabet.has('"')) {
+  // The tables start with some room, and the cache keeps the code.
+  account_.charge(sizeof(Lexeme) + 12'000 + code.size_bytes());
+  for (const Span& span : automaton_.partition().spans) {
+    for (u32 c = span.first; is_punctuation_ && c <= span.last; ++c) {
+      is_punctuation_ =
+          !is_quoted() && c < 0x80 &&
+          std::string_view(" \t\r\n[]{}:,").find(static_cast<char>(c)) != std::string_view::npos;
+    }
+  }
+  pick_representatives();
+}
+
+void Lexeme::pick_representatives() {
+  std::vector<bool> represented(automaton_.class_count());
+  u32 missing = automaton_.class_count();
+  const auto offer = [&](u8 byte, ClassId id, u32 length) {
+    if (represented[id]) return;
+    represented[id] = true;
+    --missing;
+    widest_char_ = std::max(widest_char_, length);
+    if (representatives_.find(static_cast<char>(byte)) == std::string::npos)
+      representatives_ += static_cast<char>(byte);
+  };
+  for (const char byte : kPreferred) {
+    const Move move = decoder_.move(decoder_.between(), static_cast<u8>(byte));
+    if (move.is_character()) offer(static_cast<u8>(byte), move.class_id(), 1);
+  }
+  for (const u32 lowest : {u32{' '}, 0u}) {
+    for (const Span& span : decoder_.raw_spans()) {
+      if (span.last < lowest || represented[span.id]) continue;
+      std::string bytes;
+      append_utf8(bytes, std::max(span.first, lowest));
+      offer(byte_at(bytes, 0), span.id, size32(bytes));
+    }
+  }
+  if (missing == 0) return;
+  representatives_ += '\\';
+  widest_char_ = kLongestEscape;
+}
+
+std::optional<Cursor> Lexeme::start(u32 least, u32 most) {
+  const CharState* state = automaton_.start();
+  if (!state || least > most || (is_quoted() && !has_quotes_) ||
+      !automaton_.can_finish(state, least, most))
+    return std::nullopt;
+  return Cursor{state, decoder_.start(), least, most};
+}
+
+bool Lexeme::enter(Cursor& cursor, const DecodeState* decoding) {
+  cursor.decoding = decoding;
+  if (cursor.is_between_characters()) return true;
+  if (cursor.is_closed()) return cursor.state->outlook.accepting && cursor.least == 0;
+  return std::ranges::any_of(decoding->classes, [&](ClassId on) {
+    Cursor after = cursor;
+    return take(after, on);
+  });
+}
+
+u32 Lexeme::chars_left(const Cursor& cursor) {
+  if (!cursor.is_inside_character())
+    return automaton_.shortest(cursor.state, cursor.least, cursor.most);
+  u32 fewest = kUnbounded;
+  for (const ClassId on : cursor.decoding->classes) {
+    Cursor after = cursor;
+    if (take(after, on))
+      fewest = std::min(fewest, 1 + automaton_.shortest(after.state, after.least, after.most));
+  }
+  return fewest;
+}
+
+u64 Lexeme::distance(const Cursor& cursor) {
+  if (cursor.is_closed()) return 0;
+  if (!cursor.is_inside_character()) return 16 * u64{chars_left(cursor)} + 1;
+  return 16 * u64{chars_left(cursor) - 1} + 1 + cursor.decoding->remaining;
+}
+
+u8 Lexeme::best_byte(const Cursor& cursor) {
+  u64 nearest = ~u64{0};
+  u8 best = 0;
+  const auto consider = [&](u8 byte) {
+    Cursor after = cursor;
+    if (!step(after, byte)) return;
+    if (const u64 left = distance(after); left < nearest) {
+      nearest = left;
+      best = byte;
+    }
+  };
+  if (cursor.is_between_characters()) {
+    if (is_quoted() && cursor.state->outlook.accepting && cursor.least == 0) return '"';
+    const u64 one_nearer = std::max<u64>(distance(cursor), 17) - 16;
+    for (std::size_t i = 0; i < representatives_.size() && nearest > one_nearer; ++i)
+      consider(byte_at(representatives_, i));
+  } else {
+    for (u32 i = cursor.decoding->byte_count; i-- > 0;)
+      consider(static_cast<u8>(cursor.decoding->first_byte + i));
+  }
+  return best;
+}
+
+Cost Lexeme::shortest_bytes(u32 least, u32 most) {
+  std::optional<Cursor> cursor = start(least, most);
+  if (!cursor) return kImpossible;
+  const u32 chars = chars_left(*cursor);
+  if (widest_char_ == 1 || chars > kLongestMeasuredText) return bytes_for(chars);
+  const bool is_usual = chars == cursor->state->shortest;
+  if (const Cost known = shortest_bytes_; is_usual && known != kImpossible) return known;
+  Cost bytes = 0;
+  for (; !accepts(*cursor); ++bytes) step(*cursor, best_byte(*cursor));
+  if (is_usual) shortest_bytes_ = bytes;
+  return bytes;
+}
+
+bool Lexeme::has_texts(const Cursor& cursor, u64 count) {
+  if (cursor.is_closed()) return count <= 1;
+  if (cursor.is_endless()) return true;
+  return !cursor.is_inside_character() &&
+         automaton_.count(cursor.state, cursor.least, cursor.most, count) >= count;
+}
+
+// Most of a cursor's bounds are too far off for one token to feel, and then share an entry.
+const Reach& Lexeme::reach(Cursor cursor, Place place, const Vocabulary& vocabulary, bool last) {
+  if (const CharState* loop = cursor.state->as_loop) {
+    cursor.least = std::max(cursor.least, cursor.state->outlook.least);
+    cursor.most = std::min(cursor.most, cursor.state->outlook.most);
+    cursor.state = loop;
+  }
+  if (cursor.least == 0 && cursor.most == kUnbounded)
+    return cached_reach(cursor, place, vocabulary, last);
+
+  const bool is_loop = cursor.state->outlook.loop;
+  const u32 most = std::exchange(cursor.most, kUnbounded);
+  const u32 least = std::exchange(cursor.least, is_loop ? 0 : cursor.least);
+  const Reach& unbounded = cached_reach(cursor, place, vocabulary, last);
+  cursor.least = is_loop ? std::min(least, unbounded.span + 1) : least;
+  if (most < unbounded.span) cursor.most = most;
+  return cursor.most == kUnbounded && (!is_loop || least == 0)
+             ? unbounded
+             : cached_reach(cursor, place, vocabulary, last);
+}
+
+const Reach& Lexeme::cached_reach(const Cursor& cursor, Place place, const Vocabulary& vocabulary,
+                                  bool last) {
+  const Reach::Key key{place.id(vocabulary), cursor.states() ^ u64{last} << 63, cursor.bounds()};
+  if (const Reach* known = reaches_.find(key)) return *known;
+
+  std::optional<Cover> cover;
+  if (place.node == Trie::kRoot && cursor.is_between_characters()) {
+    std::call_once(grouped_, [&] { class_groups_ = group_classes(*this); });
+    cover = find_cover(*this, class_groups_, cursor, vocabulary, last);
+  }
+  std::unique_ptr<Reach> reach = walk_reach(*this, cursor, place, vocabulary, last, cover);
+  reach->key = key;
+
+  const std::lock_guard lock(mutex_);
+  if (reach->base && std::ranges::find(slices_, cover->slice) == slices_.end()) {
+    slices_.push_back(cover->slice);
+    account_.charge(sizeof(u32) * vocabulary.words());
+  }
+  return reaches_.insert(std::move(reach));
+}
+
+}  // namespace mw

@@ -1,0 +1,112 @@
+// A terminal that is a pattern or a number: a decoder, an automaton, and what its states do to the
+// tokens of each vocabulary. One is shared by every grammar and thread that has the same code.
+#pragma once
+
+#include "lexeme/automaton.h"
+#include "lexeme/decoder.h"
+#include "lexeme/reach.h"
+
+namespace mw {
+
+// A position inside a lexeme, from which it can be finished.
+struct Cursor {
+  const CharState* state = nullptr;
+  const DecodeState* decoding = nullptr;
+  u32 least = 0;  // characters that must still come, and that may
+  u32 most = kUnbounded;
+
+  bool is_between_characters() const { return decoding->phase == DecodeState::Phase::kBetween; }
+  bool is_inside_character() const { return decoding->phase > DecodeState::Phase::kClosed; }
+  bool is_closed() const { return decoding->phase == DecodeState::Phase::kClosed; }
+  // Whatever follows, infinitely many texts still can.
+  bool is_endless() const { return state->outlook.loop && most == kUnbounded; }
+  u64 states() const { return pack(state->id, decoding->id); }
+  u64 bounds() const { return pack(least, most); }
+  bool operator==(const Cursor&) const = default;
+};
+
+class Lexeme {
+ public:
+  Lexeme(Words code, const Alphabet& alphabet);
+
+  bool is_quoted() const { return spelling_ != Spelling::kRaw; }
+  // Made of white space, brackets, commas and colons alone.
+  bool is_punctuation() const { return is_punctuation_; }
+  Automaton& automaton() { return automaton_; }
+  const Decoder& decoder() const { return decoder_; }
+  Account& account() { return account_; }
+
+  // Nothing if no text of such a length matches.
+  std::optional<Cursor> start(u32 least, u32 most);
+
+  // False, with the cursor spoilt, if no match goes on with this byte.
+  bool step(Cursor& cursor, u8 byte) {
+    const Move move = decoder_.move(cursor.decoding, byte);
+    if (!move.is_character()) return !move.is_dead() && enter(cursor, move.state());
+    cursor.decoding = decoder_.between();
+    return take(cursor, move.class_id());
+  }
+
+  // Moves the automaton over one whole character.
+  bool take(Cursor& cursor, ClassId on) {
+    if (cursor.most == 0) return false;
+    cursor.state = automaton_.next(cursor.state, on);
+    if (!cursor.state) return false;
+    if (cursor.least == 0 && cursor.most == kUnbounded) return true;
+    cursor.least -= cursor.least != 0;
+    cursor.most -= cursor.most != kUnbounded;
+    return automaton_.can_finish(cursor.state, cursor.least, cursor.most);
+  }
+
+  bool accepts(const Cursor& cursor) const {
+    return is_quoted() ? cursor.is_closed()
+                       : cursor.state->outlook.accepting && cursor.least == 0 &&
+                             cursor.is_between_characters();
+  }
+
+  // The fewest characters that finish it, one under way included.
+  u32 chars_left(const Cursor& cursor);
+  // Orders cursors by how near the end they are.
+  u64 distance(const Cursor& cursor);
+  // The next byte of a short way to finish. The cursor must have some way on.
+  u8 best_byte(const Cursor& cursor);
+  // What following `best_byte` takes at most, for so many characters and the quotes.
+  Cost bytes_for(u64 chars) const { return plus(times(chars, widest_char_), is_quoted() ? 2 : 0); }
+  Cost bytes_left(const Cursor& cursor) {
+    return bytes_for(chars_left(cursor)) + (cursor.is_inside_character() ? kLongestEscape : 0);
+  }
+  // The same from the start, but exact for short texts.
+  Cost shortest_bytes(u32 least, u32 most);
+  // What it adds at most to step round one text that is not allowed.
+  Cost detour_bytes() const { return times(std::max<Cost>(automaton_.detour(), 1), widest_char_); }
+  bool has_texts(const Cursor& cursor, u64 count);
+
+  // What the tokens below `place` do from `cursor` on. If `last`, nothing can follow the lexeme.
+  const Reach& reach(Cursor cursor, Place place, const Vocabulary& vocabulary, bool last);
+
+  static constexpr Cost kLongestEscape = 12;
+
+ private:
+  bool enter(Cursor& cursor, const DecodeState* decoding);
+  void pick_representatives();
+  const Reach& cached_reach(const Cursor& cursor, Place place, const Vocabulary& vocabulary,
+                            bool last);
+
+  Account account_;
+  Spelling spelling_;
+  Automaton automaton_;
+  Decoder decoder_;
+  bool has_quotes_;
+  bool is_punctuation_ = true;
+  u32 widest_char_ = 1;
+  std::string representatives_;  // the first byte of each class's best character
+  std::atomic<Cost> shortest_bytes_{kImpossible};
+
+  std::mutex mutex_;
+  SharedTable<Reach> reaches_;
+  std::once_flag grouped_;
+  ClassGroups class_groups_;
+  std::vector<std::shared_ptr<const Slice>> slices_;
+};
+
+}  // namespace mw

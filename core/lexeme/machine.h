@@ -1,0 +1,96 @@
+// What a kind of lexeme must tell the lazy automaton: its classes of characters, and how a state,
+// named by a short array, moves on each class.
+#pragma once
+
+#include <optional>
+
+#include "base/tables.h"
+#include "base/unicode.h"
+
+namespace mw {
+
+using StateKey = std::vector<u32>;
+
+// Characters that a lexeme cannot tell apart share a class.
+struct Span {
+  u32 first;
+  u32 last;
+  ClassId id;
+};
+
+struct Partition {
+  // Splits `usable` by the sets. What lies in no set is dropped, unless `keep_rest`.
+  // `members[i]` becomes the sorted classes of `sets[i]`.
+  static Partition refine(const CharSet& usable, std::span<const CharSet> sets, bool keep_rest,
+                          std::vector<std::vector<ClassId>>& members);
+
+  ClassId class_of(u32 code) const {
+    const auto span = std::ranges::lower_bound(spans, code, {}, &Span::last);
+    return span != spans.end() && span->first <= code ? span->id : kNone;
+  }
+
+  std::vector<Span> spans;  // sorted
+  std::vector<u32> sizes;   // characters in each class
+};
+
+// About the texts that lead from a state to acceptance.
+struct Outlook {
+  bool accepting = false;
+  u32 least = 0;          // none is shorter; kUnbounded if there is none
+  u32 most = kUnbounded;  // none is longer
+  bool least_is_exact = false;
+  bool most_is_exact = false;
+  bool gapless = false;  // every length between the two occurs
+  bool loop = false;     // they are all texts over one set of characters
+};
+
+// A state that is a set of characters repeated: the loop over that set, with bounds on the length.
+struct CountedLoop {
+  StateKey loop;
+  u32 least;
+  u32 most;
+};
+
+class Machine {
+ public:
+  virtual ~Machine() = default;
+
+  virtual StateKey start() = 0;
+  // False if no text follows. True does not promise that one does.
+  virtual bool step(Words state, ClassId on, StateKey& next) = 0;
+  virtual Outlook outlook(Words state) = 0;
+  virtual std::optional<CountedLoop> as_counted_loop(Words) { return std::nullopt; }
+  // How many characters it can take to turn away from one text and finish another.
+  virtual Cost detour() const = 0;
+  virtual std::size_t bytes() const = 0;
+
+  Partition partition;
+};
+
+// Reads a lexeme's code, which `ir/lexeme.py` wrote.
+class CodeReader {
+ public:
+  explicit CodeReader(Words code) : rest_(code) {}
+
+  Words take(std::size_t count) {
+    if (count > rest_.size()) throw Misuse("the intermediate form is cut short");
+    const Words taken = rest_.first(count);
+    rest_ = rest_.subspan(count);
+    return taken;
+  }
+  u32 next() { return take(1)[0]; }
+  u32 below(std::size_t end) {
+    const u32 value = next();
+    if (value >= end) throw Misuse("the intermediate form has an index out of range");
+    return value;
+  }
+  bool done() const { return rest_.empty(); }
+
+ private:
+  Words rest_;
+};
+
+std::unique_ptr<Machine> make_pattern_machine(CodeReader code, const CharSet& usable);
+std::unique_ptr<Machine> make_number_machine(CodeReader code, const CharSet& usable);
+
+}  // namespace mw

@@ -1,0 +1,237 @@
+#include "matcher/budget.h"
+
+namespace mw {
+namespace {
+
+// Stored plans are all dropped when they hold more tokens than this.
+constexpr std::size_t kMostPlannedTokens = 1 << 20;
+
+// Puts the text back as it was.
+class Rewind {
+ public:
+  explicit Rewind(std::string& text) : text_(text), size_(text.size()) {}
+  ~Rewind() { text_.resize(size_); }
+
+ private:
+  std::string& text_;
+  std::size_t size_;
+};
+
+}  // namespace
+
+Budget::Budget(Scanner& scanner, Search& search, MaskWalk& walk, u64 max_tokens)
+    : scanner_(scanner),
+      search_(search),
+      walk_(walk),
+      vocabulary_(scanner.vocabulary),
+      max_bytes_(
+          std::min<Cost>(times(max_tokens, vocabulary_.longest_token()), kLongestCompletion)) {}
+
+Plan Budget::tokenize(const std::optional<Completion>& completion, bool may_skip_space) const {
+  if (!completion) return {};
+  Meter::spend(2 * completion->text.size());
+  std::vector<TokenId> tokens;
+  std::size_t done = 0;
+  const auto spell_up_to = [&](std::size_t end) {
+    const std::string_view text = std::string_view(completion->text).substr(done, end - done);
+    auto spelled =
+        may_skip_space && text.starts_with(' ') ? std::nullopt : vocabulary_.fewest_tokens(text);
+    if (std::exchange(may_skip_space, false)) {
+      auto spaced = vocabulary_.fewest_tokens(' ' + std::string(text));
+      if (spaced && (!spelled || spaced->size() < spelled->size())) spelled = std::move(spaced);
+    }
+    if (spelled) tokens.insert(tokens.end(), spelled->begin(), spelled->end());
+    done = end;
+    return spelled.has_value();
+  };
+  for (const auto& [offset, token] : completion->whole_tokens) {
+    if (!spell_up_to(offset)) return {};
+    tokens.push_back(token);
+  }
+  return spell_up_to(completion->text.size()) ? Plan(std::move(tokens)) : Plan();
+}
+
+Plan Budget::plan(const Position& position, std::string& text, std::size_t max_bytes) {
+  Plan best;
+  const auto consider = [&](const Search::Origin& origin) {
+    Plan found = tokenize(search_.finish(origin, text, max_bytes), position.may_skip_space);
+    if (found.size() < best.size()) best = std::move(found);
+  };
+  if (position.boundary != kNoSet) consider({{}, position.boundary});
+  for (const Thread& thread : position.threads) {
+    if (best.size() > 0) consider({thread});
+  }
+  return best;
+}
+
+Budget::Found Budget::plan_without_text(const Search::Origin& origin) {
+  const std::array<u64, 3> key =
+      origin.set == kNoSet ? origin.thread.key() : std::array<u64, 3>{pack(1, origin.set)};
+  if (const Found* known = plans_.find(key)) return *known;
+  const std::optional<Completion> completion = search_.finish_without_text(origin, max_bytes_);
+  const Found found{tokenize(completion, false), completion && completion->depends_on_text};
+  if ((planned_tokens_ += 32 + found.plan.tokens().size()) > kMostPlannedTokens) {
+    plans_.clear();
+    planned_tokens_ = 0;
+  }
+  plans_.insert(key, found);
+  return found;
+}
+
+bool Budget::is_tight(const Position& position, const Recipe& recipe, Cost limit) {
+  bool tight = recipe.cost > limit;
+  scanner_.for_each_token_set(position, [&](ExpectId id, const TokenSet&) {
+    tight |= scanner_.parser.cost_after(id) > limit;
+  });
+  return tight;
+}
+
+// Without looking at the part's tokens: the lexeme's rest a token a byte, then the plan after it.
+bool Budget::fits_whole(const Part& part, Cost limit) {
+  if (plus(part.inside, scanner_.parser.cost_after(part.thread.expect)) <= limit) return true;
+  if (part.inside > limit) return false;
+  const Found after =
+      plan_without_text({{}, scanner_.parser.scan_without_text(part.thread.expect)});
+  return !after.depends_on_text && plus(part.inside, after.plan.size()) <= limit;
+}
+
+void Budget::keep_fitting(const Part& part, NodeId parent, const Thread& from, Cost limit) {
+  const Trie& trie = vocabulary_.trie();
+  for (NodeId id = trie[parent].first_child; id < trie[parent].first_child + trie[parent].children;
+       ++id) {
+    Thread thread = from;
+    if (!scanner_.step(thread, trie[id].byte)) continue;
+    if (const TokenId token = trie[id].token; token != kNone) {
+      // Room for more than the shortest way to finish makes no difference to it.
+      Thread loosened = thread;
+      loosened.cursor.most = kUnbounded;
+      if (loosened.key() != last_key_) {
+        last_key_ = loosened.key();
+        last_verdict_ = Verdict::kFits;
+        if (scanner_.cost(thread) > limit) {
+          const Found found = plan_without_text({loosened});
+          // Inside a string, every token that could meet a planned value is doubtful anyway.
+          const bool in_string = part.from_root && thread.lexeme && thread.lexeme->is_quoted() &&
+                                 !thread.cursor.is_closed();
+          if (found.depends_on_text && !in_string) last_verdict_ = Verdict::kUndecided;
+          if (found.plan.size() > limit) last_verdict_ = Verdict::kTooLong;
+        }
+      }
+      if (last_verdict_ == Verdict::kFits) set_bit(kept_.data(), token);
+      if (last_verdict_ == Verdict::kUndecided) undecided_.push_back(token);
+    }
+    if (trie[id].children > 0) keep_fitting(part, id, thread, limit);
+  }
+}
+
+void Budget::restrict(u32* row, const Position& position, std::string& text, Plan& plan,
+                      Cost limit) {
+  if (!plan) plan = this->plan(position, text, max_bytes_);
+  kept_.assign(vocabulary_.words(), 0);
+  undecided_.clear();
+  walk_.recipe_in_parts(position, text, parts_);
+  for (const Part& part : parts_) {
+    if (part.reach && fits_whole(part, limit)) {
+      add_reach(kept_.data(), *part.reach, vocabulary_.words());
+      if (!part.thread.lexeme->is_quoted() || !part.reach->exits) continue;
+      for (const TokenId token : part.reach->exits.tokens(vocabulary_.trie()))
+        set_bit(kept_.data(), token);
+      continue;
+    }
+    last_key_ = {kNone};
+    for (const NodeId node : part.place.nodes()) keep_fitting(part, node, part.thread, limit);
+  }
+
+  // Planning has added strings to the track, so the doubtful tokens are listed again.
+  const Words doubtful = walk_.recipe_in_parts(position, text, parts_).doubtful;
+  std::erase_if(undecided_, [&](TokenId token) { return test_bit(kept_.data(), token); });
+  undecided_.insert(undecided_.end(), doubtful.begin(), doubtful.end());
+  if (plan.size() > 0 && plan.size() <= limit + 1) undecided_.push_back(plan.tokens()[0]);
+  std::ranges::sort(undecided_);
+  undecided_.erase(std::unique(undecided_.begin(), undecided_.end()), undecided_.end());
+  for (const TokenId token : undecided_) {
+    test_bit(row, token) && decide(token, position, text, plan, limit)
+        ? set_bit(kept_.data(), token)
+        : clear_bit(kept_.data(), token);
+  }
+  for (const auto& [twin, token] : vocabulary_.trie().twins()) {
+    if (test_bit(kept_.data(), token)) set_bit(kept_.data(), twin);
+  }
+
+  Parser& parser = scanner_.parser;
+  scanner_.for_each_token_set(position, [&](ExpectId id, const TokenSet& set) {
+    if (parser.cost_after(id) <= limit ||
+        plan_without_text({{}, parser.scan_without_text(id)}).plan.size() <= limit) {
+      add_token_set(kept_.data(), set, vocabulary_);
+    }
+  });
+  for (u32 i = 0; i < kept_.size(); ++i) row[i] &= kept_[i];
+}
+
+std::optional<Plan> Budget::admit(TokenId token, const Position& position, std::string& text,
+                                  Plan& plan, Cost limit) {
+  if (!plan) plan = this->plan(position, text, max_bytes_);
+  walk_.recipe_in_parts(position, text, parts_);
+  return decide(token, position, text, plan, limit);
+}
+
+bool Budget::finishes(Position position, std::string& text, const Plan& plan) {
+  const Rewind rewind(text);
+  return std::ranges::all_of(
+             plan.tokens(),
+             [&](TokenId token) { return scanner_.advance_token(position, text, token, false); }) &&
+         scanner_.is_complete(position);
+}
+
+// Tries every plan that `restrict` may have relied on, from the parts that it saw.
+std::optional<Plan> Budget::decide(TokenId token, const Position& position, std::string& text,
+                                   const Plan& plan, Cost limit) {
+  const Rewind rewind(text);
+  Position after = position;
+  scanner_.advance_token(after, text, token, false);
+  if (scanner_.cost(after) <= limit) return Plan();
+
+  const std::string_view bytes = vocabulary_.bytes(token);
+  Plan best;
+  if (plan && plan.size() > 0 &&
+      (plan.tokens()[0] == token ||
+       (!bytes.empty() && vocabulary_.bytes(plan.tokens()[0]) == bytes))) {
+    if (finishes(after, text, plan.rest())) best = plan.rest();
+  }
+  Parser& parser = scanner_.parser;
+  bool compares_values = position.may_skip_space && bytes == " ";
+  const auto consider = [&](const Search::Origin& origin, ExpectId id) {
+    const Set& set = parser[parser[id].set];
+    const bool needs_check =
+        set.in_distinct_array || set.has_guesses || parser[id].kind == Expecting::kUnlistedKey;
+    compares_values |= needs_check;
+    const Plan found = plan_without_text(origin).plan;
+    if (found.size() <= std::min(limit, best.size() - 1) && found &&
+        (!needs_check || finishes(after, text, found)))
+      best = found;
+  };
+
+  const Trie& trie = vocabulary_.trie();
+  NodeId node =
+      position.may_skip_space && !bytes.starts_with(' ') ? Trie::kRootWithoutSpace : Trie::kRoot;
+  for (std::size_t offset = 0; offset < bytes.size() && best.size() > 0;
+       node = trie.child(node, byte_at(bytes, offset++))) {
+    for (const Part& part : parts_) {
+      Thread thread = part.thread;
+      if (!std::ranges::binary_search(part.place.nodes(), node)) continue;
+      if (!std::ranges::all_of(bytes.substr(offset), [&](char byte) {
+            return scanner_.step(thread, static_cast<u8>(byte));
+          }))
+        continue;
+      thread.cursor.most = kUnbounded;
+      consider({thread}, thread.expect);
+    }
+  }
+  scanner_.for_each_token_set(position, [&](ExpectId id, const TokenSet& set) {
+    if (set.contains(token, vocabulary_)) consider({{}, parser.scan_without_text(id)}, id);
+  });
+  if (best.size() > limit && compares_values) best = this->plan(after, text, max_bytes_);
+  return best.size() <= limit ? std::optional(best) : std::nullopt;
+}
+
+}  // namespace mw

@@ -1,0 +1,130 @@
+#include "matcher/repeats.h"
+
+namespace mw {
+
+Words RepeatFinder::find(const Thread& thread, std::string_view so_far, Place place, bool in_item,
+                         bool thorough, std::vector<TokenId>& doubtful) {
+  thread_ = &thread;
+  in_item_ = in_item;
+  thorough_ = thorough;
+  doubtful_ = &doubtful;
+  forbidden_.clear();
+  Cursor cursor = thread.cursor;
+  if (so_far.empty()) {
+    if (!descend(place, cursor, '"')) return {};
+    so_far = "\"";
+  }
+
+  const bool is_key = scanner_.parser[thread.expect].kind == Expecting::kUnlistedKey;
+  if (is_key) {
+    const Literals& keys = scanner_.parser.object_of(thread.expect).keys;
+    LiteralCursor key = keys.start();
+    if (keys.size() > 0 && std::ranges::all_of(so_far, [&](char byte) {
+          return keys.step(key, static_cast<u8>(byte));
+        })) {
+      follow_keys(keys, key, place, cursor);
+    }
+  }
+  if (in_item || thorough || scanner_.parser.unlisted_count(thread.expect) > 0) {
+    std::string_view escape;
+    if (const u32 node = scanner_.follow_track(so_far.substr(1), escape); node != kNone) {
+      escape.empty()       ? follow_track(node, place, cursor)
+      : escape.size() == 1 ? follow_escape(node, place, cursor)
+                           : doubt_all(place, cursor);
+    }
+  }
+  std::ranges::sort(forbidden_);
+  return forbidden_;
+}
+
+bool RepeatFinder::descend(Place& place, Cursor& cursor, u8 byte) {
+  place = place.child(trie_, byte);
+  if (!place || (only_quotes_matter(cursor) && !place.has_quote_below(trie_) && byte != '"'))
+    return false;
+  if (!thread_->lexeme->step(cursor, byte)) return false;
+  if (!only_quotes_matter(cursor) && !cursor.is_closed()) {
+    const Words tokens = place.tokens(trie_);
+    doubtful_->insert(doubtful_->end(), tokens.begin(), tokens.end());
+  }
+  return true;
+}
+
+void RepeatFinder::forbid(Place closed) {
+  const Words nodes = closed.nodes();
+  forbidden_.insert(forbidden_.end(), nodes.begin(), nodes.end());
+  if (!thorough_) return;
+  const Words tokens = closed.tokens(trie_);
+  doubtful_->insert(doubtful_->end(), tokens.begin(), tokens.end());
+}
+
+void RepeatFinder::follow_keys(const Literals& keys, LiteralCursor key, Place place,
+                               const Cursor& cursor) {
+  for (u32 at = key.begin + keys.has_ended(key); at < key.end;) {
+    const LiteralCursor branch = keys.branch(key, at);
+    Place next = place;
+    Cursor after = cursor;
+    if (descend(next, after, byte_at(keys[at], key.depth)))
+      after.is_closed() ? forbid(next) : follow_keys(keys, branch, next, after);
+    at = branch.end;
+  }
+}
+
+void RepeatFinder::follow_track(u32 node, Place place, const Cursor& cursor) {
+  const Track& track = scanner_.parser.track();
+  const auto follow = [&](u8 byte, auto then) {
+    Place next = place;
+    Cursor after = cursor;
+    if (descend(next, after, byte)) then(next, after);
+  };
+  Meter::spend(1);
+  if (track[node].ends_string) {
+    follow('"', [&](Place closed, const Cursor&) {
+      const bool is_key = scanner_.parser[thread_->expect].kind == Expecting::kUnlistedKey;
+      if (is_key && track[node].key != kNone &&
+          scanner_.parser.has_seen_key(thread_->expect, track[node].key))
+        return forbid(closed);
+      const auto doubt = [&](TokenId token) { doubtful_->push_back(token); };
+      for (const NodeId below : closed.nodes()) {
+        if (in_item_ || thorough_) trie_.for_each_token(below, doubt);
+      }
+    });
+  }
+  if (track[node].first_child == kNone) return;
+  follow('\\', [&](Place next, const Cursor& after) { follow_escape(node, next, after); });
+  for (u32 child = track[node].first_child; child != kNone; child = track[child].next_sibling) {
+    const u8 byte = track[child].byte;
+    if (byte != '"' && byte != '\\')
+      follow(byte, [&](Place next, const Cursor& after) { follow_track(child, next, after); });
+  }
+}
+
+// Just after a backslash.
+void RepeatFinder::follow_escape(u32 node, Place place, const Cursor& cursor) {
+  for (const char letter : std::string_view("u\"\\bfnrt/")) {
+    const u32 child = letter == 'u' ? node
+                                    : scanner_.parser.track().child(
+                                          node, static_cast<u8>(unescape(static_cast<u8>(letter))));
+    Place next = place;
+    Cursor after = cursor;
+    if (child == kNone || !descend(next, after, static_cast<u8>(letter))) continue;
+    letter == 'u' ? doubt_all(next, after) : follow_track(child, next, after);
+  }
+}
+
+// Inside `\uXXXX` the character is not known yet.
+void RepeatFinder::doubt_all(Place place, const Cursor& cursor) {
+  const auto doubt = [&](TokenId token) {
+    if (!only_quotes_matter(cursor) ||
+        scanner_.vocabulary.bytes(token).find('"') != std::string_view::npos)
+      doubtful_->push_back(token);
+  };
+  for (const NodeId parent : place.nodes()) {
+    for (NodeId child = trie_[parent].first_child;
+         child < trie_[parent].first_child + trie_[parent].children; ++child) {
+      Cursor after = cursor;
+      if (thread_->lexeme->step(after, trie_[child].byte)) trie_.for_each_token(child, doubt);
+    }
+  }
+}
+
+}  // namespace mw

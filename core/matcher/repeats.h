@@ -1,0 +1,42 @@
+// Finds the tokens that could make a string a repeat: of a listed key, of an earlier key, or of a
+// string in an earlier item. It follows those strings down the token trie, so it touches a few
+// nodes where the string's own mask has a hundred thousand tokens.
+#pragma once
+
+#include "matcher/scanner.h"
+
+namespace mw {
+
+class RepeatFinder {
+ public:
+  explicit RepeatFinder(Scanner& scanner) : scanner_(scanner), trie_(scanner.vocabulary.trie()) {}
+
+  // `so_far` is the string's text from its quote. Gives, sorted, the nodes at which the string
+  // would close as a key that cannot come, and adds to `doubtful` the tokens that need a closer
+  // look.
+  //
+  // A token that stays inside a string which can go on for ever is no dead end, and is listed only
+  // if `thorough`.
+  Words find(const Thread& thread, std::string_view so_far, Place place, bool in_item,
+             bool thorough, std::vector<TokenId>& doubtful);
+
+ private:
+  // Moves on by a byte and lists the tokens there. False if nothing more can matter that way.
+  bool descend(Place& place, Cursor& cursor, u8 byte);
+  void follow_keys(const Literals& keys, LiteralCursor key, Place place, const Cursor& cursor);
+  void follow_track(u32 node, Place place, const Cursor& cursor);
+  void follow_escape(u32 node, Place place, const Cursor& cursor);
+  void doubt_all(Place place, const Cursor& cursor);
+  void forbid(Place closed);
+  bool only_quotes_matter(const Cursor& cursor) const { return cursor.is_endless() && !thorough_; }
+
+  Scanner& scanner_;
+  const Trie& trie_;
+  const Thread* thread_ = nullptr;
+  bool in_item_ = false;
+  bool thorough_ = false;
+  std::vector<TokenId>* doubtful_ = nullptr;
+  std::vector<NodeId> forbidden_;
+};
+
+}  // namespace mw

@@ -1,0 +1,79 @@
+// Finds a way on from a thread or a set: to the end of the text, for budgets; or just out of the
+// risk of repeating a key or an item, to show that a token leads to no dead end.
+//
+// It always tries the cheapest move first. Only a repeated value can make that fail, so it keeps a
+// trail to back up along only where values are compared, and is a straight line everywhere else.
+#pragma once
+
+#include "matcher/scanner.h"
+
+namespace mw {
+
+struct Completion {
+  std::string text;
+  std::vector<std::pair<u32, TokenId>> whole_tokens;  // to stand at these offsets
+  // It holds values that had to differ from one whose text was not known.
+  bool depends_on_text = false;
+};
+
+class Search {
+ public:
+  // A thread that has begun, or a set.
+  struct Origin {
+    Thread thread{};
+    SetId set = kNoSet;
+  };
+
+  explicit Search(Scanner& scanner) : scanner_(scanner), parser_(scanner.parser) {}
+
+  // These leave `text` as it was.
+  bool is_viable(const Position& position, std::string& text);
+  bool is_viable(const Thread& thread, bool begun, u32 fresh_at, std::string& text);
+  std::optional<Completion> finish(const Origin& origin, std::string& text, std::size_t max_bytes);
+
+  // The value under way is taken to be new. Strings that it plans go into the track.
+  std::optional<Completion> finish_without_text(Origin origin, std::size_t max_bytes);
+
+  // The literal that a completion takes.
+  u32 best_literal(const Thread& thread);
+
+ private:
+  static constexpr u32 kEnd = kNone - 1;
+
+  struct Step {
+    Origin at;
+    bool begun = true;
+    std::size_t text_size = 0;
+    std::size_t known_from = 0;
+    std::size_t token_count = 0;
+    // Of a string: where its last character begins, and a hash of those before it.
+    std::size_t char_start = 0;
+    u64 hash = 0;
+    u32 first_move = kNone;
+    bool listed_moves = false;
+    std::vector<u32> moves{};  // left to try, the best last
+  };
+
+  bool run(Step first, std::string& text, std::optional<u32> safe_after, std::size_t max_size);
+  bool is_goal(const Step& step, std::optional<u32> safe_after);
+  bool compares_values(const Origin& at) const;
+  u32 next_move(Step& step, std::string_view text);
+  u32 best_move(const Step& step);
+  void list_moves(Step& step, std::string_view text);
+  Cost literal_cost(const Thread& thread, u32 at);
+  bool take(Step& step, u32 move, std::string& text);
+  bool is_new_spelling(Step& step, std::string_view text);
+  std::optional<Completion> complete(Step first, std::string& text, std::size_t max_bytes);
+
+  Scanner& scanner_;
+  Parser& parser_;
+  std::vector<Step> trail_;
+  std::vector<std::pair<u32, TokenId>> whole_tokens_;
+  FlatMap<u64, bool> spellings_;
+  u64 strings_begun_ = 0;
+  bool tracked_ = false;
+  bool guessed_ = false;
+  bool remembered_ = false;
+};
+
+}  // namespace mw

@@ -1,0 +1,24 @@
+// Reads back JSON that the parser has already accepted, to tell equal values apart from others.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "base/base.h"
+
+namespace mw {
+
+// Where the value that ends the text begins, or npos if that is before the text does.
+std::size_t start_of_last_value(std::string_view text);
+
+// Appends the next character of a string's contents, and moves `at` past it. Bytes outside escapes
+// come one at a time. False if the text ends inside an escape.
+bool read_string_char(std::string_view text, std::size_t& at, std::string& decoded);
+
+// Equal for equal values, whatever their spelling and key order. `on_string` gets each decoded
+// string and key.
+std::string canonical_value(std::string_view value,
+                            const std::function<void(std::string_view)>& on_string);
+
+}  // namespace mw

@@ -1,0 +1,20 @@
+// Overwrites the logits that a bitmask forbids. Floats are handled as integers of their width.
+#pragma once
+
+#include <span>
+
+#include "base/base.h"
+
+namespace mw {
+
+struct LogitsRow {
+  char* data;
+  std::size_t count;
+  std::ptrdiff_t stride;  // in bytes
+  std::size_t width;      // 2, 4 or 8
+};
+
+// Logits beyond the mask are forbidden. `portable` keeps to plain C++ on any processor.
+void apply_mask(const LogitsRow& row, std::span<const u32> mask, u64 forbidden, bool portable);
+
+}  // namespace mw

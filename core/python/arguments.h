@@ -1,0 +1,62 @@
+// Reads Python arguments, and says in plain words what is wrong with a bad one.
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include "parser/grammar.h"
+
+namespace mw {
+
+namespace nb = nanobind;
+
+// `what` names the argument in an error.
+u64 read_index(nb::handle value, u64 end, const char* what);
+std::vector<TokenId> read_tokens(nb::handle values, u32 vocabulary_size);
+std::string_view read_bytes(nb::handle value);
+Limits read_limits(nb::handle values);
+
+// The rows of a NumPy array or CPU tensor of one or two dimensions.
+class Rows {
+ public:
+  Rows(nb::handle array, bool writable, const char* what);
+  ~Rows() { PyBuffer_Release(&view_); }
+  Rows(const Rows&) = delete;
+  Rows& operator=(const Rows&) = delete;
+
+  std::size_t count() const {
+    return view_.ndim == 2 ? static_cast<std::size_t>(view_.shape[0]) : 1;
+  }
+  std::size_t width() const { return static_cast<std::size_t>(view_.shape[view_.ndim - 1]); }
+  std::size_t item_size() const { return static_cast<std::size_t>(view_.itemsize); }
+  std::ptrdiff_t stride() const { return view_.strides[view_.ndim - 1]; }
+  char* data(std::size_t row) const {
+    return static_cast<char*>(view_.buf) + static_cast<std::ptrdiff_t>(row) * view_.strides[0];
+  }
+
+ protected:
+  Py_buffer view_;
+};
+
+class Bitmask : public Rows {
+ public:
+  Bitmask(nb::handle array, bool writable);
+
+  void check_width(const Vocabulary& vocabulary) const;
+  std::span<u32> operator[](std::size_t row) const {
+    return {reinterpret_cast<u32*>(data(row)), width()};
+  }
+};
+
+// Records that point into the Python objects, which must outlive them.
+class ProgramReader {
+ public:
+  explicit ProgramReader(nb::handle program);
+
+  std::vector<Record> records;
+
+ private:
+  std::vector<u32> words_;
+  std::vector<std::string_view> texts_;
+};
+
+}  // namespace mw

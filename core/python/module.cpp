@@ -1,0 +1,278 @@
+// The module `maskwright._core`. Its types are in `_core.pyi`.
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <thread>
+
+#include "lexeme/queries.h"
+#include "matcher/matcher.h"
+#include "python/apply.h"
+#include "python/arguments.h"
+
+#ifndef _WIN32
+#include <pthread.h>
+#endif
+
+namespace mw {
+namespace {
+
+using namespace nb::literals;
+
+// Releasing the GIL can cost a thread its turn, so small jobs keep it.
+constexpr std::size_t kRecordsWorthReleasing = 2000;
+constexpr std::size_t kLogitsWorthReleasing = 1 << 20;
+
+// Work without the GIL. `fork` waits for it to end, or the child could inherit a held lock. None
+// can start meanwhile, since the thread that forks has the GIL.
+class Unlocked {
+ public:
+  explicit Unlocked(bool release = true) {
+    ++running_;
+    if (release) released_.emplace();
+  }
+  ~Unlocked() { --running_; }
+
+  static void wait_for_all() {
+    while (running_ > 0) std::this_thread::yield();
+  }
+
+ private:
+  static inline std::atomic<int> running_{0};
+  std::optional<nb::gil_scoped_release> released_;
+};
+
+template <class T>
+struct Shared {
+  std::shared_ptr<const T> value;
+};
+
+template <class... Arguments>
+void raise(const char* name, Arguments&&... arguments) {
+  const nb::object type = nb::module_::import_("maskwright.errors").attr(name);
+  PyErr_SetObject(type.ptr(), type(std::forward<Arguments>(arguments)...).ptr());
+}
+
+void translate(const std::exception_ptr& error, void*) {
+  try {
+    std::rethrow_exception(error);
+  } catch (const Misuse& misuse) {
+    raise("UsageError", misuse.what());
+  } catch (const LimitExceeded& exceeded) {
+    raise("LimitError", exceeded.limit, exceeded.what());
+  } catch (const BudgetTooSmall& budget) {
+    raise("BudgetError", budget.max_tokens, budget.needed);
+  }
+}
+
+TokenId read_token(const Matcher& matcher, nb::handle token) {
+  return static_cast<TokenId>(read_index(token, matcher.vocabulary().size(), "a token id"));
+}
+
+template <bool with_budget>
+void fill_bitmask(Matcher& matcher, nb::handle array, nb::handle row) {
+  const Bitmask bitmask(array, true);
+  bitmask.check_width(matcher.vocabulary());
+  matcher.fill(bitmask[read_index(row, bitmask.count(), "the row")], with_budget);
+}
+
+void fill_bitmasks(nb::handle matchers, nb::handle array, nb::handle rows) {
+  const Bitmask bitmask(array, true);
+  const auto hold = [](nb::handle values, const char* what) {
+    if (!nb::isinstance<nb::iterable>(values))
+      throw Misuse(std::string(what) + " must be a sequence");
+    return nb::tuple(values);
+  };
+  const nb::tuple held = hold(matchers, "the matchers");
+  const nb::tuple numbers = rows.is_none() ? nb::tuple() : hold(rows, "the rows");
+  if (rows.is_none() ? held.size() > bitmask.count() : held.size() != numbers.size())
+    throw Misuse("there must be a row for each matcher");
+  std::vector<std::pair<Matcher*, std::span<u32>>> jobs;
+  for (std::size_t i = 0; i < held.size(); ++i) {
+    Matcher* matcher = nullptr;
+    if (!held[i].is_none() && !nb::try_cast(held[i], matcher))
+      throw Misuse("each of the matchers must be a Matcher or None");
+    if (matcher) bitmask.check_width(matcher->vocabulary());
+    jobs.emplace_back(
+        matcher, bitmask[rows.is_none() ? i : read_index(numbers[i], bitmask.count(), "a row")]);
+  }
+
+  // One matcher's failure must not leave the others' rows stale.
+  std::exception_ptr first_failure;
+  {
+    const Unlocked unlocked;
+    for (const auto& [matcher, row] : jobs) {
+      try {
+        matcher ? matcher->fill(row) : void(std::ranges::fill(row, ~u32{0}));
+      } catch (const LimitExceeded&) {
+        if (!first_failure) first_failure = std::current_exception();
+      }
+    }
+  }
+  if (first_failure) std::rethrow_exception(first_failure);
+}
+
+void apply_bitmask(nb::handle array, nb::handle mask, u64 forbidden, bool portable) {
+  const Rows logits(array, true, "the logits");
+  const Bitmask bitmask(mask, false);
+  if (logits.item_size() != 2 && logits.item_size() != 4 && logits.item_size() != 8)
+    throw Misuse("the logits must be floats");
+  if (logits.count() != bitmask.count()) {
+    throw Misuse("the logits have " + std::to_string(logits.count()) +
+                 " rows, but the bitmask has " + std::to_string(bitmask.count()));
+  }
+  const Unlocked unlocked(logits.count() * logits.width() >= kLogitsWorthReleasing);
+  for (std::size_t row = 0; row < logits.count(); ++row) {
+    apply_mask({logits.data(row), logits.width(), logits.stride(), logits.item_size()},
+               bitmask[row], forbidden, portable);
+  }
+}
+
+void bind_vocabulary(nb::module_& module) {
+  using Self = Shared<Vocabulary>;
+  nb::class_<Self>(module, "Vocabulary")
+      .def("__init__",
+           [](Self* self, nb::handle tokens, u32 size) {
+             const nb::tuple held(tokens);
+             std::vector<std::string_view> bytes;
+             bytes.reserve(held.size());
+             for (const nb::handle token : held)
+               bytes.push_back(token.is_none() ? std::string_view() : read_bytes(token));
+             const Unlocked unlocked;
+             new (self) Self{std::make_shared<const Vocabulary>(bytes, size)};
+           })
+      .def_prop_ro("spells_everything",
+                   [](const Self& self) { return self.value->alphabet().is_everything(); })
+      .def("fewest_tokens", [](const Self& self, nb::handle text) {
+        return self.value->fewest_tokens(read_bytes(text));
+      });
+}
+
+void bind_grammar(nb::module_& module) {
+  using Self = Shared<Grammar>;
+  nb::class_<Self>(module, "Grammar")
+      .def(
+          "__init__",
+          [](Self* self, nb::handle records, SymbolId start, nb::handle limit_values,
+             const Shared<Vocabulary>* vocabulary) {
+            const ProgramReader program(records);
+            const Limits limits = read_limits(limit_values);
+            const Unlocked unlocked(program.records.size() >= kRecordsWorthReleasing);
+            new (self) Self{std::make_shared<const Grammar>(
+                program.records, start, limits, vocabulary ? vocabulary->value.get() : nullptr)};
+          },
+          "records"_a, "start"_a, "limits"_a, "vocabulary"_a.none())
+      .def("is_productive", [](const Self& self, nb::handle symbol) {
+        return self.value->is_productive(
+            static_cast<SymbolId>(read_index(symbol, self.value->symbol_count(), "a symbol")));
+      });
+}
+
+void bind_matcher(nb::module_& module) {
+  const auto token = "token"_a.none();
+  const auto tokens = "tokens"_a.none();
+  nb::class_<Matcher>(module, "Matcher")
+      .def(
+          "__init__",
+          [](Matcher* self, const Shared<Grammar>& grammar, const Shared<Vocabulary>& vocabulary,
+             nb::handle stop_tokens, bool leading_space, std::optional<u64> max_tokens) {
+            new (self) Matcher(grammar.value, vocabulary.value,
+                               read_tokens(stop_tokens, vocabulary.value->size()), leading_space,
+                               max_tokens);
+          },
+          "grammar"_a, "vocabulary"_a, "stop_tokens"_a, "leading_space"_a, "max_tokens"_a.none())
+      .def(nb::init<const Matcher&>())
+      .def("fill_bitmask", fill_bitmask<true>, "bitmask"_a.none(), "row"_a.none() = 0,
+           "Writes the whole row: 1 for each token that may come next.")
+      .def(
+          "allowed_tokens",
+          [](Matcher& self) {
+            Bits row(self.vocabulary().words());
+            self.fill(row);
+            std::vector<TokenId> allowed;
+            for_each_bit(row, [&](TokenId one) { allowed.push_back(one); });
+            return allowed;
+          },
+          "The ids that may come next, in order.")
+      .def(
+          "allows",
+          [](Matcher& self, nb::handle one) { return self.allows(read_token(self, one)); }, token,
+          "Whether the token may come next.")
+      .def(
+          "accept",
+          [](Matcher& self, nb::handle one) {
+            return self.accept_all(std::array{read_token(self, one)});
+          },
+          token, "Advances by a token. False leaves the state as it was.")
+      .def(
+          "accept_all",
+          [](Matcher& self, nb::handle ids) {
+            return self.accept_all(read_tokens(ids, self.vocabulary().size()));
+          },
+          tokens, "Advances by all of the tokens or, giving False, by none.")
+      .def(
+          "count_acceptable",
+          [](Matcher& self, nb::handle ids) {
+            return self.count_acceptable(read_tokens(ids, self.vocabulary().size()));
+          },
+          tokens, "How many tokens at the start of a draft fit. Does not advance.")
+      .def(
+          "rollback",
+          [](Matcher& self, nb::handle count) {
+            self.rollback(read_index(count, UINT64_MAX, "the number of tokens"));
+          },
+          "n"_a.none(), "Takes back the last n tokens, stop tokens included.")
+      .def("reset", &Matcher::reset, "Takes back every token.")
+      .def("is_complete", &Matcher::is_complete, "Whether the text may end here.")
+      .def("is_finished", &Matcher::is_finished, "Whether a stop token was accepted.")
+      .def("_tokens", &Matcher::tokens, "most"_a = SIZE_MAX)
+      .def("_forced_bytes",
+           [](Matcher& self) {
+             const std::string forced = self.forced_bytes();
+             return nb::bytes(forced.data(), forced.size());
+           })
+      .def("_can_span",
+           [](Matcher& self, nb::handle tail) { return self.can_span(read_bytes(tail)); })
+      .def("_allows_without_budget",
+           [](Matcher& self, nb::handle one) { return self.allows(read_token(self, one), false); })
+      .def("_fill_without_budget", fill_bitmask<false>, "bitmask"_a, "row"_a = 0)
+      .def("_tokens_to_finish", &Matcher::tokens_to_finish);
+}
+
+void bind_functions(nb::module_& module) {
+  module.def("count_texts", [](nb::handle code, u32 least, u32 most, u64 cap, nb::handle limits) {
+    return LexemeQuery(read_bytes(code), least, most, read_limits(limits))
+        .count(std::min(cap, kHuge));
+  });
+  module.def("list_texts",
+             [](nb::handle code, u32 least, u32 most, std::size_t cap, nb::handle limits) {
+               return LexemeQuery(read_bytes(code), least, most, read_limits(limits)).texts(cap);
+             });
+  module.def(
+      "text_matches", [](nb::handle code, u32 least, u32 most, nb::handle text, nb::handle limits) {
+        const std::vector<u32> code_points = read_tokens(text, kCodePoints);
+        return LexemeQuery(read_bytes(code), least, most, read_limits(limits)).matches(code_points);
+      });
+  module.def("fill_bitmasks", fill_bitmasks, "matchers"_a.none(), "bitmask"_a.none(),
+             "rows"_a.none());
+  module.def("apply_bitmask", apply_bitmask, "logits"_a, "bitmask"_a.none(), "forbidden"_a,
+             "portable"_a = false);
+  module.def("cache_bytes", cache_bytes);
+  module.def("clear_cache", clear_cache);
+}
+
+}  // namespace
+}  // namespace mw
+
+NB_MODULE(_core, module) {
+  // Grammars that live until the interpreter ends are no leak.
+  nanobind::set_leak_warnings(false);
+  nanobind::register_exception_translator(mw::translate);
+#ifndef _WIN32
+  pthread_atfork(mw::Unlocked::wait_for_all, nullptr, nullptr);
+#endif
+  mw::bind_vocabulary(module);
+  mw::bind_grammar(module);
+  mw::bind_matcher(module);
+  mw::bind_functions(module);
+}

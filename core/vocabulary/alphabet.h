@@ -1,0 +1,26 @@
+// The characters that a vocabulary can write anywhere: as single-byte tokens, or as a token of
+// their own. Automata are built over these alone, so no state is left waiting for a character
+// that cannot come.
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "base/unicode.h"
+
+namespace mw {
+
+struct Alphabet {
+  static const Alphabet& everything();
+  static Alphabet of(std::span<const std::string_view> tokens);
+
+  bool has(u32 code) const { return contains(raw, code); }
+  bool spells(std::string_view text) const;
+  bool is_everything() const { return id == 0; }
+
+  CharSet raw;
+  CharSet by_hex_escape;  // those whose \uXXXX can be written
+  u64 id = 0;             // equal for equal alphabets
+};
+
+}  // namespace mw

@@ -1,0 +1,113 @@
+// A place is a set of trie nodes: "all tokens that have got this far". Where a string may close,
+// hundreds of nodes (after `"`, `."`, `)"` ...) share one future, so they are walked as one, and
+// what a lexeme does from there is cached under the place's id.
+//
+// A single node is a place by itself. Larger sets are frontiers, whose children are merged on
+// first use. Ids are hashes of the nodes, seeded at random for each vocabulary, so equal frontiers
+// that different lexemes made share their cache entries.
+#pragma once
+
+#include <atomic>
+#include <mutex>
+
+#include "base/tables.h"
+#include "vocabulary/vocabulary.h"
+
+namespace mw {
+
+class Frontier;
+
+// Bytes held on behalf of one cache entry.
+class Account {
+ public:
+  void charge(std::size_t bytes) {
+    bytes_.fetch_add(bytes, std::memory_order_relaxed);
+    all_charges.fetch_add(bytes, std::memory_order_relaxed);
+  }
+  std::size_t bytes() const { return bytes_.load(std::memory_order_relaxed); }
+
+  static inline std::atomic<std::size_t> all_charges{0};
+
+ private:
+  std::atomic<std::size_t> bytes_{0};
+};
+
+struct Place {
+  explicit operator bool() const { return frontier || node != kNone; }
+
+  inline u64 id(const Vocabulary& vocabulary) const;
+  inline Words nodes() const;
+  // The tokens that end exactly here.
+  inline Words tokens(const Trie& trie) const;
+  inline bool has_children(const Trie& trie) const;
+  inline bool has_quote_below(const Trie& trie) const;
+  inline Place child(const Trie& trie, u8 byte) const;
+  // `removed` is sorted.
+  Place without(Words removed) const;
+
+  NodeId node = kNone;
+  const Frontier* frontier = nullptr;
+};
+
+class Frontier {
+ public:
+  // Nothing, one node, or a frontier that `owner` then holds.
+  static Place make(std::vector<NodeId> nodes, const Vocabulary& vocabulary, Account& account,
+                    std::unique_ptr<Frontier>& owner);
+
+ private:
+  friend struct Place;
+
+  struct Owned {
+    Place place;
+    std::unique_ptr<Frontier> frontier;
+  };
+
+  Frontier(std::vector<NodeId> nodes, const Vocabulary& vocabulary, Account& account);
+  void merge_children() const;
+
+  Place child(u8 byte) const {
+    if (!merged_.load(std::memory_order_acquire)) merge_children();
+    const std::size_t at = child_bytes_.find(static_cast<char>(byte));
+    return at == std::string::npos ? Place{} : children_[at].place;
+  }
+
+  u64 id_;
+  bool has_children_ = false;
+  bool has_quote_below_ = false;
+  mutable std::atomic<bool> merged_{false};
+  std::vector<TokenId> tokens_;
+  mutable std::string child_bytes_;
+  mutable std::vector<Owned> children_;
+  std::vector<NodeId> nodes_;
+  const Vocabulary& vocabulary_;
+  Account& account_;
+  mutable std::mutex mutex_;
+  mutable std::vector<std::pair<std::vector<NodeId>, Owned>> subsets_;
+};
+
+u64 Place::id(const Vocabulary& vocabulary) const {
+  return frontier ? frontier->id_ : vocabulary.id() + node;
+}
+
+Words Place::nodes() const {
+  return frontier ? Words(frontier->nodes_) : Words(&node, node != kNone);
+}
+
+Words Place::tokens(const Trie& trie) const {
+  return frontier ? Words(frontier->tokens_) : Words(&trie[node].token, trie[node].token != kNone);
+}
+
+bool Place::has_children(const Trie& trie) const {
+  return frontier ? frontier->has_children_ : trie[node].children != 0;
+}
+
+bool Place::has_quote_below(const Trie& trie) const {
+  return frontier ? frontier->has_quote_below_ : trie[node].quote_below;
+}
+
+Place Place::child(const Trie& trie, u8 byte) const {
+  return frontier ? frontier->child(byte) : Place{trie.child(node, byte)};
+}
+
+}  // namespace mw

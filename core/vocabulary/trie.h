@@ -1,0 +1,76 @@
+// The tokens' bytes as a trie. A node's children lie side by side in byte order, and nodes with
+// many children have an index, so a narrow walk touches about one cache line a byte.
+#pragma once
+
+#include <array>
+#include <span>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "vocabulary/byte_groups.h"
+
+namespace mw {
+
+class Trie {
+ public:
+  struct Node {
+    NodeId first_child = 0;
+    TokenId token = kNone;
+    u32 index = 0;  // into indexes_; 0 if the children are few
+    u16 children : 15 = 0;
+    u16 quote_below : 1 = 0;
+    u8 byte = 0;
+    u8 height = 0;  // bytes on the longest way down; 255 stands for any more
+  };
+
+  static constexpr NodeId kRoot = 0;
+  // The root again, without the tokens that begin with a space.
+  static constexpr NodeId kRootWithoutSpace = 1;
+
+  // Empty tokens are left out.
+  explicit Trie(std::span<const std::string_view> tokens);
+
+  const Node& operator[](NodeId node) const { return nodes_[node]; }
+  Groups groups_below(NodeId node) const { return groups_below_[node]; }
+
+  NodeId child(NodeId parent, u8 byte) const {
+    const Node& node = nodes_[parent];
+    if (node.index) {
+      const NodeId guess = node.first_child + indexes_[node.index][byte];
+      return nodes_[guess].byte == byte ? guess : kNone;
+    }
+    for (NodeId at = node.first_child; at < node.first_child + node.children; ++at) {
+      if (nodes_[at].byte == byte) return at;
+    }
+    return kNone;
+  }
+
+  // Only the lowest id of tokens with equal bytes is in the trie. These are (other id, lowest).
+  const std::vector<std::pair<TokenId, TokenId>>& twins() const { return twins_; }
+
+  template <class Visit>
+  void for_each_token(NodeId from, Visit& visit) const {
+    const Node& node = nodes_[from];
+    if (node.token != kNone) visit(node.token);
+    for (u32 i = 0; i < node.children; ++i) for_each_token(node.first_child + i, visit);
+  }
+
+ private:
+  struct Entry {
+    u64 prefix;
+    std::string_view text;
+    TokenId token;
+  };
+
+  void build(NodeId node, std::span<const Entry> entries, std::size_t depth);
+  void add_root_without_space();
+  void add_index(NodeId node);
+
+  std::vector<Node> nodes_;
+  std::vector<Groups> groups_below_;
+  std::vector<std::array<u8, 256>> indexes_;
+  std::vector<std::pair<TokenId, TokenId>> twins_;
+};
+
+}  // namespace mw

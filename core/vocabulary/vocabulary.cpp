@@ -1,0 +1,126 @@
+#include "vocabulary/vocabulary.h"
+
+#include <algorithm>
+#include <random>
+
+namespace mw {
+namespace {
+
+// The table is emptied when full. Slices in use live on with the lexemes that hold them.
+constexpr std::size_t kMostSlices = 512;
+
+u64 random_id() {
+  std::random_device device;
+  return u64{device()} << 32 | device();
+}
+
+std::vector<std::string_view> copy_into(std::string& storage,
+                                        std::span<const std::string_view> tokens, u32 size) {
+  if (tokens.size() > size) throw Misuse("there are more tokens than the vocabulary's size");
+  for (const std::string_view token : tokens) {
+    if (token.size() > Vocabulary::kLongestToken) {
+      throw Misuse("a token is longer than " + std::to_string(Vocabulary::kLongestToken) +
+                   " bytes");
+    }
+    storage += token;
+  }
+  std::vector<std::string_view> views(size);
+  for (std::size_t token = 0, at = 0; token < tokens.size(); at += tokens[token++].size()) {
+    views[token] = std::string_view(storage).substr(at, tokens[token].size());
+  }
+  return views;
+}
+
+}  // namespace
+
+Vocabulary::Vocabulary(std::span<const std::string_view> tokens, u32 size)
+    : id_(random_id()),
+      tokens_(copy_into(storage_, tokens, size)),
+      trie_(tokens_),
+      alphabet_(Alphabet::of(tokens_)) {
+  index_tokens();
+}
+
+void Vocabulary::index_tokens() {
+  text_tokens_.resize(words());
+  malformed_.assign(words(), ~u32{0});
+  holding_.fill(text_tokens_);
+  std::vector<std::vector<TokenId>> of_length(kLongestToken + 1);
+  for (TokenId token = 0; token < size(); ++token) {
+    const std::string_view text = tokens_[token];
+    if (text.empty()) continue;
+    set_bit(text_tokens_.data(), token);
+    longest_token_ = std::max(longest_token_, size32(text));
+    u32 chars = 0;
+    bool well_formed = true;
+    for (std::size_t at = 0; well_formed && at < text.size(); ++chars) {
+      const u8 group = kGroupOfByte[byte_at(text, at)];
+      well_formed = read_utf8(text, at) != kNone;
+      if (well_formed) set_bit(holding_[group].data(), token);
+    }
+    if (!well_formed) continue;
+    clear_bit(malformed_.data(), token);
+    of_length[chars].push_back(token);
+  }
+  for (u32 group = 0; group < kGroupCount; ++group) {
+    for (const u32 word : holding_[group])
+      popularity_[group] += static_cast<u32>(std::popcount(word));
+  }
+
+  Bits so_far(words());
+  for (u32 chars = 0; chars <= kLongestToken; ++chars) {
+    for (const TokenId token : of_length[chars]) {
+      set_bit(so_far.data(), token);
+      longest_first_.emplace_back(chars, token);
+    }
+    if (chars == 0 || !of_length[chars].empty()) by_length_[chars] = so_far;
+  }
+  std::ranges::reverse(longest_first_);
+}
+
+std::shared_ptr<const Slice> Vocabulary::slice(Groups groups) const {
+  {
+    const std::lock_guard lock(slices_mutex_);
+    if (const auto found = slices_.find(groups.words); found != slices_.end()) return found->second;
+  }
+  auto slice = std::make_shared<Slice>(Slice{malformed_, 0});
+  for (u32 group = 0; group < kGroupCount; ++group) {
+    if (!groups.has(group) && popularity_[group])
+      or_words(slice->tokens.data(), holding_[group].data(), words());
+  }
+  for (u32& word : slice->tokens) word = ~word;
+  const auto longest = std::ranges::find_if(longest_first_, [&](const auto& entry) {
+    return test_bit(slice->tokens.data(), entry.second);
+  });
+  if (longest != longest_first_.end()) slice->longest = longest->first;
+
+  const std::lock_guard lock(slices_mutex_);
+  if (slices_.size() >= kMostSlices) slices_.clear();
+  return slices_.emplace(groups.words, std::move(slice)).first->second;
+}
+
+std::optional<std::vector<TokenId>> Vocabulary::fewest_tokens(std::string_view text) const {
+  struct Suffix {
+    u32 count = kNone;
+    TokenId first = kNone;
+  };
+  std::vector<Suffix> best(text.size() + 1);
+  best.back().count = 0;
+  for (std::size_t start = text.size(); start-- > 0;) {
+    NodeId node = Trie::kRoot;
+    for (std::size_t at = start; at < text.size(); ++at) {
+      node = trie_.child(node, byte_at(text, at));
+      if (node == kNone) break;
+      if (trie_[node].token != kNone && best[at + 1].count < best[start].count) {
+        best[start] = {best[at + 1].count + 1, trie_[node].token};
+      }
+    }
+  }
+  if (best[0].count == kNone) return std::nullopt;
+  std::vector<TokenId> tokens;
+  for (std::size_t at = 0; at < text.size(); at += tokens_[best[at].first].size())
+    tokens.push_back(best[at].first);
+  return tokens;
+}
+
+}  // namespace mw

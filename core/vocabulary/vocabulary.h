@@ -1,0 +1,69 @@
+// A tokenizer's bytes, and the tables that masks are assembled from. Safe to share between threads.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "base/bits.h"
+#include "vocabulary/alphabet.h"
+#include "vocabulary/trie.h"
+
+namespace mw {
+
+// The tokens that are well-formed UTF-8, but for a cut-off end, and lie wholly in some groups.
+struct Slice {
+  Bits tokens;
+  u32 longest;  // in characters
+};
+
+class Vocabulary {
+ public:
+  // Walks recurse once for each byte of a token.
+  static constexpr std::size_t kLongestToken = 1024;
+
+  // An empty token never matches text.
+  Vocabulary(std::span<const std::string_view> tokens, u32 size);
+
+  u64 id() const { return id_; }
+  u32 size() const { return size32(tokens_); }
+  u32 words() const { return words_for(tokens_.size()); }
+  std::string_view bytes(TokenId token) const { return tokens_[token]; }
+  u32 longest_token() const { return longest_token_; }
+  const Trie& trie() const { return trie_; }
+  const Alphabet& alphabet() const { return alphabet_; }
+  const Bits& text_tokens() const { return text_tokens_; }
+
+  // How many tokens hold a byte of the group.
+  u32 popularity(u32 group) const { return popularity_[group]; }
+  std::shared_ptr<const Slice> slice(Groups groups) const;
+  // The tokens that begin at most this many characters.
+  const Bits& up_to_length(u32 chars) const {
+    return std::prev(by_length_.upper_bound(chars))->second;
+  }
+
+  std::optional<std::vector<TokenId>> fewest_tokens(std::string_view text) const;
+
+ private:
+  void index_tokens();
+
+  u64 id_;
+  std::string storage_;
+  std::vector<std::string_view> tokens_;
+  Trie trie_;
+  Alphabet alphabet_;
+  u32 longest_token_ = 0;
+  Bits text_tokens_;
+  Bits malformed_;
+  std::array<Bits, kGroupCount> holding_;
+  std::array<u32, kGroupCount> popularity_{};
+  std::map<u32, Bits> by_length_;
+  std::vector<std::pair<u32, TokenId>> longest_first_;
+
+  mutable std::mutex slices_mutex_;
+  mutable std::map<std::array<u64, 2>, std::shared_ptr<const Slice>> slices_;
+};
+
+}  // namespace mw
