@@ -28,7 +28,8 @@ PARTS = ("walks", "smallest", "cost")
 VALID, INVALID, LATE, STUCK = "valid and in time", "invalid", "not in time", "empty mask"
 TOO_SMALL, REFUSED, UNJUDGED = "budget refused", "schema refused", "jsonschema cannot judge"
 _SHORT_INSTANCE = 64
-_COST_ROUNDS = 3
+_COST_REPEATS = 3
+_TIME_LIMIT = 10
 _LISTED = 15
 
 
@@ -167,21 +168,19 @@ def _cuts(value):
 
 def measure_cost(report, tokenizer, cases):
     engines = ["maskwright", "maskwright-loose-budget"]
-    rounds = []
-    for _ in range(_COST_ROUNDS):
-        runs = {name: run_engine(name, tokenizer, cases, 10, judge=False) for name in engines}
-        latencies = compare(runs, engines)
-        if not latencies:
-            raise SystemExit("no schema of the sample was accepted; draw a larger one")
-        rounds.append(
-            [
-                [steps.mean(), np.percentile(steps, 99), median(first)]
-                for steps, first in latencies.values()
-            ]
-        )
-    plain, loose = np.median(rounds, axis=0)
+    runs = {
+        name: run_engine(name, tokenizer, cases, _TIME_LIMIT, _COST_REPEATS, judge=False)
+        for name in engines
+    }
+    latencies = compare(runs, engines)
+    if not latencies:
+        raise SystemExit("no schema of the sample was accepted; draw a larger one")
+    plain, loose = (
+        [steps.mean(), np.percentile(steps, 99), median(first)]
+        for steps, first in latencies.values()
+    )
     report.table(
-        f"The cost of a loose budget, {tokenizer.name}, median of {_COST_ROUNDS} runs",
+        f"The cost of a loose budget, {tokenizer.name}, least of {_COST_REPEATS} cold runs",
         ["budget", "mask + accept, µs: mean", "p99", "to first mask, ms: p50"],
         [["none", *plain], ["loose", *loose]],
     )

@@ -46,12 +46,18 @@ def parse_arguments():
         "--slowest", type=int, metavar="N", help="list the first engine's N slowest of each kind"
     )
     option("--quick", action="store_true", help="latency alone, beside llguidance, with --slowest")
+    option(
+        "--repeats",
+        type=int,
+        help="cold runs, of which each least time counts; for a busy machine (1; 3 with --quick)",
+    )
     option("--output", type=Path, metavar="DIR", help="where to write speed.md and the plots")
     arguments = parser.parse_args()
 
     everyone = [engine for engine in ENGINES if engine != "maskwright-loose-budget"]
     arguments.engines = arguments.engines or (PAIR if arguments.quick else everyone)
     arguments.parts = arguments.parts or (["latency"] if arguments.quick else PARTS)
+    arguments.repeats = arguments.repeats or (3 if arguments.quick else 1)
     if arguments.slowest is None:
         arguments.slowest = 15 if arguments.quick else 0
     return arguments

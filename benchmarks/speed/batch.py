@@ -11,7 +11,8 @@ from time import perf_counter_ns
 from tqdm import trange
 
 import maskwright as mw
-from maskwright import _core
+
+from .engines import empty_caches
 
 SEQUENCES = 256
 _ROUNDS = 20
@@ -29,7 +30,7 @@ def measure_batch(report, tokenizer, cases):
         second_thread.submit(int).result()  # Starts it.
         for index in trange(_ROUNDS, desc="batch", leave=False):
             for threads in (1, 2) if index % 2 else (2, 1):
-                _core.clear_cache()
+                empty_caches()
                 matchers = [_advanced(case, vocabulary, index / _ROUNDS) for case in cases]
                 began = perf_counter_ns()
                 if threads == 1:

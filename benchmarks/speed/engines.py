@@ -6,12 +6,25 @@ bitmask that they were given.
 """
 
 import json
+import sys
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
 import maskwright as mw
 from maskwright import _core
+
+
+def empty_caches():
+    """Forgets all that earlier schemas left behind, in the core and in the front ends.
+
+    A front end's cache without a bound holds constant tables, such as Unicode's, and is kept.
+    """
+    _core.clear_cache()
+    for name, module in list(sys.modules.items()):
+        for value in vars(module).values() if name.startswith("maskwright.") else ():
+            if hasattr(value, "cache_clear") and value.cache_parameters()["maxsize"]:
+                value.cache_clear()
 
 
 class Sequence(NamedTuple):
@@ -48,7 +61,7 @@ class Maskwright(Engine):
 
 class MaskwrightEmptyCache(Maskwright):
     def between_schemas(self):
-        _core.clear_cache()
+        empty_caches()
 
 
 class MaskwrightAnyOrder(Maskwright):

@@ -40,6 +40,7 @@ def measure_latency(report, arguments, engines, tokenizer, cases):
             tokenizer,
             cases[: arguments.slow_sample] if ENGINES[engine].slow else cases,
             arguments.time_limit,
+            arguments.repeats,
         )
         for engine in engines
     }

@@ -19,9 +19,8 @@ import numpy as np
 from tqdm import tqdm
 
 import maskwright as mw
-from maskwright import _core
 
-from .engines import ENGINES
+from .engines import ENGINES, empty_caches
 
 RIGHT, REFUSED, WRONG = "right", "refused", "wrong"
 TIMED_OUT, CRASHED = "timed out", "crashed"
@@ -57,8 +56,16 @@ class Run:
         return {name for name, result in self.results.items() if result.outcome == RIGHT}
 
 
-def run_engine(name, tokenizer, cases, time_limit, judge=True):
+def run_engine(name, tokenizer, cases, time_limit, repeats=1, judge=True):
+    """With repeats, each in a new process with the same cold start, every time is its least."""
     run = _run_pass(name, tokenizer, cases, time_limit, _time_case, name)
+    for _ in range(repeats - 1):
+        again = _run_pass(name, tokenizer, cases, time_limit, _time_case, f"{name}, again")
+        for case in run.right() & again.right():
+            best, other = run.results[case], again.results[case]
+            best.first_mask_ns = min(best.first_mask_ns, other.first_mask_ns)
+            best.compile_ns = min(best.compile_ns, other.compile_ns)
+            best.steps_ns = np.minimum(best.steps_ns, other.steps_ns)
     if judge:
         right = run.right()
         cases = [case for case in cases if case.name in right]
@@ -113,7 +120,7 @@ def _work(name, tokenizer, cases, task, sender):
     bitmask = mw.allocate_bitmask(1, tokenizer.vocabulary.size)
     words = memoryview(bitmask[0])
     # Whatever the parent has compiled must not serve this run.
-    _core.clear_cache()
+    empty_caches()
     # The collector stays on for what the engine makes, but skips what the benchmark holds.
     gc.freeze()
     _return_free_memory()
