@@ -1,0 +1,1 @@
+"""How much of JSON Schema each engine gets right."""

@@ -1,0 +1,144 @@
+"""What is malformed, unsupported, unsatisfiable or too large is an error that names its place."""
+
+import json
+import random
+
+import pytest
+from support.schemas import random_schema
+
+import maskwright as mw
+
+
+def member(schema):
+    return {"type": "object", "properties": {"a/b": schema}, "required": ["a/b"]}
+
+
+def nested(wrap, depth):
+    schema = {"type": "integer"}
+    for _ in range(depth):
+        schema = wrap(schema)
+    return schema
+
+
+@pytest.mark.parametrize(
+    ("schema", "error", "place"),
+    [
+        ("string", mw.ConstraintError, ""),
+        ({"type": "float"}, mw.ConstraintError, "/type"),
+        ({"required": True}, mw.ConstraintError, "/required"),
+        ({"properties": {1: {}}}, mw.ConstraintError, "/properties"),
+        ({"minLength": -1}, mw.ConstraintError, "/minLength"),
+        ({"maximum": float("nan")}, mw.ConstraintError, "/maximum"),
+        ({"multipleOf": 0}, mw.ConstraintError, "/multipleOf"),
+        ({"pattern": "("}, mw.ConstraintError, "/pattern"),
+        ({"enum": [{1, 2}]}, mw.ConstraintError, "/enum"),
+        ({"const": "\ud800"}, mw.ConstraintError, ""),
+        ({"$ref": "#/$defs/missing"}, mw.ConstraintError, "/$ref"),
+        ({"allOf": [{"$ref": "#/properties/a~1b"}]}, mw.ConstraintError, ""),
+        ({"$ref": "https://example.com/other"}, mw.UnsupportedError, "/$ref"),
+        ({"pattern": r"(a)\1"}, mw.UnsupportedError, "/pattern"),
+        ({"not": {"format": "regex"}}, mw.UnsupportedError, "/not/format"),
+        ({"not": {"uniqueItems": True}}, mw.UnsupportedError, "/not/uniqueItems"),
+        ({"multipleOf": 10**19 + 1}, mw.UnsupportedError, "/multipleOf"),
+        (False, mw.UnsatisfiableError, ""),
+        ({"type": "integer", "minimum": 0.2, "maximum": 0.8}, mw.UnsatisfiableError, ""),
+        ({"type": "string", "pattern": "^(ab)+$", "maxLength": 1}, mw.UnsatisfiableError, ""),
+        (
+            {"type": "array", "items": {"enum": [1, 2]}, "uniqueItems": True, "minItems": 3},
+            mw.UnsatisfiableError,
+            "",
+        ),
+        ({"type": "array", "minItems": 1, "items": {"enum": []}}, mw.UnsatisfiableError, "/items"),
+    ],
+)
+def test_an_error_points_at_its_cause(schema, error, place):
+    with pytest.raises(mw.ConstraintError) as caught:
+        mw.json_schema(member(schema))
+    assert type(caught.value) is error
+    assert caught.value.place == "#/properties/a~1b" + place
+
+
+def test_endless_recursion_is_unsatisfiable():
+    with pytest.raises(mw.UnsatisfiableError, match="without end"):
+        mw.json_schema(member({"$ref": "#"}))
+
+
+def test_bad_json_names_its_line():
+    with pytest.raises(mw.ConstraintError, match="line 2, column 9"):
+        mw.json_schema('{\n"type": string}')
+
+
+HOSTILE = {
+    "brackets": lambda: "[" * 50_000,
+    "members": lambda: nested(member, 5_000),
+    "negations": lambda: nested(lambda schema: {"not": schema}, 5_000),
+    "constant": lambda: {"const": nested(lambda value: [value], 5_000)},
+    "reference to itself": lambda: {"$ref": "#"},
+    "forty oneOf": lambda: {
+        "allOf": [{"oneOf": [{"required": [f"a{n}"]}, {"required": [f"b{n}"]}]} for n in range(40)]
+    },
+    "overlapping patterns": lambda: {
+        "patternProperties": {f"k{n}": {"minimum": n} for n in range(40)}
+    },
+    "minContains": lambda: {"contains": {"type": "null"}, "minContains": 10**9},
+}
+
+
+@pytest.mark.parametrize("make", HOSTILE.values(), ids=HOSTILE)
+def test_hostile_schemas_reach_a_limit(make):
+    with pytest.raises(mw.LimitError):
+        mw.json_schema(make())
+
+
+def tagged(n):
+    return {"type": "object", "properties": {"tag": {"const": f"t{n}"}}, "required": ["tag"]}
+
+
+LARGE = {
+    "maxLength": (lambda: {"type": "string", "maxLength": 10**7}, "x", 1),
+    "maxItems": (lambda: {"type": "array", "maxItems": 10**6}, [1], 1),
+    "enum": (lambda: {"enum": [f"v{n}" for n in range(50_000)]}, "v49999", "v50000"),
+    "properties": (
+        lambda: {"properties": {f"k{n}": {"maximum": n} for n in range(2_000)}},
+        {"k1999": 1999, "k0": 0},
+        {"k0": 1},
+    ),
+    "oneOf of constants": (lambda: {"oneOf": [{"const": n} for n in range(3_000)]}, 2999, 3000),
+    "oneOf of tags": (lambda: {"oneOf": list(map(tagged, range(1_000)))}, {"tag": "t9"}, {}),
+    "shared definitions": (
+        lambda: nested(lambda schema: {"allOf": [schema, schema]}, 60),
+        1,
+        None,
+    ),
+}
+
+
+@pytest.mark.parametrize(("make", "valid", "invalid"), LARGE.values(), ids=LARGE)
+def test_large_schemas_work(make, valid, invalid):
+    constraint = mw.json_schema(make())
+    assert constraint.matches(json.dumps(valid))
+    assert not constraint.matches(json.dumps(invalid))
+
+
+def test_any_junk_gives_a_constraint_or_one_of_our_errors():
+    junk = [None, -1, 1.5, 10**5000, "x", "#", "http://[", [], [[]], {}, {1: 2}, b"x", True, ["a"]]
+    keywords = ["$id", "$ref", "$schema", "$anchor", "$dynamicRef", "format", "then", "items"]
+    outcomes = set()
+    for seed in range(1_500):
+        rng = random.Random(seed)
+        schema = place = random_schema(rng)
+        if isinstance(schema, bool):
+            continue
+        while True:
+            key = rng.choice(list(place) if isinstance(place, dict) else range(len(place)))
+            if not place[key] or not isinstance(place[key], dict | list) or rng.random() < 0.2:
+                break
+            place = place[key]
+        place[rng.choice([key, key, *keywords]) if isinstance(place, dict) else key] = rng.choice(
+            junk
+        )
+        try:
+            outcomes.add(isinstance(mw.json_schema(schema), mw.Constraint))
+        except mw.MaskwrightError:
+            outcomes.add(False)
+    assert outcomes == {True, False}
