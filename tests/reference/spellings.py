@@ -1,7 +1,6 @@
 """How characters are written as bytes, and which of them a vocabulary can write."""
 
 import json
-import re
 from bisect import bisect_left, bisect_right
 from functools import cache
 
@@ -10,6 +9,7 @@ from maskwright.ir.lexeme import Spelling
 
 _BASIC = (range(0xD800), range(0xE000, 0x10000))
 _ASTRAL = range(0x10000, MAX_CODE_POINT + 1)
+_LOWER_HEX = bytes.maketrans(b"ABCDEF", b"abcdef")
 _SHORT_ESCAPES = {ord(json.loads(f'"\\{letter}"')): f"\\{letter}" for letter in '"\\/bfnrt'}
 
 
@@ -49,29 +49,38 @@ _WAYS = {
 
 
 @cache
+def _candidates(spelling, pending):
+    """Ways and ranges of the characters whose spelling begins with the bytes."""
+    if not pending:
+        return [(write, codes) for write, ranges in _WAYS[spelling] for codes in ranges]
+    return _by_next_byte(spelling, pending[:-1]).get(pending[-1], [])
+
+
+@cache
+def _by_next_byte(spelling, pending):
+    groups = {}
+    for write, codes in _candidates(spelling, pending):
+        while codes:
+            head = write(codes[0])[: len(pending) + 1]
+            count = bisect_right(codes, head + b"\xff", key=write)
+            groups.setdefault(head[-1], []).append((write, codes[:count]))
+            codes = codes[count:]
+    return groups
+
+
 def read(spelling, pending):
     """The code point that the bytes spell, or else the ranges of those that they begin."""
     if spelling == Spelling.JSON_STRING and pending.startswith(b"\\u"):
-        pending = re.sub(b"[A-F]", lambda digit: digit[0].lower(), pending)
-    begun = []
-    for write, ranges in _WAYS[spelling]:
-
-        def head(code, write=write):
-            return write(code)[: len(pending)]
-
-        for codes in ranges:
-            found = codes[
-                bisect_left(codes, pending, key=head) : bisect_right(codes, pending, key=head)
-            ]
-            if found and write(found[0]) == pending:
-                return found[0]
-            if found:
-                begun.append(found)
-    return tuple(begun)
+        pending = pending.translate(_LOWER_HEX)
+    candidates = _candidates(spelling, pending)
+    for write, codes in candidates:
+        if write(codes[0]) == pending:
+            return codes[0]
+    return tuple(codes for _, codes in candidates)
 
 
 def overlap(first, second):
-    return range(max(first.start, second.start), min(first.stop, second.stop))
+    return first.start < second.stop and second.start < first.stop
 
 
 class Alphabet:
@@ -81,8 +90,8 @@ class Alphabet:
         self._bytes = sorted({token for token in tokens if token and len(token) == 1})
         self._short_tokens = {token for token in tokens if token and len(token) <= 4}
         self.ascii = {chr(byte[0]) for byte in self._bytes if byte.isascii()}
-        self.example = cache(self.example)
-        self._whole_characters = cache(self._whole_characters)
+        for method in ("example", "_next_bytes", "_whole_characters"):
+            setattr(self, method, cache(getattr(self, method)))
 
     def example(self, spelling, codes, pending=b""):
         """A usable code point in a range, whose spelling can go on from `pending`; or None."""
@@ -91,14 +100,19 @@ class Alphabet:
             index = bisect_left(whole, codes.start)
             if index < len(whole) and whole[index] in codes:
                 return whole[index]
-        found = read(spelling, pending)
-        if isinstance(found, int):
-            return found if found in codes else None
-        if any(overlap(codes, begun) for begun in found):
-            for byte in self._bytes:
-                if (code := self.example(spelling, codes, pending + byte)) is not None:
+        for longer, found in self._next_bytes(spelling, pending):
+            if isinstance(found, int):
+                if found in codes:
+                    return found
+            elif any(overlap(codes, begun) for begun in found):
+                code = self.example(spelling, codes, longer)
+                if code is not None:
                     return code
         return None
+
+    def _next_bytes(self, spelling, pending):
+        longer = (pending + byte for byte in self._bytes)
+        return [(text, found) for text in longer if (found := read(spelling, text)) != ()]
 
     def _whole_characters(self, spelling):
         texts = {token.decode(errors="surrogateescape") for token in self._short_tokens}

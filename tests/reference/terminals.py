@@ -2,13 +2,14 @@
 
 from collections import deque
 from functools import cache, cached_property
+from itertools import islice
 from typing import NamedTuple
 
 from maskwright.ir.expr import UNBOUNDED
 from maskwright.ir.lexeme import Spelling
 
 from .expressions import Expression, excluding
-from .spellings import read
+from .spellings import overlap, read
 
 QUOTE = ord('"')
 
@@ -52,7 +53,7 @@ class Text(Terminal):
         self._spelling, self._alphabet = spelling, alphabet
         self._least, self._most, self._max_tokens = least, most, max_tokens
         self._quoted = spelling != Spelling.RAW
-        for method in ("step", "excluding", "_shortest_ending"):
+        for method in ("step", "excluding", "_characters", "_shortest_ending"):
             setattr(self, method, cache(getattr(self, method)))
 
     @cached_property
@@ -109,15 +110,12 @@ class Text(Terminal):
 
     def _characters(self, pending):
         """One usable character from each class that has one."""
+        begun, codes = read(self._spelling, pending), []
         for ranges in self._expression.classes:
-            examples = (self._alphabet.example(self._spelling, codes, pending) for codes in ranges)
-            code = next((code for code in examples if code is not None), None)
-            if code is not None:
-                yield code
-
-    @cached_property
-    def _whole_characters(self):
-        return list(self._characters(b""))
+            near = (part for part in ranges for span in begun if overlap(part, span))
+            examples = (self._alphabet.example(self._spelling, part, pending) for part in near)
+            codes += islice((code for code in examples if code is not None), 1)
+        return codes
 
     def _shortest_ending(self, position, length):
         queue, seen = deque([(position, "")]), set()
@@ -130,6 +128,6 @@ class Text(Terminal):
                 seen.add(key)
                 if self._may_end(Place(position, total)):
                     return ending
-                for code in self._whole_characters:
+                for code in self._characters(b""):
                     queue.append((self._expression.step(position, code), ending + chr(code)))
         return None
