@@ -10,13 +10,13 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from pydantic import TypeAdapter
+from pydantic import ByteSize, TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema
 
 from ...errors import ConstraintError, UnsupportedError
 from . import scalars
 from .adapter import pydantic_errors
-from .patterns import UNPADDED, ecma_pattern
+from .patterns import ecma_pattern, unpadded_pattern
 from .scalars import Core, Schema, matching
 
 _SCALARS: dict[str, Callable[[Core], Schema]] = {
@@ -79,6 +79,8 @@ class _LoadableSchema(GenerateJsonSchema):
         return self.generate_inner(schema["schema"])
 
     def str_schema(self, schema: Any) -> Schema:
+        if schema.get("pattern") == ByteSize.byte_string_pattern:
+            return matching(f"{scalars.NATURAL} ?(?i:{'|'.join(ByteSize.byte_sizes)})?")
         config = self._config
         result = super().str_schema(schema)
         for keyword, least_or_most in (
@@ -92,7 +94,7 @@ class _LoadableSchema(GenerateJsonSchema):
             result["pattern"] = ecma_pattern(schema["pattern"], engine)
         stripped = schema.get("strip_whitespace", config.str_strip_whitespace)
         if stripped and ("pattern" in result or result.get("minLength")):
-            return _also(result, {"pattern": UNPADDED})
+            return _also(result, {"pattern": unpadded_pattern()})
         return result
 
     def bytes_schema(self, schema: Any) -> Schema:

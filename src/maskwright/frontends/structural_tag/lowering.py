@@ -131,7 +131,8 @@ class Lowering:
             return self._builder.embed(_GRAMMARS[syntax](source, limits=self._limits)._program)
 
     def _json(self, node: Node, field: str, style: str) -> Symbol:
-        schema = node.get(field, dict, bool, str)
+        # SGLang sends null for a tool that has no parameters.
+        schema = {} if node.is_null(field) else node.get(field, dict, bool, str)
         style = node.get("style", str, default=style)
         any_order, excludes = node.flag("any_order"), node.markers("excludes")
         most_blanks = node.count("max_whitespace_cnt")

@@ -50,6 +50,9 @@ class Node:
     def has(self, name: str) -> bool:
         return self._fields.get(name) is not None
 
+    def is_null(self, name: str) -> bool:
+        return name in self._fields and not self.has(name)
+
     def get(self, name: str, *kinds: type, default: Any = _REQUIRED) -> Any:
         self._read.add(name)
         if self.has(name):

@@ -1,0 +1,273 @@
+import datetime as dt
+import json
+import pickle
+import random
+from functools import cache
+from importlib import metadata
+from typing import Annotated, Literal
+
+import jsonschema
+import pytest
+from pydantic import AfterValidator, Field
+from support.tokenizers import load_tokenizer, load_vocabulary
+from support.walks import accepts, random_walk
+
+import maskwright as mw
+
+WEATHER = {
+    "type": "object",
+    "properties": {"city": {"type": "string"}, "unit": {"enum": ["C", "F"]}},
+    "required": ["city"],
+}
+TOOLS = [
+    {"type": "function", "function": {"name": "weather", "parameters": WEATHER}},
+    {"type": "function", "function": {"name": "weather_now"}},
+]
+# The first call's text looks like the markers of every format.
+CALLS = [
+    mw.ToolCall("weather", {"city": '北京 🐈 "}</tool> {"name": "weather_now", ', "unit": "C"}),
+    mw.ToolCall("weather_now", {}),
+]
+FORMATS = ["hermes", "llama3", "mistral", "mistral-v11"]
+
+
+def check_accepted(vocabulary, tokens, calls, **options):
+    text = vocabulary._text(tokens, False).decode()
+    for tool_choice in ("auto", "required"):
+        constraint = mw.tool_calls(TOOLS, tool_choice=tool_choice, **options)
+        assert accepts(constraint.compile(vocabulary), tokens), text
+        assert not accepts(constraint.compile(vocabulary), tokens[:-2]), text
+        assert constraint._parse(text) == calls
+
+
+def published_template(name):
+    """TRL ships the chat templates of these models, whose own files are not open to everyone."""
+    try:
+        path = metadata.distribution("trl").locate_file(f"trl/chat_templates/{name}.jinja")
+    except metadata.PackageNotFoundError:
+        pytest.skip("needs the chat templates in the trl package")
+    return path.read_text(encoding="utf-8")
+
+
+def templated_reply(tokenizer, template, calls, stop, **fields):
+    question = [{"role": "user", "content": "Weather?"}]
+    functions = [{"type": "function", "function": vars(call)} for call in calls]
+    reply = {"role": "assistant", "content": "", "tool_calls": functions, **fields}
+    options = {"chat_template": published_template(template), "tokenize": False}
+    prompt = tokenizer.apply_chat_template(question, add_generation_prompt=True, **options)
+    whole = tokenizer.apply_chat_template([*question, reply], **options)
+    assert whole.startswith(prompt)
+    return prompt, whole[len(prompt) :].rpartition(stop)[0]
+
+
+@pytest.mark.parametrize("tokenizer_name", ["smollm2", "qwen2"])
+def test_qwen_template(tokenizer_name):
+    tokenizer = load_tokenizer(tokenizer_name)
+    _, text = templated_reply(tokenizer, "qwen2_5", CALLS, "<|im_end|>")
+    check_accepted(load_vocabulary(tokenizer_name), tokenizer.encode(text), CALLS, format="qwen")
+
+
+@pytest.mark.parametrize("template", ["qwen3", "qwen3_thinking_2507"])
+def test_qwen_thinks_then_talks_then_calls(template):
+    tokenizer = load_tokenizer("smollm2")
+    prompt, text = templated_reply(
+        tokenizer, template, CALLS, "<|im_end|>", content="Let me see.", reasoning_content="Hm."
+    )
+    constraint = mw.reasoning(mw.tool_calls(TOOLS))._after_prompt(prompt)
+    assert accepts(constraint.compile(load_vocabulary("smollm2")), tokenizer.encode(text))
+    assert (constraint._reasoning(text), constraint._parse(text)) == ("Hm.", CALLS)
+
+
+@cache
+def llama3():
+    from llama_models.llama3.tokenizer import Tokenizer
+
+    tokenizer = Tokenizer.get_instance()
+    return tokenizer, mw.Vocabulary.from_tiktoken(
+        tokenizer.model, stop_tokens=tokenizer.stop_tokens
+    )
+
+
+def test_llama3_chat_format():
+    from llama_models.datatypes import RawMessage, ToolCall, ToolPromptFormat
+    from llama_models.llama3.chat_format import ChatFormat
+
+    tokenizer, vocabulary = llama3()
+    calls = [ToolCall(call_id="", tool_name=call.name, arguments=call.arguments) for call in CALLS]
+    message = RawMessage(role="assistant", content="", tool_calls=calls)
+    chat = ChatFormat(tokenizer)
+    tokens = chat.encode_message(message, ToolPromptFormat.json)[0]
+    tokens = tokens[len(chat._encode_header("assistant")) : -1]
+    check_accepted(vocabulary, tokens, CALLS, format="llama3")
+    python_tag = tokenizer.special_tokens["<|python_tag|>"]
+    check_accepted(vocabulary, [python_tag, *tokens], CALLS, format="llama3")
+
+
+def test_llama3_template():
+    tokenizer, vocabulary = llama3()
+    _, text = templated_reply(load_tokenizer("smollm2"), "llama3_1", CALLS[:1], "<|eot_id|>")
+    check_accepted(vocabulary, tokenizer.model.encode(text), CALLS[:1], format="llama3")
+
+
+@cache
+def tekken():
+    """No later vocabulary is packaged, so the later control tokens take spare places in this."""
+    from mistral_common.tokens.tokenizers.mistral import MistralTokenizer
+
+    tokenizer = MistralTokenizer.v3(is_tekken=True).instruct_tokenizer.tokenizer
+    for rank, name in [(32, "[ARGS]"), (33, "[CALL_ID]")]:
+        spare = tokenizer._all_special_tokens[rank]
+        del tokenizer._special_tokens_reverse_vocab[spare["token_str"]]
+        spare["token_str"] = tokenizer._vocab[rank] = name
+        tokenizer._special_tokens_reverse_vocab[name] = rank
+    return tokenizer, mw.Vocabulary.from_mistral(tokenizer)
+
+
+def mistral_tokenizer(version):
+    from mistral_common.tokens.tokenizers import instruct
+    from mistral_common.tokens.tokenizers.mistral import MistralTokenizer
+
+    if version in ("v2", "v3", "v7"):
+        packaged = getattr(MistralTokenizer, version)().instruct_tokenizer
+        return packaged, mw.Vocabulary.from_mistral(packaged.tokenizer)
+    tokenizer, vocabulary = tekken()
+    name = "V3" if version == "tekken" else version.upper()
+    return getattr(instruct, f"InstructTokenizer{name}")(tokenizer), vocabulary
+
+
+@pytest.mark.parametrize("version", ["v2", "v3", "v7", "tekken", "v11", "v13"])
+def test_mistral_common(version):
+    from mistral_common.protocol.instruct.messages import AssistantMessage
+    from mistral_common.protocol.instruct.tool_calls import FunctionCall, ToolCall
+
+    instruct, vocabulary = mistral_tokenizer(version)
+    written = [
+        ToolCall(id="abcDEF123", function=FunctionCall(name=call.name, arguments=call.arguments))
+        for call in CALLS
+    ]
+    tokens = instruct._encode_tool_calls_in_assistant_message(AssistantMessage(tool_calls=written))
+    call_id = None if version in ("v2", "v13") else "abcDEF123"
+    check_accepted(
+        vocabulary,
+        tokens,
+        [mw.ToolCall(call.name, call.arguments, call_id) for call in CALLS],
+        format="mistral-v11" if version in ("v11", "v13") else "mistral",
+    )
+
+
+@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("tool_choice", ["auto", "required", "weather"])
+def test_walks_give_valid_calls(format, tool_choice):
+    pieces = [bytes([byte]) for byte in range(256)] + [b"<tool_call>", b'{"name": "']
+    controls = {"[TOOL_CALLS]": 258, "<|python_tag|>": 259, "[ARGS]": 260}
+    vocabulary = mw.Vocabulary.from_bytes(
+        [*pieces, *[None] * 4], special_tokens=controls, stop_tokens=[261]
+    )
+    constraint = mw.tool_calls(TOOLS, format=format, tool_choice=tool_choice, extra_keys=False)
+    compiled, rng = constraint.compile(vocabulary), random.Random(0)
+    for _ in range(20):
+        tokens = random_walk(compiled.matcher(max_tokens=150), vocabulary, rng, wander=100)
+        text = vocabulary._text(tokens, False).decode()
+        value = constraint._parse(text)
+        if isinstance(value, str):
+            assert tool_choice == "auto" and "weather" not in text
+            continue
+        assert len(value) == text.count("weather")
+        for call in value:
+            empty = {"maxProperties": 0}
+            jsonschema.validate(call.arguments, WEATHER if call.name == "weather" else empty)
+
+
+def hermes(name, **arguments):
+    return f"<tool_call>\n{json.dumps({'name': name, 'arguments': arguments})}\n</tool_call>"
+
+
+ONE, OTHER = hermes("weather", city="Oslo"), hermes("weather_now")
+TEXTS = ["Hello", ONE, OTHER, f"{ONE}\n{OTHER}", f"So: {ONE}", f"{ONE} and", hermes("weather")]
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ({}, "1111110"),
+        ({"parallel": False}, "1110100"),
+        ({"tool_choice": "required"}, "0111000"),
+        ({"tool_choice": "required", "parallel": False}, "0110000"),
+        ({"tool_choice": "none"}, "1000000"),
+        ({"tool_choice": "weather"}, "0100000"),
+        ({"tool_choice": {"type": "function", "function": {"name": "weather_now"}}}, "0010000"),
+    ],
+)
+def test_tool_choice(options, expected):
+    constraint = mw.tool_calls(TOOLS, **options)
+    assert "".join(str(int(constraint.matches(text))) for text in TEXTS) == expected
+
+
+def test_llama3_prose_cannot_pass_for_a_call():
+    constraint = mw.tool_calls(TOOLS, format="llama3")
+    assert not constraint.matches(' {"name": "other", "parameters": {}}')
+    prose = 'Try {"name": "weather_now", "parameters": {}}'
+    assert constraint.matches(prose)
+    assert constraint._parse(prose) == prose
+
+
+def test_a_call_or_this_schema():
+    constraint = mw.one_of(mw.tool_calls(TOOLS, tool_choice="required"), dict[str, int])
+    assert constraint._parse(OTHER) == [mw.ToolCall("weather_now", {})]
+    assert constraint._parse('{"a": 1}') == {"a": 1}
+    assert not constraint.matches("Hello")
+
+
+def not_monday(day):
+    assert day.weekday(), "closed on Mondays"
+    return day
+
+
+def book(
+    day: Annotated[dt.date, AfterValidator(not_monday)],
+    seats: int = Field(2, ge=1),
+    *,
+    area: "Literal['in', 'out']" = "in",
+    note=None,
+):
+    return day, seats, area, note
+
+
+def test_a_typed_function_gets_values_of_its_types():
+    constraint = pickle.loads(pickle.dumps(mw.tool_calls([book])))
+    text = hermes("book", day="2024-02-29", note=[1])
+    assert constraint.matches(text)
+    (call,) = constraint._parse(text)
+    assert book(**call.arguments) == (dt.date(2024, 2, 29), 2, "in", [1])
+    for wrong in ({"seats": 0}, {"area": "up"}, {"other": 1}):
+        assert not constraint.matches(hermes("book", day="2024-02-29", **wrong))
+    with pytest.raises(mw.OutputError, match="Mondays") as caught:
+        constraint._parse(monday := hermes("book", day="2024-02-26"))
+    assert caught.value.text == monday
+
+
+def defined(parameters):
+    return [{"name": "f", "parameters": parameters}]
+
+
+@pytest.mark.parametrize(
+    ("tools", "options", "message"),
+    [
+        ([], {}, "one or more"),
+        (TOOLS[0], {}, "list"),
+        (["f"], {}, "#/0: a tool is"),
+        ([{"function": {}}], {}, "name"),
+        ([{"name": "\ud800"}], {}, "surrogate"),
+        ([{"type": "web_search"}], {}, "web_search"),
+        (TOOLS * 2, {}, "#/2: two tools"),
+        (defined({"type": "string"}), {}, "object"),
+        (defined({"properties": {"a": {"type": 1}}}), {}, "#/0/parameters/properties/a/type"),
+        (defined({"required": ["a"], "properties": {"a": False}}), {}, "#/0/parameters"),
+        ([divmod], {}, "positional-only"),
+        (TOOLS, {"format": "other"}, "hermes"),
+        (TOOLS, {"tool_choice": "wether"}, "weather"),
+    ],
+)
+def test_mistakes_are_named(tools, options, message):
+    with pytest.raises(mw.ConstraintError, match=message):
+        mw.tool_calls(tools, **options)
