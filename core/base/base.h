@@ -69,6 +69,9 @@ struct BudgetTooSmall {
   u64 needed;
 };
 
+// The vocabulary can write no valid text.
+struct Unspellable {};
+
 struct Limits {
   i64 automaton_states;
   i64 compile_work;

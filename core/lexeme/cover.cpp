@@ -96,6 +96,18 @@ u64 popularity(Groups groups, const Vocabulary& vocabulary) {
   return total;
 }
 
+// An unanchored pattern outlives every text, so its many states need no survey.
+Cover cover_search(const ClassGroups& groups, const Cursor& cursor, const Vocabulary& vocabulary) {
+  Cover cover;
+  cover.groups = ~groups.foreign;
+  cover.slice = vocabulary.slice(cover.groups);
+  cover.length = kUnbounded;
+  cover.others = groups.foreign;
+  cover.chars_left = cursor.state->outlook.after_any_text;
+  cover.span = cover.slice->longest + cover.chars_left;
+  return cover;
+}
+
 }  // namespace
 
 ClassGroups group_classes(const Lexeme& lexeme) {
@@ -121,6 +133,10 @@ ClassGroups group_classes(const Lexeme& lexeme) {
 
 std::optional<Cover> find_cover(Lexeme& lexeme, const ClassGroups& groups, const Cursor& cursor,
                                 const Vocabulary& vocabulary, bool last) {
+  if (cursor.state->outlook.after_any_text != kUnbounded && cursor.least == 0 &&
+      cursor.most == kUnbounded) {
+    return cover_search(groups, cursor, vocabulary);
+  }
   Automaton& automaton = lexeme.automaton();
   std::vector<std::pair<u64, ClassId>> candidates;
   Groups live;
@@ -159,12 +175,13 @@ std::optional<Cover> find_cover(Lexeme& lexeme, const ClassGroups& groups, const
   Cover cover;
   Groups left_out = groups.foreign;
   std::ranges::sort(chosen);
-  std::vector<ClassId> touching;  // the classes with a character outside the cover
+
   for (ClassId on = 0; on < groups.of_class.size(); ++on) {
     if (!std::ranges::binary_search(chosen, on)) left_out |= groups.of_class[on];
   }
   for (const ClassId on : chosen) cover.groups |= groups.of_class[on] & ~left_out;
   if (survey.length == 0 || count(cover.groups) < kFewestGroups) return std::nullopt;
+  std::vector<ClassId> touching;  // the classes with a character outside the cover
   for (ClassId on = 0; on < groups.of_class.size(); ++on) {
     if ((groups.of_class[on] & ~cover.groups).any()) touching.push_back(on);
   }

@@ -42,6 +42,9 @@ struct Outlook {
   bool most_is_exact = false;
   bool gapless = false;  // every length between the two occurs
   bool loop = false;     // they are all texts over one set of characters
+  // If any text at all may come first, as in an unanchored search: the most that is then left to
+  // do.
+  u32 after_any_text = kUnbounded;
 };
 
 // A state that is a set of characters repeated: the loop over that set, with bounds on the length.

@@ -125,6 +125,11 @@ class PatternMachine final : public Machine {
       outlook.least = std::max(outlook.least, rest.least);
       outlook.most = std::min(outlook.most, rest.most);
     }
+    for (const u32 option : whole.op == Op::kUnion ? terms_->operands(id) : state.first(1)) {
+      const Term& search = term(TermId{option});
+      if (search.op == Op::kConcat && search.left == terms_->everything() && search.plain)
+        outlook.after_any_text = search.least;
+    }
     if (outlook.least > outlook.most) outlook.least = kUnbounded;
     return outlook;
   }

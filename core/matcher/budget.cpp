@@ -61,7 +61,9 @@ Plan Budget::plan(const Position& position, std::string& text, std::size_t max_b
   for (const Thread& thread : position.threads) {
     if (best.size() > 0) consider({thread});
   }
-  return best;
+  if (best || !vocabulary_.alphabet().is_irregular) return best;
+  const auto tokens = token_search_.finish(position, text);
+  return tokens ? Plan(*tokens) : Plan();
 }
 
 Budget::Found Budget::plan_without_text(const Search::Origin& origin) {
@@ -69,7 +71,8 @@ Budget::Found Budget::plan_without_text(const Search::Origin& origin) {
       origin.set == kNoSet ? origin.thread.key() : std::array<u64, 3>{pack(1, origin.set)};
   if (const Found* known = plans_.find(key)) return *known;
   const std::optional<Completion> completion = search_.finish_without_text(origin, max_bytes_);
-  const Found found{tokenize(completion, false), completion && completion->depends_on_text};
+  Found found{tokenize(completion, false), completion && completion->depends_on_text};
+  found.has_no_spelling = completion && !found.plan;
   if ((planned_tokens_ += 32 + found.plan.tokens().size()) > kMostPlannedTokens) {
     plans_.clear();
     planned_tokens_ = 0;
@@ -79,7 +82,7 @@ Budget::Found Budget::plan_without_text(const Search::Origin& origin) {
 }
 
 bool Budget::is_tight(const Position& position, const Recipe& recipe, Cost limit) {
-  bool tight = recipe.cost > limit;
+  bool tight = recipe.cost > limit || vocabulary_.alphabet().is_irregular;
   scanner_.for_each_token_set(position, [&](ExpectId id, const TokenSet&) {
     tight |= scanner_.parser.cost_after(id) > limit;
   });
@@ -88,8 +91,8 @@ bool Budget::is_tight(const Position& position, const Recipe& recipe, Cost limit
 
 // Without looking at the part's tokens: the lexeme's rest a token a byte, then the plan after it.
 bool Budget::fits_whole(const Part& part, Cost limit) {
-  if (plus(part.inside, scanner_.parser.cost_after(part.thread.expect)) <= limit) return true;
-  if (part.inside > limit) return false;
+  if (fits(plus(part.inside, scanner_.parser.cost_after(part.thread.expect)), limit)) return true;
+  if (!fits(part.inside, limit)) return false;
   const Found after =
       plan_without_text({{}, scanner_.parser.scan_without_text(part.thread.expect)});
   return !after.depends_on_text && plus(part.inside, after.plan.size()) <= limit;
@@ -108,13 +111,14 @@ void Budget::keep_fitting(const Part& part, NodeId parent, const Thread& from, C
       if (loosened.key() != last_key_) {
         last_key_ = loosened.key();
         last_verdict_ = Verdict::kFits;
-        if (scanner_.cost(thread) > limit) {
+        if (!fits(scanner_.cost(thread), limit)) {
           const Found found = plan_without_text({loosened});
           // Inside a string, every token that could meet a planned value is doubtful anyway.
           const bool in_string = part.from_root && thread.lexeme && thread.lexeme->is_quoted() &&
                                  !thread.cursor.is_closed();
           if (found.depends_on_text && !in_string) last_verdict_ = Verdict::kUndecided;
-          if (found.plan.size() > limit) last_verdict_ = Verdict::kTooLong;
+          if (found.plan.size() > limit)
+            last_verdict_ = found.has_no_spelling ? Verdict::kUndecided : Verdict::kTooLong;
         }
       }
       if (last_verdict_ == Verdict::kFits) set_bit(kept_.data(), token);
@@ -160,7 +164,7 @@ void Budget::restrict(u32* row, const Position& position, std::string& text, Pla
 
   Parser& parser = scanner_.parser;
   scanner_.for_each_token_set(position, [&](ExpectId id, const TokenSet& set) {
-    if (parser.cost_after(id) <= limit ||
+    if (fits(parser.cost_after(id), limit) ||
         plan_without_text({{}, parser.scan_without_text(id)}).plan.size() <= limit) {
       add_token_set(kept_.data(), set, vocabulary_);
     }
@@ -189,7 +193,7 @@ std::optional<Plan> Budget::decide(TokenId token, const Position& position, std:
   const Rewind rewind(text);
   Position after = position;
   scanner_.advance_token(after, text, token, false);
-  if (scanner_.cost(after) <= limit) return Plan();
+  if (fits(scanner_.cost(after), limit)) return Plan();
 
   const std::string_view bytes = vocabulary_.bytes(token);
   Plan best;
@@ -199,13 +203,13 @@ std::optional<Plan> Budget::decide(TokenId token, const Position& position, std:
     if (finishes(after, text, plan.rest())) best = plan.rest();
   }
   Parser& parser = scanner_.parser;
-  bool compares_values = position.may_skip_space && bytes == " ";
+  bool may_have_own_plan = position.may_skip_space && bytes == " ";
   const auto consider = [&](const Search::Origin& origin, ExpectId id) {
     const Set& set = parser[parser[id].set];
     const bool needs_check =
         set.in_distinct_array || set.has_guesses || parser[id].kind == Expecting::kUnlistedKey;
-    compares_values |= needs_check;
-    const Plan found = plan_without_text(origin).plan;
+    const auto [found, depends_on_text, has_no_spelling] = plan_without_text(origin);
+    may_have_own_plan |= needs_check || has_no_spelling;
     if (found.size() <= std::min(limit, best.size() - 1) && found &&
         (!needs_check || finishes(after, text, found)))
       best = found;
@@ -230,7 +234,7 @@ std::optional<Plan> Budget::decide(TokenId token, const Position& position, std:
   scanner_.for_each_token_set(position, [&](ExpectId id, const TokenSet& set) {
     if (set.contains(token, vocabulary_)) consider({{}, parser.scan_without_text(id)}, id);
   });
-  if (best.size() > limit && compares_values) best = this->plan(after, text, max_bytes_);
+  if (best.size() > limit && may_have_own_plan) best = this->plan(after, text, max_bytes_);
   return best.size() <= limit ? std::optional(best) : std::nullopt;
 }
 

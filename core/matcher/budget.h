@@ -5,9 +5,13 @@
 // the cost after every allowed token fits, the budget is one comparison. Otherwise a token stays
 // allowed if a plan is found from where it leads: the shortest completion, in the fewest tokens.
 // The plan in hand always gives one such token, so no mask is empty.
+//
+// With an irregular alphabet a byte may have no token, so only plans count, and every matcher has a
+// budget, however large.
 #pragma once
 
 #include "matcher/mask.h"
+#include "matcher/token_search.h"
 
 namespace mw {
 
@@ -38,6 +42,10 @@ class Budget {
 
   Budget(Scanner& scanner, Search& search, MaskWalk& walk, u64 max_tokens);
 
+  // Whether a cost in bytes is sure to fit in so many tokens.
+  bool fits(Cost bytes, Cost limit) const {
+    return bytes <= (vocabulary_.alphabet().is_irregular ? 0 : limit);
+  }
   // The best plan found from a position. All of these leave `text` as it was.
   Plan plan(const Position& position, std::string& text,
             std::size_t max_bytes = kLongestCompletion);
@@ -56,6 +64,7 @@ class Budget {
   struct Found {
     Plan plan;
     bool depends_on_text = false;
+    bool has_no_spelling = false;
   };
 
   Plan tokenize(const std::optional<Completion>& completion, bool may_skip_space) const;
@@ -71,6 +80,7 @@ class Budget {
   MaskWalk& walk_;
   const Vocabulary& vocabulary_;
   std::size_t max_bytes_;
+  TokenSearch token_search_{scanner_};
   FlatMap<std::array<u64, 3>, Found> plans_;
   std::size_t planned_tokens_ = 0;
 

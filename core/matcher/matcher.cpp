@@ -39,10 +39,11 @@ Matcher::Workspace::Workspace(std::shared_ptr<const Grammar> grammar_,
 Matcher::Matcher(std::shared_ptr<const Grammar> grammar,
                  std::shared_ptr<const Vocabulary> vocabulary, std::vector<TokenId> stop_tokens,
                  bool leading_space, std::optional<u64> max_tokens) {
-  if (!grammar->is_productive(grammar->start())) throw Misuse("no text satisfies this grammar");
+  if (!grammar->is_productive(grammar->start())) throw Unspellable{};
   i64 states = grammar->limits().automaton_states;
   const Meter meter("compile_work", grammar->limits().compile_work, states);
-  if (max_tokens) max_tokens = std::min(*max_tokens, kHuge - 1);
+  if (max_tokens || vocabulary->alphabet().is_irregular)
+    max_tokens = std::min(max_tokens.value_or(kHuge), kHuge - 1);
   shared_ = std::make_shared<Workspace>(std::move(grammar), std::move(vocabulary),
                                         std::move(stop_tokens), max_tokens);
   position_.boundary = shared_->scanner.parser.start();
@@ -50,9 +51,10 @@ Matcher::Matcher(std::shared_ptr<const Grammar> grammar,
 
   Plan plan;
   if (const Cost bytes = max_tokens ? shared_->scanner.cost(position_) : 0;
-      bytes > max_tokens.value_or(0)) {
+      !shared_->budget.fits(bytes, max_tokens.value_or(0))) {
     plan = shared_->budget.plan(position_, text_);
-    if (plan.size() > *max_tokens) throw BudgetTooSmall{*max_tokens, std::min(plan.size(), bytes)};
+    if (!plan && !shared_->budget.fits(bytes, kHuge)) throw Unspellable{};
+    if (plan.size() > *max_tokens) throw BudgetTooSmall{*max_tokens, plan ? plan.size() : bytes};
   }
   steps_.reserve(64);
   threads_.reserve(64);
@@ -157,7 +159,7 @@ bool Matcher::accept(TokenId token, bool with_budget, bool tracked) {
   const std::size_t size = text_.size();
   std::optional<Plan> plan;
   if (try_token(token, tracked)) plan.emplace();
-  if (plan && with_budget && work.scanner.cost(work.trial) >= tokens_left()) {
+  if (plan && with_budget && !work.budget.fits(work.scanner.cost(work.trial), tokens_left() - 1)) {
     const std::string added = text_.substr(size);
     text_.resize(size);
     plan = work.budget.admit(token, position_, text_, steps_.back().plan, tokens_left() - 1);
@@ -243,8 +245,9 @@ std::vector<TokenId> Matcher::tokens(std::size_t most) {
 
 Cost Matcher::tokens_to_finish() {
   const Call call(*this);
-  return std::min({shared_->budget.plan(position_, text_).size(), steps_.back().plan.size(),
-                   shared_->scanner.cost(position_)});
+  const Cost planned =
+      std::min(shared_->budget.plan(position_, text_).size(), steps_.back().plan.size());
+  return planned < kImpossible ? planned : shared_->scanner.cost(position_);
 }
 
 // Takes bytes for as long as there is just one to take.

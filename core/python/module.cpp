@@ -60,6 +60,10 @@ void translate(const std::exception_ptr& error, void*) {
     raise("UsageError", misuse.what());
   } catch (const LimitExceeded& exceeded) {
     raise("LimitError", exceeded.limit, exceeded.what());
+  } catch (const Unspellable&) {
+    raise("UnsatisfiableError",
+          "this vocabulary cannot spell any valid text; use a model whose tokenizer has the "
+          "characters that the constraint needs");
   } catch (const BudgetTooSmall& budget) {
     raise("BudgetError", budget.max_tokens, budget.needed);
   }

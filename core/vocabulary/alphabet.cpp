@@ -50,16 +50,31 @@ Alphabet Alphabet::of(std::span<const std::string_view> tokens) {
   for (u32 byte = 0; byte <= 0xF4; ++byte) complete &= single[byte] || byte == 0xC0 || byte == 0xC1;
   if (complete) return everything();
 
+  std::array<bool, 256> in_fragment = single;
+  std::vector<bool> in_token(kCodePoints);
+  for (const std::string_view token : tokens) {
+    for (std::size_t at = 0, start = 0; at < token.size(); start = at) {
+      if (const u32 code = read_utf8(token, at); code != kNone && at <= token.size()) {
+        in_token[code] = true;
+      } else {
+        for (const char byte : token.substr(start, at - start))
+          in_fragment[static_cast<u8>(byte)] = true;
+      }
+    }
+  }
+
   Alphabet alphabet;
   std::string bytes;
+  const auto all_in = [&](const std::array<bool, 256>& set) {
+    return std::ranges::all_of(bytes, [&](char byte) { return set[static_cast<u8>(byte)]; });
+  };
   for (u32 code = 0; code < kCodePoints; ++code) {
     if (is_surrogate(code)) continue;
     bytes.clear();
     append_utf8(bytes, code);
-    if (whole[code] ||
-        std::ranges::all_of(bytes, [&](char b) { return single[static_cast<u8>(b)]; })) {
-      append_char(alphabet.raw, code);
-    }
+    if (!in_token[code] && !all_in(in_fragment)) continue;
+    append_char(alphabet.raw, code);
+    alphabet.is_irregular |= !whole[code] && !all_in(single);
   }
   alphabet.by_hex_escape = hex_escapable(alphabet);
   for (const CharRange range : alphabet.raw)

@@ -1,6 +1,10 @@
-// The characters that a vocabulary can write anywhere: as single-byte tokens, or as a token of
-// their own. Automata are built over these alone, so no state is left waiting for a character
-// that cannot come.
+// The characters that a vocabulary can write. Automata are built over these alone, so no state is
+// left waiting for a character that cannot come.
+//
+// In trained vocabularies each of them can be written anywhere: as single-byte tokens, or as a
+// token of its own. An alphabet is irregular if some occur only inside longer tokens, as `<` does
+// once
+// `<think>` is added to T5. Then every token is checked for a way to finish (matcher/budget.h).
 #pragma once
 
 #include <span>
@@ -20,7 +24,8 @@ struct Alphabet {
 
   CharSet raw;
   CharSet by_hex_escape;  // those whose \uXXXX can be written
-  u64 id = 0;             // equal for equal alphabets
+  bool is_irregular = false;
+  u64 id = 0;  // equal for equal alphabets
 };
 
 }  // namespace mw

@@ -69,13 +69,9 @@ void Vocabulary::index_tokens() {
 
   Bits so_far(words());
   for (u32 chars = 0; chars <= kLongestToken; ++chars) {
-    for (const TokenId token : of_length[chars]) {
-      set_bit(so_far.data(), token);
-      longest_first_.emplace_back(chars, token);
-    }
+    for (const TokenId token : of_length[chars]) set_bit(so_far.data(), token);
     if (chars == 0 || !of_length[chars].empty()) by_length_[chars] = so_far;
   }
-  std::ranges::reverse(longest_first_);
 }
 
 std::shared_ptr<const Slice> Vocabulary::slice(Groups groups) const {
@@ -89,10 +85,12 @@ std::shared_ptr<const Slice> Vocabulary::slice(Groups groups) const {
       or_words(slice->tokens.data(), holding_[group].data(), words());
   }
   for (u32& word : slice->tokens) word = ~word;
-  const auto longest = std::ranges::find_if(longest_first_, [&](const auto& entry) {
-    return test_bit(slice->tokens.data(), entry.second);
-  });
-  if (longest != longest_first_.end()) slice->longest = longest->first;
+  const auto is_too_short = [&](const auto& entry) {
+    return !std::ranges::equal(slice->tokens, entry.second, [](u32 held, u32 short_enough) {
+      return (held & ~short_enough) == 0;
+    });
+  };
+  slice->longest = std::ranges::partition_point(by_length_, is_too_short)->first;
 
   const std::lock_guard lock(slices_mutex_);
   if (slices_.size() >= kMostSlices) slices_.clear();

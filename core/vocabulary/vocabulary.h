@@ -60,7 +60,6 @@ class Vocabulary {
   std::array<Bits, kGroupCount> holding_;
   std::array<u32, kGroupCount> popularity_{};
   std::map<u32, Bits> by_length_;
-  std::vector<std::pair<u32, TokenId>> longest_first_;
 
   mutable std::mutex slices_mutex_;
   mutable std::map<std::array<u64, 2>, std::shared_ptr<const Slice>> slices_;

@@ -44,11 +44,8 @@ class Constraint:
         if self._has_tokens or not vocabulary._core.spells_everything:
             records, start = resolve_tokens(self._program, vocabulary)
             grammar = _core.Grammar(records, start, core_limits(self._limits), vocabulary._core)
-            if not grammar.is_productive(start):
-                raise UnsatisfiableError(
-                    "this vocabulary cannot spell any valid text; use a model whose tokenizer "
-                    "has the characters that the constraint needs"
-                )
+            # Starting a matcher fails if the vocabulary can spell no valid text.
+            _core.Matcher(grammar, vocabulary._core, [], vocabulary.leading_space, None)
         return CompiledConstraint(self, vocabulary, grammar)
 
     def _parse(self, text: str) -> Any:
