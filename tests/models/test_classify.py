@@ -34,8 +34,9 @@ def tokens_after(tokenizer, before, text):
 
 
 def plain_ends(tokenizer):
-    texts = tokenizer.batch_decode([[token] for token in range(len(tokenizer))])
-    breaks = [token for token, text in enumerate(texts) if text.startswith(("\n", "\r"))]
+    # A line feed and a carriage return, as byte-level BPE and SentencePiece write them.
+    beginnings = ("Ċ", "č") if "Ċ" in tokenizer.tokenize("\n") else ("<0x0A>", "<0x0D>", "\r")
+    breaks = [token for name, token in tokenizer.get_vocab().items() if name.startswith(beginnings)]
     return [tokenizer.eos_token_id, *breaks]
 
 

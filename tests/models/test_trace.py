@@ -43,7 +43,7 @@ def test_the_figures_agree_with_a_plain_computation():
         matcher.accept(step.token)
     assert any(step.wanted for step in trace.steps)
     assert "".join(step.text for step in trace.steps if step.forced) == " is the number of"
-    assert [step.text for step in trace.steps if step.budget_driven] == ["."]
+    assert [place for place, step in enumerate(trace.steps) if step.budget_driven] == [69]
 
 
 def test_a_cut_off_answer_can_be_traced():

@@ -24,9 +24,13 @@ ARCHITECTURES = {
 }
 
 
-@cache
 def tiny_network(tokenizer_name, architecture="llama", seed=0):
     """Its logits are wider than the tokenizer, as real models' often are."""
+    return _tiny_network(tokenizer_name, architecture, seed)
+
+
+@cache
+def _tiny_network(tokenizer_name, architecture, seed):
     import torch
     import transformers
 

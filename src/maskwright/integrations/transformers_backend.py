@@ -1,4 +1,4 @@
-"""Runs a transformers model for `Model`, by calling its `forward` with a cache.
+"""Runs a transformers model for `Model`, a pass at a time, as its own `generate` would.
 
 Rows are padded on the left, so that every row's next token is in the last column. A model that
 returns no cache is simply given each whole sequence again.
@@ -8,21 +8,23 @@ from __future__ import annotations
 
 import copy
 import inspect
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-import jinja2
 import torch
 import transformers
 from transformers.modeling_outputs import BaseModelOutput
 
 from ..errors import UsageError
-from ..models.backend import Backend, Logits, Message, Session
+from ..models.backend import Backend, Logits, Session
 from ..vocabulary import Vocabulary
+from .tokenizer_backend import TokenizerBackend
 
 # The argument that takes the cache, in the versions and families that we support.
 _CACHE_NAMES = ("cache", "past_key_values", "cache_params")
+_RECURRENT_STATES = ("conv_states", "conv_cache", "recurrent_states")
+_PREPARES = inspect.signature(transformers.GenerationMixin.prepare_inputs_for_generation).parameters
 # Rows times tokens in one pass of `look_ahead`, which bounds its memory.
 _LOOK_AHEAD_TOKENS = 128
 _LOOK_AHEAD_ROWS = 16
@@ -83,9 +85,7 @@ def _best_device() -> str:
     return "mps" if torch.backends.mps.is_available() else "cpu"
 
 
-class TransformersBackend(Backend):
-    batches = True
-
+class TransformersBackend(TokenizerBackend):
     def __init__(self, network: Any, tokenizer: Any) -> None:
         self.network = network
         self._tokenizer = tokenizer
@@ -108,19 +108,8 @@ class TransformersBackend(Backend):
         inner = getattr(inner, "_orig_mod", inner)
         self.arguments = frozenset(inspect.signature(inner.forward).parameters)
         self.cache_name = next((name for name in _CACHE_NAMES if name in self.arguments), None)
-
-    def render_chat(self, messages: Sequence[Message], options: Mapping[str, Any]) -> str:
-        begins_answer = not options.get("continue_final_message")
-        options = {"add_generation_prompt": begins_answer, **options, "tokenize": False}
-        try:
-            return str(self._tokenizer.apply_chat_template(list(messages), **options))
-        except (jinja2.TemplateError, TypeError, ValueError) as error:
-            raise UsageError(f"the model's chat template refused the prompt: {error}") from error
-
-    def encode(self, text: str, *, templated: bool) -> list[int]:
-        tokens = self._tokenizer.encode(text, add_special_tokens=not templated, verbose=False)
-        first = self._tokenizer.bos_token_id
-        return list(tokens) or [self.vocabulary.stop_tokens[0] if first is None else first]
+        # The few families with no such cache do not all heed the mask over padding.
+        self.batches = self.cache_name is not None
 
     def start(self, prompts: Sequence[Sequence[int]]) -> Session:
         return _TransformersSession(self, prompts)
@@ -179,8 +168,8 @@ class _TransformersSession(Session):
 
     def _extend(self, ids: torch.Tensor, kept: int) -> Logits:
         """Appends `ids`, and gives the logits after each of the last `kept` columns."""
-        if self._cached_width and getattr(self._network, "_is_stateful", False):
-            # A recurrent layer with a state takes one token at a time.
+        if _is_recurrent(self._cache):
+            # Some of these layers forget their state when given several tokens at once.
             logits = torch.cat([self._forward(column[:, None], 1) for column in ids.T], dim=1)
         else:
             logits = self._forward(ids, kept)
@@ -190,41 +179,40 @@ class _TransformersSession(Session):
     def _forward(self, ids: torch.Tensor, kept: int) -> torch.Tensor:
         self._ids = torch.cat([self._ids, ids], dim=1)
         self._mask = torch.cat([self._mask, torch.ones_like(ids)], dim=1)
-        inputs = self._decoder_inputs()
-        backend = self._backend
-        optional = {
-            "logits_to_keep": kept,
-            "use_cache": backend.cache_name is not None,
-            "cache_position": torch.arange(
-                self._cached_width, self._ids.shape[1], device=ids.device
-            ),
-        }
-        inputs |= {name: value for name, value in optional.items() if name in backend.arguments}
-        if backend.cache_name is not None:
-            inputs[backend.cache_name] = self._cache
+        inputs = self._network.prepare_inputs_for_generation(self._ids, **self._context(kept))
         outputs = self._network(**inputs, return_dict=True)
-        self._cache = outputs.get(backend.cache_name)
+        self._cache = outputs.get(self._backend.cache_name)
         self._cached_width = 0 if self._cache is None else self._ids.shape[1]
         logits: torch.Tensor = outputs.logits
         return logits
 
-    def _decoder_inputs(self) -> dict[str, Any]:
-        fresh = self._ids[:, self._cached_width :]
-        if self._source is None:
-            inputs = {"input_ids": fresh, "attention_mask": self._mask}
-            if "position_ids" in self._backend.arguments:
-                positions = (self._mask.cumsum(1) - 1).clamp(min=0)
-                inputs["position_ids"] = positions[:, self._cached_width :]
-            return inputs
-        ids, mask = self._source
-        if self._encoded is None:
-            self._encoded = self._network.get_encoder()(input_ids=ids, attention_mask=mask)[0]
-        encoded: Any = self._encoded
-        return {
-            "encoder_outputs": BaseModelOutput(last_hidden_state=encoded),
-            "attention_mask": mask,
-            "decoder_input_ids": fresh,
+    def _context(self, kept: int) -> dict[str, Any]:
+        """What `generate` would hand to the model's own `prepare_inputs_for_generation`."""
+        backend, width = self._backend, self._ids.shape[1]
+        context: dict[str, Any] = {"attention_mask": self._mask}
+        if backend.cache_name is not None:
+            context |= {backend.cache_name: self._cache, "use_cache": True}
+        if "logits_to_keep" in backend.arguments:
+            context["logits_to_keep"] = kept
+        ways_to_say_what_is_new = {
+            "next_sequence_length": width - self._cached_width,
+            "is_first_iteration": not self._cached_width,
+            "cache_position": torch.arange(self._cached_width, width, device=self._ids.device),
         }
+        context |= {
+            name: value for name, value in ways_to_say_what_is_new.items() if name in _PREPARES
+        }
+        if self._source is not None:
+            ids, context["attention_mask"] = self._source
+            if self._encoded is None:
+                encoder = self._network.get_encoder()
+                self._encoded = encoder(input_ids=ids, attention_mask=context["attention_mask"])[0]
+            encoded: Any = self._encoded
+            context["encoder_outputs"] = BaseModelOutput(last_hidden_state=encoded)
+        elif "position_ids" in backend.arguments and "next_sequence_length" in _PREPARES:
+            # Older versions work the positions out from the mask.
+            context["position_ids"] = (self._mask.cumsum(1) - 1).clamp(min=0)
+        return context
 
     def _padded(
         self, rows: Sequence[Sequence[int]], *, left: bool
@@ -238,3 +226,8 @@ class _TransformersSession(Session):
         pairs = torch.tensor(table, dtype=torch.long, device=self._network.device)
         ids, mask = pairs.view(len(rows), width, 2).unbind(2)
         return ids.contiguous(), mask.contiguous()
+
+
+def _is_recurrent(cache: Any) -> bool:
+    holders = (cache, *getattr(cache, "layers", ()))
+    return any(hasattr(holder, name) for holder in holders for name in _RECURRENT_STATES)
