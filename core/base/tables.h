@@ -25,6 +25,16 @@ u64 hash_of(const std::array<u64, N>& key) {
   return mix(hash, 1);
 }
 
+inline bool same(u64 a, u64 b) { return a == b; }
+
+// The array's own `==` calls memcmp.
+template <std::size_t N>
+bool same(const std::array<u64, N>& a, const std::array<u64, N>& b) {
+  u64 difference = 0;
+  for (std::size_t i = 0; i < N; ++i) difference |= a[i] ^ b[i];
+  return difference == 0;
+}
+
 inline u64 hash_of(Words words, u64 seed = 0) {
   u64 hash = mix(seed, words.size());
   std::size_t i = 0;
@@ -71,7 +81,7 @@ class FlatMap {
   Slot& probe(const Key& key) {
     const std::size_t mask = slots_.size() - 1;
     std::size_t at = hash_of(key) & mask;
-    while (slots_[at].used && slots_[at].key != key) at = (at + 1) & mask;
+    while (slots_[at].used && !same(slots_[at].key, key)) at = (at + 1) & mask;
     return slots_[at];
   }
 
@@ -158,7 +168,7 @@ class SharedTable {
     const std::size_t mask = slots->size() - 1;
     for (std::size_t at = hash_of(key) & mask;; at = (at + 1) & mask) {
       const Entry* entry = (*slots)[at].load(std::memory_order_acquire);
-      if (!entry || entry->key == key) return entry;
+      if (!entry || same(entry->key, key)) return entry;
     }
   }
 

@@ -36,6 +36,17 @@ Lexeme::Lexeme(Words code, const Alphabet& alphabet)
     }
   }
   pick_representatives();
+  sketch_first_bytes();
+}
+
+void Lexeme::sketch_first_bytes() {
+  if (is_quoted()) first_bytes_ = kSketchOfByte['"'];
+  if (is_quoted() || !automaton_.start()) return;
+  for (const Span& span : decoder_.raw_spans()) {
+    if (span.first < 0x80 && !automaton_.next(automaton_.start(), span.id)) continue;
+    for (u32 code = std::min(span.first, 0x80u); code <= std::min(span.last, 0x80u); ++code)
+      first_bytes_ |= kSketchOfByte[code];
+  }
 }
 
 void Lexeme::pick_representatives() {

@@ -32,6 +32,8 @@ class Lexeme {
   bool is_quoted() const { return spelling_ != Spelling::kRaw; }
   // Made of white space, brackets, commas and colons alone.
   bool is_punctuation() const { return is_punctuation_; }
+  // Holds every byte that a match can begin with.
+  ByteSketch first_bytes() const { return first_bytes_; }
   Automaton& automaton() { return automaton_; }
   const Decoder& decoder() const { return decoder_; }
   Account& account() { return account_; }
@@ -89,6 +91,7 @@ class Lexeme {
  private:
   bool enter(Cursor& cursor, const DecodeState* decoding);
   void pick_representatives();
+  void sketch_first_bytes();
   const Reach& cached_reach(const Cursor& cursor, Place place, const Vocabulary& vocabulary,
                             bool last);
 
@@ -98,6 +101,7 @@ class Lexeme {
   Decoder decoder_;
   bool has_quotes_;
   bool is_punctuation_ = true;
+  ByteSketch first_bytes_ = 0;
   u32 widest_char_ = 1;
   std::string representatives_;  // the first byte of each class's best character
   std::atomic<Cost> shortest_bytes_{kImpossible};

@@ -10,6 +10,12 @@ constexpr std::size_t kMostStoredWords = 1 << 18;
 // A walk this short is not worth checking for places that it has been to.
 constexpr u32 kEntriesUnchecked = 24;
 
+template <class T>
+void drop_duplicates(std::vector<T>& values, std::ptrdiff_t from) {
+  std::sort(values.begin() + from, values.end(), std::less<>());
+  values.erase(std::unique(values.begin() + from, values.end()), values.end());
+}
+
 }  // namespace
 
 Recipe MaskWalk::recipe(const Position& position, std::string& text) {
@@ -72,12 +78,16 @@ MaskWalk::Stored MaskWalk::walk(const Position& position, std::string& text) {
   const Trust trust{position.fresh_at};
   const Place root{position.may_skip_space ? Trie::kRootWithoutSpace : Trie::kRoot};
   for (const Thread& thread : position.threads) visit(thread, root, trust, true);
-  scanner_.for_each_beginning(position.boundary, size32(text),
+  scanner_.for_each_beginning(position.boundary, ~ByteSketch{0}, size32(text),
                               [&](const Thread& thread) { visit(thread, root, trust, true); });
   if (const Place space{trie_.child(Trie::kRoot, ' ')}; position.may_skip_space && space) {
     add(space.tokens(trie_), true);
     if (priced_) cost_ = std::max(cost_, parser_.cost(position.boundary));
     enter(position.boundary, space, trust);
+  }
+  if (entries_ > kEntriesUnchecked) {
+    drop_duplicates(reaches_, kept_.reaches_end);
+    drop_duplicates(tokens_, kept_.tokens_end);
   }
   return {kept_.reaches_end,
           size32(reaches_),
@@ -97,12 +107,12 @@ Recipe MaskWalk::view(const Stored& stored) const {
 
 void MaskWalk::enter(SetId set, Place place, Trust trust) {
   if (++entries_ > kEntriesUnchecked) {
-    Meter::spend(8 + 2 * parser_[set].expect_count);
+    Meter::spend(8 + parser_[set].expect_count);
     const std::array key{pack(set, trust.doubtful), place.id(scanner_.vocabulary),
                          pack(trust.fresh_at, trust.open_risk)};
     if (!entered_.insert(key, true).second) return;
   }
-  scanner_.for_each_beginning(set, size32(*text_),
+  scanner_.for_each_beginning(set, place.next_bytes(trie_), size32(*text_),
                               [&](const Thread& thread) { visit(thread, place, trust, false); });
 }
 

@@ -67,6 +67,8 @@ Matcher::Matcher(const Matcher& other) : shared_(other.shared_) {
   threads_ = other.threads_;
   steps_ = other.steps_;
   position_ = other.position_;
+  judged_steps_ = other.judged_steps_;
+  tight_mask_ = other.tight_mask_;
 }
 
 void Matcher::push(TokenId token, bool finished, Plan plan) {
@@ -78,6 +80,7 @@ void Matcher::push(TokenId token, bool finished, Plan plan) {
 void Matcher::truncate(std::size_t steps) {
   if (steps == steps_.size()) return;
   steps_.resize(steps);
+  if (judged_steps_ > steps) judged_steps_ = 0;
   const Step& step = steps_.back();
   threads_.resize(step.threads_end);
   text_.resize(step.text_size);
@@ -98,34 +101,44 @@ bool Matcher::try_token(TokenId token, bool tracked) {
   return work.search.is_viable(work.trial, text_);
 }
 
+// All but the stop tokens.
+void Matcher::write_mask(std::span<u32> row, bool with_budget) {
+  Workspace& work = *shared_;
+  const Vocabulary& vocabulary = *work.vocabulary;
+  if (with_budget && judged_steps_ == steps_.size() && !tight_mask_.empty()) {
+    std::ranges::copy(tight_mask_, row.begin());
+    return;
+  }
+  const Recipe recipe = work.walk.recipe(position_, text_);
+  write_recipe(row.data(), recipe, vocabulary.words());
+  for (const TokenId token : recipe.doubtful) {
+    if (test_bit(row.data(), token) && !try_token(token, false)) clear_bit(row.data(), token);
+  }
+  text_.resize(steps_.back().text_size);
+  for (const auto& [twin, token] : vocabulary.trie().twins())
+    row[twin / 32] |= u32{test_bit(row.data(), token)} << twin % 32;
+  work.scanner.for_each_token_set(position_, [&](ExpectId, const TokenSet& set) {
+    add_token_set(row.data(), set, vocabulary);
+  });
+  if (!with_budget) return;
+  const bool is_tight = work.budget.is_tight(position_, recipe, tokens_left() - 1);
+  if (is_tight)
+    work.budget.restrict(row.data(), position_, text_, steps_.back().plan, tokens_left() - 1);
+  tight_mask_.assign(row.begin(), row.begin() + (is_tight ? vocabulary.words() : 0));
+  judged_steps_ = steps_.size();
+}
+
 void Matcher::fill(std::span<u32> row, bool with_budget) {
   const Call call(*this);
   Workspace& work = *shared_;
-  const Vocabulary& vocabulary = *work.vocabulary;
   with_budget &= work.max_tokens.has_value();
-  if (steps_.back().finished || (with_budget && tokens_left() == 0)) {
+  const bool takes_text = !steps_.back().finished && !(with_budget && tokens_left() == 0);
+  std::ranges::fill(row.subspan(takes_text ? vocabulary().words() : 0), 0);
+  try {
+    if (takes_text) write_mask(row, with_budget);
+  } catch (...) {
     std::ranges::fill(row, 0);
-  } else {
-    try {
-      const Recipe recipe = work.walk.recipe(position_, text_);
-      write_recipe(row.data(), recipe, vocabulary.words());
-      std::ranges::fill(row.subspan(vocabulary.words()), 0);
-      for (const TokenId token : recipe.doubtful) {
-        if (test_bit(row.data(), token) && !try_token(token, false)) clear_bit(row.data(), token);
-      }
-      text_.resize(steps_.back().text_size);
-      for (const auto& [twin, token] : vocabulary.trie().twins())
-        row[twin / 32] |= u32{test_bit(row.data(), token)} << twin % 32;
-      work.scanner.for_each_token_set(position_, [&](ExpectId, const TokenSet& set) {
-        add_token_set(row.data(), set, vocabulary);
-      });
-      if (with_budget && work.budget.is_tight(position_, recipe, tokens_left() - 1)) {
-        work.budget.restrict(row.data(), position_, text_, steps_.back().plan, tokens_left() - 1);
-      }
-    } catch (...) {
-      std::ranges::fill(row, 0);
-      throw;
-    }
+    throw;
   }
   // A stop token never counts as text, but a grammar may name it.
   const bool may_stop = work.scanner.is_complete(position_);
@@ -156,16 +169,17 @@ bool Matcher::accept(TokenId token, bool with_budget, bool tracked) {
   with_budget &= work.max_tokens.has_value();
   if (steps_.back().finished || (with_budget && tokens_left() == 0) || (stops && !is_named(token)))
     return false;
-  const std::size_t size = text_.size();
-  std::optional<Plan> plan;
-  if (try_token(token, tracked)) plan.emplace();
-  if (plan && with_budget && !work.budget.fits(work.scanner.cost(work.trial), tokens_left() - 1)) {
-    const std::string added = text_.substr(size);
-    text_.resize(size);
-    plan = work.budget.admit(token, position_, text_, steps_.back().plan, tokens_left() - 1);
-    text_ += added;
+  if (with_budget && judged_steps_ != steps_.size()) {
+    Bits row(vocabulary().words());
+    write_mask(row, true);
   }
-  if (!plan) {
+  std::optional<Plan> plan = Plan();
+  if (with_budget && !tight_mask_.empty()) {
+    if (!test_bit(tight_mask_.data(), token)) return false;
+    plan = work.budget.admit(token, position_, text_, steps_.back().plan, tokens_left() - 1);
+  }
+  const std::size_t size = text_.size();
+  if (!plan || !try_token(token, tracked)) {
     text_.resize(size);
     return false;
   }

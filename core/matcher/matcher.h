@@ -72,6 +72,7 @@ class Matcher {
     return std::ranges::find(shared_->stop_tokens, token) != shared_->stop_tokens.end();
   }
   u64 tokens_left() const { return *shared_->max_tokens - (steps_.size() - 1); }
+  void write_mask(std::span<u32> row, bool with_budget);
   bool is_named(TokenId token);
   bool try_token(TokenId token, bool tracked);
   bool accept(TokenId token, bool with_budget, bool tracked);
@@ -86,6 +87,10 @@ class Matcher {
   std::vector<Thread> threads_;
   std::vector<Step> steps_;
   Position position_;
+  // What the budget does to the mask after so many steps. Accepting a token goes by it, so that the
+  // two agree although plans are found by a heuristic.
+  std::size_t judged_steps_ = 0;
+  Bits tight_mask_;  // empty if the budget is loose
 };
 
 }  // namespace mw

@@ -20,7 +20,7 @@ bool Scanner::advance(Position& position, std::string& text, u8 byte, bool track
     if (step(thread, byte) && &threads[kept++] != &thread) threads[kept - 1] = thread;
   }
   threads.resize(kept);
-  for_each_beginning(position.boundary, size32(text), [&](Thread thread) {
+  for_each_beginning(position.boundary, kSketchOfByte[byte], size32(text), [&](Thread thread) {
     if (step(thread, byte)) threads.push_back(thread);
   });
   text += static_cast<char>(byte);

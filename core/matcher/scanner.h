@@ -50,11 +50,12 @@ class Scanner {
     return {id, offset, 0, {}, start.cursor, start.lexeme.get()};
   }
 
+  // Of the terminals that may begin with one of the bytes.
   template <class Visit>
-  void for_each_beginning(SetId set, u32 offset, Visit visit) {
+  void for_each_beginning(SetId set, ByteSketch bytes, u32 offset, Visit visit) {
     if (set == kNoSet) return;
     parser.for_each_expect(set, [&](ExpectId id) {
-      if (parser[id].kind != Expecting::kTokens) visit(begin(id, offset));
+      if (grammar().first_bytes(parser[id].symbol) & bytes) visit(begin(id, offset));
     });
   }
 

@@ -58,6 +58,7 @@ void Grammar::add(const Record& record, Analysis& analysis) {
       const LexemeUse& use = lexemes_.back();
       has_token_caps_ |= use.max_tokens != kUnbounded;
       analysis.lexemes.push_back(find_lexeme(use.code, analysis.alphabet, limits_));
+      symbols_.back().first_bytes = analysis.lexemes.back()->first_bytes();
       cost = analysis.lexemes.back()->shortest_bytes(use.least, use.most);
       return;
     }
@@ -67,6 +68,8 @@ void Grammar::add(const Record& record, Analysis& analysis) {
         if (text.empty()) cost = 0;
         return !text.empty() && analysis.alphabet.spells(text);
       });
+      for (u32 at = 0; at < literals.size(); ++at)
+        symbols_.back().first_bytes |= kSketchOfByte[byte_at(literals[at], 0)];
       if (literals.size() > 0) cost = std::min<Cost>(cost, literals.shortest());
       return;
     }
@@ -100,7 +103,7 @@ void Grammar::add_object(const Record& record, Words symbols, const Analysis& an
   Literals keys(record.texts, [&](std::string_view key) {
     return key.size() >= 2 && analysis.alphabet.spells(key);
   });
-  symbols_.push_back({record.kind, size32(objects_)});
+  symbols_.push_back({record.kind, size32(objects_), kSketchOfByte['"']});
   objects_.emplace_back(symbols, CodeReader(record.numbers), std::move(keys), size32(record.texts));
 }
 

@@ -56,6 +56,8 @@ class Grammar {
 
   Kind kind(SymbolId symbol) const { return symbols_[symbol].kind; }
   u32 index(SymbolId symbol) const { return symbols_[symbol].index; }
+  // Of a terminal, or of an object's keys.
+  ByteSketch first_bytes(SymbolId symbol) const { return symbols_[symbol].first_bytes; }
   Cost cost(SymbolId symbol) const { return costs_[symbol]; }
   bool is_nullable(SymbolId symbol) const { return costs_[symbol] == 0; }
   bool is_productive(SymbolId symbol) const { return costs_[symbol] != kImpossible; }
@@ -72,6 +74,7 @@ class Grammar {
   struct Symbol {
     Kind kind;
     u32 index;
+    ByteSketch first_bytes = 0;
   };
 
   // What is needed only while the grammar is analysed.

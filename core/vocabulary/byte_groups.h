@@ -30,6 +30,27 @@ inline constexpr std::array<u8, 256> kGroupOfByte = [] {
   return groups;
 }();
 
+// A coarser sorting, of all bytes into one word, tells at once that a terminal cannot begin with
+// any byte that follows a place. It keeps punctuation apart, where grammars have their many
+// terminals.
+using ByteSketch = u64;
+
+inline constexpr std::array<ByteSketch, 256> kSketchOfByte = [] {
+  std::array<ByteSketch, 256> sketches{};
+  u32 next_bit = 28;
+  for (u32 byte = 0; byte < 256; ++byte) {
+    const u32 lower = byte | 0x20;
+    const bool is_own =
+        (byte >= ' ' && byte < 0x7F) || byte == '\t' || byte == '\n' || byte == '\r';
+    const u32 bit = lower >= 'a' && lower <= 'z' ? lower - 'a'
+                    : byte >= '0' && byte <= '9' ? 26
+                    : is_own                     ? next_bit++
+                                                 : 27;
+    sketches[byte] = u64{1} << bit;
+  }
+  return sketches;
+}();
+
 struct Groups {
   static Groups of_byte(u8 byte) {
     Groups groups;

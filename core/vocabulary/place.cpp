@@ -21,7 +21,7 @@ Frontier::Frontier(std::vector<NodeId> nodes, const Vocabulary& vocabulary, Acco
   for (const NodeId id : nodes_) {
     const Trie::Node& node = vocabulary.trie()[id];
     if (node.token != kNone) tokens_.push_back(node.token);
-    has_children_ |= node.children != 0;
+    next_bytes_ |= vocabulary.trie().next_bytes(id);
     has_quote_below_ |= node.quote_below != 0;
   }
   account.charge(sizeof(Frontier) + sizeof(u32) * (nodes_.capacity() + tokens_.capacity()));

@@ -40,6 +40,7 @@ struct Place {
   // The tokens that end exactly here.
   inline Words tokens(const Trie& trie) const;
   inline bool has_children(const Trie& trie) const;
+  inline ByteSketch next_bytes(const Trie& trie) const;
   inline bool has_quote_below(const Trie& trie) const;
   inline Place child(const Trie& trie, u8 byte) const;
   // `removed` is sorted.
@@ -67,13 +68,14 @@ class Frontier {
   void merge_children() const;
 
   Place child(u8 byte) const {
+    if (!(next_bytes_ & kSketchOfByte[byte])) return {};
     if (!merged_.load(std::memory_order_acquire)) merge_children();
     const std::size_t at = child_bytes_.find(static_cast<char>(byte));
     return at == std::string::npos ? Place{} : children_[at].place;
   }
 
   u64 id_;
-  bool has_children_ = false;
+  ByteSketch next_bytes_ = 0;
   bool has_quote_below_ = false;
   mutable std::atomic<bool> merged_{false};
   std::vector<TokenId> tokens_;
@@ -99,7 +101,11 @@ Words Place::tokens(const Trie& trie) const {
 }
 
 bool Place::has_children(const Trie& trie) const {
-  return frontier ? frontier->has_children_ : trie[node].children != 0;
+  return frontier ? frontier->next_bytes_ != 0 : trie[node].children != 0;
+}
+
+ByteSketch Place::next_bytes(const Trie& trie) const {
+  return frontier ? frontier->next_bytes_ : trie.next_bytes(node);
 }
 
 bool Place::has_quote_below(const Trie& trie) const {

@@ -95,10 +95,11 @@ void Trie::add_root_without_space() {
 void Trie::add_index(NodeId parent) {
   Node& node = nodes_[parent];
   if (node.children < kIndexedChildren) return;
-  node.index = size32(indexes_);
-  auto& index = indexes_.emplace_back();
+  Index index{next_bytes(parent), {}};
   for (u32 i = 0; i < node.children; ++i)
-    index[nodes_[node.first_child + i].byte] = static_cast<u8>(i);
+    index.offsets[nodes_[node.first_child + i].byte] = static_cast<u8>(i);
+  node.index = size32(indexes_);
+  indexes_.push_back(index);
 }
 
 }  // namespace mw

@@ -37,13 +37,22 @@ class Trie {
   NodeId child(NodeId parent, u8 byte) const {
     const Node& node = nodes_[parent];
     if (node.index) {
-      const NodeId guess = node.first_child + indexes_[node.index][byte];
+      const NodeId guess = node.first_child + indexes_[node.index].offsets[byte];
       return nodes_[guess].byte == byte ? guess : kNone;
     }
     for (NodeId at = node.first_child; at < node.first_child + node.children; ++at) {
       if (nodes_[at].byte == byte) return at;
     }
     return kNone;
+  }
+
+  ByteSketch next_bytes(NodeId parent) const {
+    const Node& node = nodes_[parent];
+    if (node.index) return indexes_[node.index].next_bytes;
+    ByteSketch sketch = 0;
+    for (u32 i = 0; i < node.children; ++i)
+      sketch |= kSketchOfByte[nodes_[node.first_child + i].byte];
+    return sketch;
   }
 
   // Only the lowest id of tokens with equal bytes is in the trie. These are (other id, lowest).
@@ -57,6 +66,11 @@ class Trie {
   }
 
  private:
+  struct Index {
+    ByteSketch next_bytes;
+    std::array<u8, 256> offsets;
+  };
+
   struct Entry {
     u64 prefix;
     std::string_view text;
@@ -69,7 +83,7 @@ class Trie {
 
   std::vector<Node> nodes_;
   std::vector<Groups> groups_below_;
-  std::vector<std::array<u8, 256>> indexes_;
+  std::vector<Index> indexes_;
   std::vector<std::pair<TokenId, TokenId>> twins_;
 };
 

@@ -40,9 +40,9 @@ def test_the_base_install_runs(source, wheel, tmp_path):
     (tmp_path / "pet.json").write_text('{"enum": ["🐈"]}', encoding="utf-8")
     (tmp_path / "sum.lark").write_text('start: INT "+" INT\n%import common.INT', encoding="utf-8")
     check = programs / "maskwright", "check"
-    assert run(*check, "--schema", "pet.json", "--text", '"🐈"', cwd=tmp_path).returncode == 0
-    assert run(*check, "--grammar", "sum.lark", "--text", "1+2", cwd=tmp_path).returncode == 0
-    wrong = run(*check, "--schema", "pet.json", "--text", '"🐕"', cwd=tmp_path)
+    assert run(*check, "--schema", "pet.json", '"🐈"', cwd=tmp_path).returncode == 0
+    assert run(*check, "--grammar", "sum.lark", "1+2", cwd=tmp_path).returncode == 0
+    wrong = run(*check, "--schema", "pet.json", '"🐕"', cwd=tmp_path)
     assert wrong.returncode == 1
     assert "column 2" in wrong.stdout + wrong.stderr
 
