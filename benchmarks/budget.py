@@ -6,19 +6,21 @@ The judge of every text is the `jsonschema` package, on the tokenizer's own deco
 import argparse
 import json
 import random
+import signal
 from collections import Counter
 from decimal import Decimal
 from fractions import Fraction
+from functools import partial
 from pathlib import Path
 from statistics import median
 
 import jsonschema
 import numpy as np
 import referencing
-from tqdm import tqdm
 
 import maskwright as mw
 
+from .conformance.isolation import CRASHED, TIMED_OUT, run_isolated
 from .speed.corpus import Tokenizer, add_corpus_arguments, load_cases
 from .speed.latency import compare
 from .speed.replay import run_engine
@@ -27,18 +29,23 @@ from .speed.report import Report
 PARTS = ("walks", "smallest", "cost")
 VALID, INVALID, LATE, STUCK = "valid and in time", "invalid", "not in time", "empty mask"
 TOO_SMALL, REFUSED, UNJUDGED = "budget refused", "schema refused", "jsonschema cannot judge"
+MEASURED = "measured"
 _SHORT_INSTANCE = 64
 _COST_REPEATS = 3
-_TIME_LIMIT = 10
+_TIME_LIMIT = 30
+_JUDGE_SECONDS = 2
 _LISTED = 15
 
 
 def measure_walks(report, tokenizer, cases, budget, seed):
+    def walk(case):
+        return _judged_walk(case, tokenizer, budget, random.Random(f"{seed} {case.name}"))
+
     counts, faults = Counter(), []
-    for case in tqdm(cases, desc=f"walks, {tokenizer.name}", leave=False):
-        outcome, text = _judged_walk(case, tokenizer, budget, random.Random(f"{seed} {case.name}"))
+    walks = run_isolated(walk, cases, _TIME_LIMIT, f"walks, {tokenizer.name}")
+    for case, (outcome, text) in zip(cases, walks, strict=True):
         counts[outcome] += 1
-        if outcome in (INVALID, LATE, STUCK):
+        if outcome in (INVALID, LATE, STUCK, CRASHED, TIMED_OUT):
             faults.append([case.name, outcome, f"`{text[:200]}`"])
     report.table(
         f"Random walks with a budget of {budget}, {tokenizer.name}",
@@ -89,25 +96,12 @@ def _walk(matcher, vocabulary, budget, rng):
 
 def measure_smallest(report, tokenizer, cases):
     """A shortest instance is not known, so the shortest one that can be found stands in for it."""
-    rows = []
-    for case in tqdm(cases, desc=f"smallest budgets, {tokenizer.name}", leave=False):
-        short = [tokens for tokens in case.valid if len(tokens) <= _SHORT_INSTANCE]
-        if not short:
-            continue
-        try:
-            compiled = _compile(case, tokenizer)
-        except mw.MaskwrightError:
-            continue
-        smallest = _smallest_budget(compiled)
-        tight = _walk(
-            compiled.matcher(max_tokens=smallest), tokenizer.vocabulary, smallest, random.Random(0)
-        )
-        is_valid = _judge(case.schema)
-        texts = [text for tokens in (*short, tight) if is_valid(text := tokenizer.decode(tokens))]
-        shrunk = [_shrink(json.loads(text), is_valid, tokenizer) for text in texts]
-        if shrunk:
-            length, text = min(shrunk)
-            rows.append([case.name, smallest, length, f"`{text[:100]}`"])
+    cases = [case for case in cases if min(map(len, case.valid)) <= _SHORT_INSTANCE]
+    work = partial(_smallest_and_shortest, tokenizer)
+    results = list(run_isolated(work, cases, _TIME_LIMIT, f"smallest, {tokenizer.name}"))
+    counts = Counter(outcome for outcome, _ in results)
+    report.table("Schemas with a short instance", ["outcome", "schemas"], counts.most_common())
+    rows = [row for outcome, row in results if outcome == MEASURED]
     if not rows:
         raise SystemExit("no schema of the sample has a short instance; draw a larger one")
 
@@ -121,6 +115,23 @@ def measure_smallest(report, tokenizer, cases):
     if over:
         report.table("Over the bound", ["schema", "budget", "tokens", "instance"], over[:_LISTED])
     report.at_most(f"smallest budgets over the bound ({tokenizer.name})", len(over), 0)
+
+
+def _smallest_and_shortest(tokenizer, case):
+    try:
+        compiled = _compile(case, tokenizer)
+    except mw.MaskwrightError:
+        return REFUSED, None
+    smallest = _smallest_budget(compiled)
+    matcher = compiled.matcher(max_tokens=smallest)
+    tight = _walk(matcher, tokenizer.vocabulary, smallest, random.Random(0))
+    is_valid = _judge(case.schema)
+    texts = map(tokenizer.decode, (min(case.valid, key=len), tight))
+    shrunk = [_shrink(json.loads(text), is_valid, tokenizer) for text in texts if is_valid(text)]
+    if not shrunk:
+        return UNJUDGED, None
+    length, text = min(shrunk)
+    return MEASURED, [case.name, smallest, length, f"`{text[:100]}`"]
 
 
 def _smallest_budget(compiled):
@@ -196,6 +207,9 @@ def _judge(schema_text):
     """Says whether a text is valid, with exact arithmetic; None where `jsonschema` itself fails."""
     schema = json.loads(schema_text, parse_float=_exact_number)
     draft = jsonschema.validators.validator_for(schema)
+    if isinstance(schema, dict):
+        # A reference to the root would otherwise bring back the draft's own `multipleOf`.
+        schema.pop("$schema", None)
     exact = jsonschema.validators.extend(draft, {"multipleOf": _multiple_of})
     # With a registry of its own, the validator fetches no remote reference.
     validator = exact(schema, format_checker=draft.FORMAT_CHECKER, registry=referencing.Registry())
@@ -207,12 +221,20 @@ def _judge(schema_text):
             return False
         except ArithmeticError:  # An exponent too large for Decimal.
             return None
+        signal.signal(signal.SIGVTALRM, _give_up)
+        signal.setitimer(signal.ITIMER_VIRTUAL, _JUDGE_SECONDS)
         try:
             return validator.is_valid(value)
-        except Exception:  # Mostly a pattern that is not Python's.
+        except Exception:  # Mostly a pattern that is not Python's, or that backtracks without end.
             return None
+        finally:
+            signal.setitimer(signal.ITIMER_VIRTUAL, 0)
 
     return is_valid
+
+
+def _give_up(*_):
+    raise TimeoutError
 
 
 def _exact_number(text):
@@ -222,6 +244,8 @@ def _exact_number(text):
 
 
 def _multiple_of(validator, divisor, value, _schema):
+    if isinstance(value, Decimal) and abs(value.adjusted()) > 1000:
+        raise OverflowError("too many digits to divide")
     if validator.is_type(value, "number") and Fraction(value) % Fraction(divisor):
         yield jsonschema.ValidationError(f"{value} is not a multiple of {divisor}")
 

@@ -15,9 +15,9 @@ import maskwright as mw
 
 _ROWS = (1, 32)
 _FLOAT_TYPES = ("float32", "float16", "bfloat16")
-_REPEATS = 100
-# Masks as they come in JSON: by the text before them.
-_PLACES = {"few allowed": '{"a": tr', "in a key's place": '{"a": 1, ', "in a string": '{"a": "b'}
+_REPEATS = 31
+# Patterns whose first masks allow few tokens, a scattered part of them, and nearly all.
+_PATTERNS = {"few allowed": "true|false", "some allowed": "[a-z ]+", "most allowed": '[^"]+'}
 
 
 def measure_apply(report, tokenizer):
@@ -25,19 +25,21 @@ def measure_apply(report, tokenizer):
 
     size = tokenizer.vocabulary.size
     masks = _masks(tokenizer)
-    settings = [(place, rows, kind) for place in masks for rows in _ROWS for kind in _FLOAT_TYPES]
+    settings = [
+        (density, rows, kind) for density in masks for rows in _ROWS for kind in _FLOAT_TYPES
+    ]
     lines, ratios = [], []
-    for place, rows, float_type in tqdm(settings, desc="apply", leave=False):
-        bitmask = np.repeat(masks[place], rows, axis=0)
+    for density, rows, float_type in tqdm(settings, desc="apply", leave=False):
+        bitmask = np.repeat(masks[density], rows, axis=0)
         logits = torch.randn(rows, size).to(getattr(torch, float_type))
         twin = logits.clone()
         theirs = _median_us(_xgrammar_call(twin, bitmask, float_type))
         ours = [_median_us(partial(mw.apply_bitmask, logits, bitmask))]
         if not torch.equal(logits, twin):
-            raise SystemExit(f"the two kernels disagree on {float_type}, {place}")
+            raise SystemExit(f"the two kernels disagree on {float_type}, {density}")
         if float_type != "bfloat16":  # NumPy has none.
             ours.append(_median_us(partial(mw.apply_bitmask, logits.numpy(), bitmask)))
-        lines.append([place, rows, float_type, theirs, *ours, ""][:6])
+        lines.append([density, rows, float_type, theirs, *ours, ""][:6])
         ratios.append(theirs / max(ours))
     header = ["mask", "rows", "logits", "xgrammar", "maskwright, torch", "maskwright, NumPy"]
     report.table(f"Applying a mask to {size:,} logits, median µs", header, lines)
@@ -45,14 +47,10 @@ def measure_apply(report, tokenizer):
 
 
 def _masks(tokenizer):
-    compiled = mw.JSON.compile(tokenizer.vocabulary)
     masks = {}
-    for place, text in _PLACES.items():
-        matcher = compiled.matcher()
-        if not matcher.accept_all(tokenizer.encode(text)):
-            raise SystemExit(f"{tokenizer.name} cannot write {text}")
-        masks[place] = mw.allocate_bitmask(1, tokenizer.vocabulary.size)
-        matcher.fill_bitmask(masks[place])
+    for density, pattern in _PATTERNS.items():
+        masks[density] = mw.allocate_bitmask(1, tokenizer.vocabulary.size)
+        mw.regex(pattern).compile(tokenizer.vocabulary).matcher().fill_bitmask(masks[density])
     return masks
 
 
@@ -60,7 +58,7 @@ def _xgrammar_call(logits, bitmask, float_type):
     from xgrammar.base import _core
 
     return partial(
-        _core.kernels.apply_token_bitmask_inplace_cpu,
+        _core.kernels.apply_token_bitmask_indensity_cpu,
         logits.data_ptr(),
         tuple(logits.shape),
         logits.stride(),
