@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
+from itertools import pairwise
 from typing import Any
 
 from ..constraint import Constraint
@@ -74,8 +75,12 @@ class _Parser:
         self._given = given
         self._budget = Budget(source.limits)
         words = source.scan(_WORDS, self._budget)
-        self._names = {words[at - 1].text for at, word in enumerate(words) if word.kind == "DEFINE"}
-        self._names.update(given)
+        heads = [head for head, word in pairwise(words) if word.kind == "DEFINE"]
+        for head in heads:
+            if head.kind == "CLASS":
+                cause = f"XGrammar's rule attribute {head.text[:40]} is not supported; remove it"
+                raise source.unsupported(cause, head.offset)
+        self._names = {head.text for head in heads} | set(given)
         self._unused = set(given)
         end = Word("END", "", len(source.text))
         self._words = [*self._split_names(words), end, end, end]
@@ -98,8 +103,6 @@ class _Parser:
             if name.text in self._given:
                 cause = f"{name.text!r} is also given in rules=; remove one of the two"
                 raise self._source.error(cause, name.offset)
-            if self._peek().kind == "CLASS":
-                raise self._attributes_refused()
             self._take("DEFINE", f"::= after {name.text[:40]!r}")
             rules[name.text] = self._choice(0)[0]
             if self._peek().kind == "HINT":
@@ -146,8 +149,6 @@ class _Parser:
 
     def _atom(self) -> Node:
         word = self._peek()
-        if word.kind == "CLASS" and self._peek(1).kind == "DEFINE":
-            raise self._attributes_refused()
         if word.kind not in ("STRING", "NAME", "CLASS", "TOKEN", "ANY"):
             raise self._unexpected("a string, a character class, a name or a group")
         self._at += 1
@@ -164,8 +165,6 @@ class _Parser:
         if name in self._names:
             self._unused.discard(name)
             return Reference(name)
-        if self._peek().kind == "CLASS" and self._peek(1).kind == "DEFINE":
-            raise self._attributes_refused()
         if name in _TOKEN_MACROS and self._peek().kind == "OPEN":
             return Tokens(self._token_ids(), exclude=name != "Token")
         if name in _OTHER_MACROS:
@@ -265,8 +264,3 @@ class _Parser:
             return self._source.error(f"this {_UNCLOSED[shown]} is never closed", word.offset)
         found = "the end of the grammar" if word.kind == "END" else repr(shown)
         return self._source.error(f"expected {expected}, but found {found}", word.offset)
-
-    def _attributes_refused(self) -> ConstraintError:
-        word = self._peek()
-        cause = f"XGrammar's rule attributes, here {word.text[:40]}, are not supported; remove them"
-        return self._source.unsupported(cause, word.offset)

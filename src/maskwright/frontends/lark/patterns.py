@@ -141,7 +141,11 @@ class Patterns:
             return none + inner
         if not any(forbids for _, forbids in inner):
             return [(node, more)]
-        before = expr.repeat(body, max(least - 1, 0))
+        whole_turns = [
+            concat(turn, look(expr.chars(forbids), Side.RIGHT, negative=True)) if forbids else turn
+            for turn, forbids in inner
+        ]
+        before = expr.repeat(expr.union(*whole_turns), max(least - 1, 0))
         return none + [(concat(before, last), joined([more, forbids])) for last, forbids in inner]
 
     def _is_word(self, node: Expr, side: Side) -> bool:
