@@ -98,34 +98,60 @@ bool Budget::fits_whole(const Part& part, Cost limit) {
   return !after.depends_on_text && plus(part.inside, after.plan.size()) <= limit;
 }
 
+Budget::Verdict Budget::judge(const Part& part, Thread thread, Cost limit) {
+  // Room for more than the shortest way to finish makes no difference to it.
+  thread.cursor.most = kUnbounded;
+  if (same(std::exchange(last_key_, thread.key()), thread.key())) return last_verdict_;
+  if (fits(scanner_.cost(thread), limit)) return last_verdict_ = Verdict::kFits;
+  const Found found = plan_without_text({thread});
+  if (found.plan.size() > limit)
+    return last_verdict_ = found.has_no_spelling ? Verdict::kUndecided : Verdict::kTooLong;
+  // Inside a string, every token that could meet a planned value is doubtful anyway.
+  const bool in_string =
+      part.from_root && thread.lexeme && thread.lexeme->is_quoted() && !thread.cursor.is_closed();
+  return last_verdict_ = found.depends_on_text && !in_string ? Verdict::kUndecided : Verdict::kFits;
+}
+
+void Budget::record(TokenId token, Verdict verdict) {
+  if (verdict == Verdict::kFits) set_bit(kept_.data(), token);
+  if (verdict == Verdict::kUndecided) undecided_.push_back(token);
+}
+
 void Budget::keep_fitting(const Part& part, NodeId parent, const Thread& from, Cost limit) {
   const Trie& trie = vocabulary_.trie();
   for (NodeId id = trie[parent].first_child; id < trie[parent].first_child + trie[parent].children;
        ++id) {
     Thread thread = from;
     if (!scanner_.step(thread, trie[id].byte)) continue;
-    if (const TokenId token = trie[id].token; token != kNone) {
-      // Room for more than the shortest way to finish makes no difference to it.
-      Thread loosened = thread;
-      loosened.cursor.most = kUnbounded;
-      if (loosened.key() != last_key_) {
-        last_key_ = loosened.key();
-        last_verdict_ = Verdict::kFits;
-        if (!fits(scanner_.cost(thread), limit)) {
-          const Found found = plan_without_text({loosened});
-          // Inside a string, every token that could meet a planned value is doubtful anyway.
-          const bool in_string = part.from_root && thread.lexeme && thread.lexeme->is_quoted() &&
-                                 !thread.cursor.is_closed();
-          if (found.depends_on_text && !in_string) last_verdict_ = Verdict::kUndecided;
-          if (found.plan.size() > limit)
-            last_verdict_ = found.has_no_spelling ? Verdict::kUndecided : Verdict::kTooLong;
-        }
-      }
-      if (last_verdict_ == Verdict::kFits) set_bit(kept_.data(), token);
-      if (last_verdict_ == Verdict::kUndecided) undecided_.push_back(token);
-    }
+    if (trie[id].token != kNone) record(trie[id].token, judge(part, thread, limit));
     if (trie[id].children > 0) keep_fitting(part, id, thread, limit);
   }
+}
+
+// In free text, every token of whole characters leads back to the same state.
+void Budget::keep_fitting_in_loop(const Part& part, Cost limit) {
+  Bits inside(vocabulary_.words());
+  add_reach(inside.data(), *part.reach, size32(inside));
+  const auto judge_alone = [&](TokenId token) {
+    Thread thread = part.thread;
+    scanner_.step(thread, vocabulary_.bytes(token));
+    record(token, judge(part, thread, limit));
+    clear_bit(inside.data(), token);
+  };
+  for (const TokenId token : vocabulary_.ragged_tokens()) {
+    if (test_bit(inside.data(), token)) judge_alone(token);
+  }
+  std::ranges::for_each(closing_tokens(part), judge_alone);
+  const Verdict verdict = judge(part, part.thread, limit);
+  if (verdict == Verdict::kFits) or_words(kept_.data(), inside.data(), inside.size());
+  if (verdict == Verdict::kUndecided)
+    for_each_bit(inside, [&](TokenId token) { undecided_.push_back(token); });
+}
+
+Words Budget::closing_tokens(const Part& part) const {
+  return part.thread.lexeme->is_quoted() && part.reach->exits
+             ? part.reach->exits.tokens(vocabulary_.trie())
+             : Words();
 }
 
 void Budget::restrict(u32* row, const Position& position, std::string& text, Plan& plan,
@@ -135,15 +161,17 @@ void Budget::restrict(u32* row, const Position& position, std::string& text, Pla
   undecided_.clear();
   walk_.recipe_in_parts(position, text, parts_);
   for (const Part& part : parts_) {
+    last_key_ = {kNone};
+    const Cursor& cursor = part.thread.cursor;
     if (part.reach && fits_whole(part, limit)) {
       add_reach(kept_.data(), *part.reach, vocabulary_.words());
-      if (!part.thread.lexeme->is_quoted() || !part.reach->exits) continue;
-      for (const TokenId token : part.reach->exits.tokens(vocabulary_.trie()))
-        set_bit(kept_.data(), token);
-      continue;
+      for (const TokenId token : closing_tokens(part)) set_bit(kept_.data(), token);
+    } else if (part.reach && part.from_root && cursor.state->outlook.loop && cursor.least == 0 &&
+               cursor.is_between_characters()) {
+      keep_fitting_in_loop(part, limit);
+    } else {
+      for (const NodeId node : part.place.nodes()) keep_fitting(part, node, part.thread, limit);
     }
-    last_key_ = {kNone};
-    for (const NodeId node : part.place.nodes()) keep_fitting(part, node, part.thread, limit);
   }
 
   // Planning has added strings to the track, so the doubtful tokens are listed again.
@@ -223,10 +251,7 @@ std::optional<Plan> Budget::decide(TokenId token, const Position& position, std:
     for (const Part& part : parts_) {
       Thread thread = part.thread;
       if (!std::ranges::binary_search(part.place.nodes(), node)) continue;
-      if (!std::ranges::all_of(bytes.substr(offset), [&](char byte) {
-            return scanner_.step(thread, static_cast<u8>(byte));
-          }))
-        continue;
+      if (!scanner_.step(thread, bytes.substr(offset))) continue;
       thread.cursor.most = kUnbounded;
       consider({thread}, thread.expect);
     }

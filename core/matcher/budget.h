@@ -61,6 +61,8 @@ class Budget {
                             Cost limit);
 
  private:
+  enum class Verdict { kFits, kTooLong, kUndecided };
+
   struct Found {
     Plan plan;
     bool depends_on_text = false;
@@ -70,7 +72,11 @@ class Budget {
   Plan tokenize(const std::optional<Completion>& completion, bool may_skip_space) const;
   Found plan_without_text(const Search::Origin& origin);
   bool fits_whole(const Part& part, Cost limit);
+  Verdict judge(const Part& part, Thread thread, Cost limit);
+  Words closing_tokens(const Part& part) const;
+  void record(TokenId token, Verdict verdict);
   void keep_fitting(const Part& part, NodeId node, const Thread& thread, Cost limit);
+  void keep_fitting_in_loop(const Part& part, Cost limit);
   std::optional<Plan> decide(TokenId token, const Position& position, std::string& text,
                              const Plan& plan, Cost limit);
   bool finishes(Position position, std::string& text, const Plan& plan);
@@ -87,9 +93,9 @@ class Budget {
   std::vector<Part> parts_;
   Bits kept_;
   std::vector<TokenId> undecided_;
-  // The last thread that `keep_fitting` judged, since neighbours in the trie tend to agree.
+  // The last thread judged, since neighbours in the trie tend to agree.
   std::array<u64, 3> last_key_{};
-  enum class Verdict { kFits, kTooLong, kUndecided } last_verdict_{};
+  Verdict last_verdict_{};
 };
 
 }  // namespace mw

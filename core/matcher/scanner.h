@@ -91,6 +91,11 @@ class Scanner {
            next_literal(thread.expect, cursor.begin, cursor.end) < cursor.end;
   }
 
+  bool step(Thread& thread, std::string_view bytes) const {
+    return std::ranges::all_of(bytes,
+                               [&](char byte) { return step(thread, static_cast<u8>(byte)); });
+  }
+
   bool can_end(const Thread& thread) const {
     return thread.lexeme ? thread.lexeme->accepts(thread.cursor)
                          : literals(thread.expect).has_ended(thread.literal);

@@ -53,12 +53,14 @@ void Vocabulary::index_tokens() {
     longest_token_ = std::max(longest_token_, size32(text));
     u32 chars = 0;
     bool well_formed = true;
-    for (std::size_t at = 0; well_formed && at < text.size(); ++chars) {
+    std::size_t at = 0;
+    for (; well_formed && at < text.size(); ++chars) {
       const u8 group = kGroupOfByte[byte_at(text, at)];
       well_formed = read_utf8(text, at) != kNone;
       if (well_formed) set_bit(holding_[group].data(), token);
     }
     if (!well_formed) continue;
+    if (at > text.size() || test_bit(holding_['\\'].data(), token)) ragged_tokens_.push_back(token);
     clear_bit(malformed_.data(), token);
     of_length[chars].push_back(token);
   }

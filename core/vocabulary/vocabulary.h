@@ -36,6 +36,8 @@ class Vocabulary {
   const Alphabet& alphabet() const { return alphabet_; }
   const Bits& text_tokens() const { return text_tokens_; }
 
+  // Tokens that may end halfway through a character or an escape.
+  const std::vector<TokenId>& ragged_tokens() const { return ragged_tokens_; }
   // How many tokens hold a byte of the group.
   u32 popularity(u32 group) const { return popularity_[group]; }
   std::shared_ptr<const Slice> slice(Groups groups) const;
@@ -57,6 +59,7 @@ class Vocabulary {
   u32 longest_token_ = 0;
   Bits text_tokens_;
   Bits malformed_;
+  std::vector<TokenId> ragged_tokens_;
   std::array<Bits, kGroupCount> holding_;
   std::array<u32, kGroupCount> popularity_{};
   std::map<u32, Bits> by_length_;
