@@ -3,6 +3,7 @@
 import argparse
 import importlib
 import itertools
+import signal
 import sys
 import time
 import traceback
@@ -11,6 +12,16 @@ from pathlib import Path
 import pytest
 
 FOLDER = Path(__file__).parent
+# The reference can take minutes on an ambiguous grammar.
+SECONDS_FOR_A_TRIAL = 8
+
+
+class TooSlow(BaseException):
+    pass
+
+
+def give_up(*_):
+    raise TooSlow
 
 
 def seeded_tests(keywords):
@@ -38,17 +49,22 @@ def main():
         parser.error("no test has these keywords")
 
     deadline = time.monotonic() + options.seconds
+    signal.signal(signal.SIGVTALRM, give_up)
     passed = failed = 0
     trials = ((seed, *test) for seed in itertools.count(options.first_seed) for test in tests)
     for seed, label, test, arguments in trials:
         try:
+            signal.setitimer(signal.ITIMER_VIRTUAL, SECONDS_FOR_A_TRIAL)
             test(seed=seed, **arguments)
             passed += 1
         except pytest.skip.Exception:
             pass
+        except TooSlow:
+            print(f"SLOW {label} seed={seed}", flush=True)
         except (Exception, pytest.fail.Exception):
             failed += 1
             print(f"FAILED {label} seed={seed}\n{traceback.format_exc(-1)}", flush=True)
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
         if time.monotonic() > deadline:
             break
     print(f"{passed} passed and {failed} failed, up to seed {seed}")

@@ -4,9 +4,8 @@ import random
 
 import numpy as np
 import pytest
-from support.draws import KINDS, SOURCES, draw
+from support.draws import KINDS, SOURCES, draw, draw_with_vocabulary
 from support.tokenizers import load_vocabulary
-from support.vocabularies import vocabulary_for
 from support.walks import mask_of, pick_token, spelled
 
 import maskwright as mw
@@ -74,8 +73,7 @@ def spend_budget(source, vocabulary, rng):
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_walk_ends_in_time(kind, seed):
     rng = random.Random(seed)
-    source = draw(kind, rng)
-    vocabulary = vocabulary_for(source.constraint, rng)
+    source, vocabulary = draw_with_vocabulary(kind, rng)
     for _ in range(3):
         spend_budget(source, vocabulary, rng)
 
@@ -93,8 +91,7 @@ def test_every_walk_ends_in_time_on_real_vocabularies(name, kind, seed):
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_loose_budget_changes_no_mask(kind, seed):
     rng = random.Random(seed)
-    source = draw(kind, rng)
-    vocabulary = vocabulary_for(source.constraint, rng)
+    source, vocabulary = draw_with_vocabulary(kind, rng)
     compiled = source.constraint.compile(vocabulary)
     free, loose = compiled.matcher(), compiled.matcher(max_tokens=10_000)
     for _ in range(20):
@@ -109,8 +106,8 @@ def test_a_loose_budget_changes_no_mask(kind, seed):
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_refusal_names_the_smallest_budget_that_is_taken(kind, seed):
     rng = random.Random(seed)
-    constraint = draw(kind, rng).constraint
-    compiled = constraint.compile(vocabulary_for(constraint, rng))
+    source, vocabulary = draw_with_vocabulary(kind, rng)
+    compiled = source.constraint.compile(vocabulary)
     needed = smallest_budget(compiled)
     assert compiled.matcher(max_tokens=needed).allowed_tokens()
     assert (needed == 0) == compiled.matcher().is_complete()

@@ -4,9 +4,9 @@ import json
 import random
 
 import pytest
-from support.draws import KINDS, draw
+from support.draws import KINDS, draw_with_vocabulary
 from support.tokenizers import load_tokenizer, load_vocabulary
-from support.vocabularies import STOP, vocabulary_for
+from support.vocabularies import STOP
 from support.walks import mask_of, pick_token, spelled
 
 import maskwright as mw
@@ -18,8 +18,7 @@ NAMES = ["gpt2", "smollm2", "llama3", "qwen2", "phi-3", "mistral"]
 @pytest.mark.parametrize("kind", KINDS)
 def test_forced_tokens_spell_what_every_allowed_token_agrees_with(kind, seed):
     rng = random.Random(seed)
-    source = draw(kind, rng)
-    vocabulary = vocabulary_for(source.constraint, rng)
+    source, vocabulary = draw_with_vocabulary(kind, rng)
     matcher = source.constraint.compile(vocabulary).matcher(leading_space=False)
     for _ in range(25):
         mask, forced = matcher.allowed_tokens(), matcher.forced_tokens()

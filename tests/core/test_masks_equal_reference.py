@@ -5,9 +5,9 @@ import random
 import numpy as np
 import pytest
 from reference.matcher import ReferenceMatcher
-from support.draws import KINDS, PROGRAMS, SOURCES, draw
+from support.draws import KINDS, PROGRAMS, SOURCES, draw, draw_with_vocabulary
 from support.tokenizers import TOKENIZERS, load_vocabulary
-from support.vocabularies import byte_vocabulary, sample_of, vocabulary_for
+from support.vocabularies import byte_vocabulary, sample_of
 from support.walks import mask_of, pick_token, spelled
 
 import maskwright as mw
@@ -38,7 +38,7 @@ def walk_both(source, vocabulary, rng, steps):
         assert {token for token in tokens if matcher.allows(token)} == mask, source.value
         choices = np.array(sorted(mask - set(vocabulary.stop_tokens)))
         depth = len(matcher._tokens())
-        if depth and (not len(choices) or rng.random() < 0.05):
+        if depth and (not len(choices) or rng.random() < 0.05 or reference.parse_count() > 40):
             count = rng.randint(1, depth)
             matcher.rollback(count)
             reference.rollback(count)
@@ -52,19 +52,17 @@ def walk_both(source, vocabulary, rng, steps):
 @pytest.mark.parametrize("kind", KINDS)
 def test_tokens_that_span_anything(kind, seed):
     rng = random.Random(seed)
-    source = draw(kind, rng)
-    walk_both(source, vocabulary_for(source.constraint, rng), rng, steps=20)
+    walk_both(*draw_with_vocabulary(kind, rng), rng, steps=16)
 
 
 @pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize("kind", KINDS)
 def test_vocabularies_that_lack_bytes(kind, seed):
     rng = random.Random(f"lacking {seed}")
-    source = draw(kind, rng)
     missing = rng.choice(
         [b"b", b"\xa9", b"\xf0", b"\\", b"\n\x1f", b"\xe5\xc3", bytes(range(128, 256))]
     )
-    vocabulary = vocabulary_for(source.constraint, rng, missing=missing)
+    source, vocabulary = draw_with_vocabulary(kind, rng, missing=missing)
     if ReferenceMatcher(source.constraint._program, vocabulary).is_satisfiable():
         walk_both(source, vocabulary, rng, steps=15)
     else:
@@ -131,3 +129,31 @@ def test_whole_vocabularies(name, schema, text):
         assert matcher.accept(token)
         assert reference.accept(token)
     assert_same_mask(matcher, reference, vocabulary, schema)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_bytes_that_occur_only_inside_longer_tokens(seed):
+    """The reference needs single characters, so every way to spell each label is listed here."""
+    rng = random.Random(seed)
+    labels = ["".join(rng.choices("ab<é", k=rng.randint(1, 5))) for _ in range(5)]
+    texts = [label.encode() for label in labels]
+    tokens = [text[at : at + rng.randint(1, 3)] for text in texts for at in range(len(text))]
+    tokens = sorted(set(rng.sample(tokens, len(tokens) * 2 // 3)))
+    vocabulary = mw.Vocabulary.from_bytes([*tokens, None], stop_tokens=[len(tokens)])
+
+    def spellings(text):
+        if not text:
+            yield (len(tokens),)
+        for token, piece in enumerate(tokens):
+            if text.startswith(piece):
+                yield from ((token, *rest) for rest in spellings(text[len(piece) :]))
+
+    paths = [path for text in texts for path in spellings(text)]
+    if not paths:
+        with pytest.raises(mw.UnsatisfiableError):
+            mw.choice(labels).compile(vocabulary)
+    for start in {path[:length] for path in paths for length in range(len(path))}:
+        matcher = mw.choice(labels).compile(vocabulary).matcher()
+        assert matcher.accept_all(start), (labels, tokens, start)
+        expected = {path[len(start)] for path in paths if path[: len(start)] == start}
+        assert matcher.allowed_tokens() == sorted(expected), (labels, tokens, start)

@@ -4,15 +4,15 @@ import random
 
 import numpy as np
 import pytest
-from support.draws import KINDS, SOURCES, draw
+from support.draws import KINDS, SOURCES, draw, draw_with_vocabulary
 from support.tokenizers import load_vocabulary
-from support.vocabularies import STOP, vocabulary_for
+from support.vocabularies import STOP
 from support.walks import mask_of, pick_token, random_walk, spelled
 
 
 def compiled_for(kind, rng):
-    constraint = draw(kind, rng).constraint
-    return constraint.compile(vocabulary_for(constraint, rng))
+    source, vocabulary = draw_with_vocabulary(kind, rng)
+    return source.constraint.compile(vocabulary)
 
 
 def some_tokens(compiled, rng):

@@ -37,6 +37,10 @@ class ReferenceMatcher:
     def is_complete(self):
         return self._parses[-1].is_complete
 
+    def parse_count(self):
+        """How many ways the text is being read, which is what a mask's time depends on."""
+        return len(self._parses[-1].terminals)
+
     def allowed_tokens(self):
         """Tokens that share a start share its parse, and none is tried past a dead one."""
         parse = self._parses[-1]

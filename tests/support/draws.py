@@ -2,6 +2,7 @@
 
 from support import random_programs, random_sources
 from support.random_sources import Source
+from support.vocabularies import vocabulary_for
 
 import maskwright as mw
 
@@ -21,6 +22,8 @@ PROGRAMS = {
     "object": random_programs.random_object,
 }
 KINDS = [*SOURCES, *PROGRAMS]
+# These are ambiguous, so the time to parse a text grows with the cube of its length.
+_AMBIGUOUS = ("grammar", "rules", "token-rules")
 
 
 def draw(kind, rng, vocabulary=None):
@@ -38,3 +41,10 @@ def draw(kind, rng, vocabulary=None):
             continue
         return source
     raise AssertionError(f"no usable {kind} was drawn")
+
+
+def draw_with_vocabulary(kind, rng, *, missing=b""):
+    """A source, and a vocabulary made to trouble it."""
+    source = draw(kind, rng)
+    longest = 7 if kind in _AMBIGUOUS else 60
+    return source, vocabulary_for(source.constraint, rng, missing=missing, longest=longest)

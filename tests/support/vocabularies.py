@@ -18,7 +18,7 @@ def byte_vocabulary():
     return mw.Vocabulary.from_bytes([*BYTES, *_CONTROL], stop_tokens=[STOP])
 
 
-def vocabulary_for(constraint, rng, *, missing=b""):
+def vocabulary_for(constraint, rng, *, missing=b"", longest=80):
     """Single bytes, and tokens cut at random from valid texts, so that they span anything.
 
     Some are spliced or stutter, which makes repeated keys and items within one token, and some
@@ -28,7 +28,9 @@ def vocabulary_for(constraint, rng, *, missing=b""):
     texts = []
     for _ in range(8):
         matcher = compiled.matcher()
-        random_walk(matcher, compiled.vocabulary, rng, wander=rng.choice([3, 25]), limit=80)
+        random_walk(
+            matcher, compiled.vocabulary, rng, wander=rng.choice([3, longest // 3]), limit=longest
+        )
         texts.append(spelled(compiled.vocabulary, matcher._tokens()) or b" ")
 
     def cut():
@@ -42,7 +44,7 @@ def vocabulary_for(constraint, rng, *, missing=b""):
     pieces += [text.encode() for text in ("é", "开", "🐈", '\\"', "\\u00", '":', '","', "  ")]
     tokens = [
         None if token is None or set(token) & set(missing) else token
-        for token in (*BYTES, *_CONTROL, *pieces)
+        for token in (*BYTES, *_CONTROL, *(piece[:longest] for piece in pieces))
     ]
     return mw.Vocabulary.from_bytes(tokens, stop_tokens=[STOP], leading_space=rng.random() < 0.3)
 
@@ -55,8 +57,10 @@ def sample_of(name):
     texts = [text for text in real._tokens if text]
     single = [text for text in texts if len(text) == 1]
     marks = [text for text in texts if len(text) > 1 and set(text) & set(b'"\\{}[],:')]
-    characters = [text for text in texts if text.decode(errors="replace") in "é开心🐈"]
-    tokens = single + characters + rng.sample(marks, min(len(marks), 250)) + rng.sample(texts, 250)
+    longer = rng.sample(marks, min(len(marks), 200)) + rng.sample(texts, 200)
+    # A character that can be written by itself stays so.
+    used = {character.encode() for text in longer for character in text.decode(errors="ignore")}
+    tokens = single + longer + sorted(set(texts) & (used | {b"\xc3\xa9"}) - set(single))
     return mw.Vocabulary.from_bytes(
         [*tokens, None], stop_tokens=[len(tokens)], leading_space=real.leading_space
     )
