@@ -5,6 +5,7 @@ from fractions import Fraction
 from functools import cache
 
 import jsonschema
+import referencing
 
 
 class _Spelled(float):
@@ -44,7 +45,10 @@ def judge(schema):
     if isinstance(schema, dict):
         # On meeting `$schema` again, `jsonschema` would go back to its own `multipleOf`.
         schema = {keyword: value for keyword, value in schema.items() if keyword != "$schema"}
-    validator = _with_decimal_steps(base)(schema, format_checker=base.FORMAT_CHECKER)
+    # Without a registry of its own, the validator would download a remote reference.
+    validator = _with_decimal_steps(base)(
+        schema, format_checker=base.FORMAT_CHECKER, registry=referencing.Registry()
+    )
 
     def fault(text):
         try:
