@@ -10,7 +10,7 @@ from support.walks import random_walk, spelled
 import maskwright as mw
 
 # With so few tokens, a walk often repeats a key or an item, and so meets the dead ends.
-PIECES = [*'{}[]:,"-.01236abcé', "null", "true", "false", "5", '"a"', '"b"', '"ab"', '":']
+PIECES = [*'{}[]:,"-.012356abcéflnrstue', "null", "true", "false", '"a"', '"b"', '"ab"', '":']
 SCHEMAS_PER_TEST = 100
 
 

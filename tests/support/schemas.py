@@ -19,9 +19,11 @@ class _Spelled(float):
 
 def _multiple_of(validator, step, instance, _schema):
     if validator.is_type(instance, "number"):
-        exact = Fraction(getattr(instance, "spelling", instance))
+        mantissa, _, exponent = str(getattr(instance, "spelling", instance)).lower().partition("e")
+        # A larger exponent gives the same verdict, and may take for ever.
+        exact = Fraction(mantissa) * Fraction(10) ** max(-999, min(int(exponent or 0), 999))
         if exact % Fraction(str(step)):
-            yield jsonschema.ValidationError(f"{exact} is not a multiple of {step}")
+            yield jsonschema.ValidationError(f"{instance} is not a multiple of {step}")
 
 
 @cache

@@ -52,6 +52,8 @@ class Algebra(Containers):
         if first is FULL:
             return second
         self._spend(3)
+        for each in first.strings:
+            self._spend((len(each.avoiding) + len(each.excluded) // 8) * len(second.strings))
         strings = self._product(first.strings, second.strings, meet_strings)
         texts: Mapping[str, None] = {}
         if first.texts or second.texts:

@@ -50,7 +50,12 @@ class Containers:
                 return True
             if pair[0] is not pair[1] and ANYTHING not in pair:
                 pairs.append(pair)
-        return any(self._is_empty(self._both(*pair)) for pair in pairs)
+        return any(self._share_nothing(*pair) for pair in pairs)
+
+    def _share_nothing(self, first: Node, second: Node) -> bool:
+        if first.shape and second.shape and first.shape.is_labels and second.shape.is_labels:
+            return first.shape.texts.keys().isdisjoint(second.shape.texts)
+        return self._is_empty(self._both(first, second))
 
     def meet_objects(self, first: Objects, second: Objects) -> Objects | None:
         if second is ALL_OBJECTS:

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+from functools import lru_cache
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from ...errors import ConstraintError, LimitError, UnsupportedError
+from ...ir.lexeme import Lexeme
+from ...limits import Limits
 from .nodes import ANYTHING, NOTHING, Node, Scope, Subschema, describe, negate
 from .options import Options
 from .references import RECURSIVE_ANCHOR, Path, Registry, Resource, Target, pointer
@@ -14,6 +18,8 @@ from .shapes import FULL, TYPES, other_types
 _ONLY_REF = frozenset({"$ref"})
 _ONLY_TYPE = frozenset({"type"})
 _STEPS_PER_RULE = 5
+_FIRST_WORK = 1_000
+_WORK_PER_STEP = 32
 
 
 class Skipped(NamedTuple):
@@ -26,6 +32,11 @@ class Skipped(NamedTuple):
 
 class DynamicScopeNeeded(Exception):
     """Asks for a new start with dynamic anchors tracked, which few schemas should pay for."""
+
+
+@lru_cache(maxsize=64)
+def _with_work(limits: Limits, work: int) -> Limits:
+    return replace(limits, compile_work=work)
 
 
 def _type_node(name: str) -> Node:
@@ -119,6 +130,7 @@ class Document:
                 return NOTHING
             node = self._conjunctions[key] = Node()
             node.parts = tuple(parts)
+            node.extends = first if first.parts else None
         return node
 
     def spend(self, steps: int) -> None:
@@ -126,6 +138,18 @@ class Document:
         self._steps_left -= steps
         if self._steps_left < 0:
             raise LimitError("grammar_size", "the schema expands to too many combinations")
+
+    def count_texts(self, lexeme: Lexeme, cap: int) -> int:
+        """The core does not say what a count cost, so it is given, and we pay for, ever more work."""
+        work = _FIRST_WORK
+        while True:
+            self.spend((work + len(lexeme.code)) // _WORK_PER_STEP)
+            if work >= self.limits.compile_work:
+                return lexeme.count(cap, self.limits)
+            try:
+                return lexeme.count(cap, _with_work(self.limits, work))
+            except LimitError:
+                work *= 4
 
     def refuse(self, node: Node, keyword: str, reason: str, *steps: str) -> None:
         """Raises, or with `strict=False` records that the keyword is skipped."""

@@ -21,6 +21,8 @@ class Node:
     shape: Shape | None = None
     parts: tuple[Node, ...] = ()
     """Empty unless this is a conjunction."""
+    extends: Node | None = None
+    """A conjunction whose parts are the first of these."""
     opposite: Node | None = None
     negated = False
     """Whether this stands for the values that `opposite` rejects."""

@@ -23,6 +23,7 @@ from .shapes import ALL_WORDS, FULL, Objects, Shape, Strings, other_types
 from .unevaluated import unevaluated_cases
 
 _DEEPEST_PEEK = 24
+_CHOICES = frozenset({"oneOf", "if"})
 _CONSTANTS = ("enum", "const")
 
 
@@ -57,7 +58,7 @@ class Normalizer:
             elif isinstance(node.opposite, Subschema):
                 node.shape = self._join(self._violations(node.opposite))
             else:
-                node.shape = self._conjunction(FULL, node.parts)
+                node.shape = self._shape_of_parts(node)
         except _Circular as circular:
             if self._depth == 1:
                 raise ConstraintError(
@@ -93,8 +94,7 @@ class Normalizer:
         if len(languages) < 2 or any(each.inner is not each.outer for each in languages):
             return False
         if strings not in self._empty_strings:
-            self.document.spend(30 * len(languages))
-            self._empty_strings[strings] = string_lexeme(strings).is_empty(self.document.limits)
+            self._empty_strings[strings] = not self.document.count_texts(string_lexeme(strings), 1)
         return self._empty_strings[strings]
 
     def _valid(self, node: Subschema) -> Shape:
@@ -120,7 +120,12 @@ class Normalizer:
         order = list(node.schema)
         own_keys_at = order.index("properties") if "properties" in keywords else 0
         inherited = FULL
+        choices = [node]
         for keyword, part in self._conjuncts(node):
+            if isinstance(part, Subschema) and part.keywords <= _CHOICES:
+                # Its branches are often told apart only by what is required beside it.
+                choices.append(part)
+                continue
             other = self.shape(part)
             # A plain base that is written before `properties` lists its keys before them.
             if len(other.objects) == 1 and order.index(keyword) < own_keys_at:
@@ -130,14 +135,14 @@ class Normalizer:
         shape = self._meet(inherited, shape)
         if "anyOf" in keywords:
             shape = self._meet(shape, self._join(map(self.shape, document.listed(node, "anyOf"))))
-        if "oneOf" in keywords:
-            shape = self._exactly_one(shape, document.listed(node, "oneOf"))
+        for choice in choices:
+            if "oneOf" in choice.keywords:
+                shape = self._exactly_one(shape, document.listed(choice, "oneOf"))
+            if "if" in choice.keywords and ("then" in choice.schema or "else" in choice.schema):
+                then, otherwise = document.at(choice, "then"), document.at(choice, "else")
+                shape = self._conditional(shape, choice, then, otherwise)
         if "not" in keywords:
             shape = self._without(shape, document.at(node, "not"))
-        if "if" in keywords and ("then" in node.schema or "else" in node.schema):
-            shape = self._conditional(
-                shape, node, document.at(node, "then"), document.at(node, "else")
-            )
         for key, dependent in read_dependent_schemas(document, node):
             absent = FULL._replace(objects=(Objects({key: NOTHING}),))
             shape = self._meet(shape, self._join([absent, self._with_key(key, dependent)]))
@@ -191,6 +196,12 @@ class Normalizer:
         if "allOf" in node.keywords:
             yield from (("allOf", part) for part in self.document.listed(node, "allOf"))
 
+    def _shape_of_parts(self, node: Node) -> Shape:
+        first = node.extends
+        if first and first.shape:
+            return self._conjunction(first.shape, node.parts[len(first.parts) :])
+        return self._conjunction(FULL, node.parts)
+
     def _conjunction(self, shape: Shape, parts: tuple[Node, ...]) -> Shape:
         for part in parts:
             if not part.negated and any(shape):
@@ -229,8 +240,12 @@ class Normalizer:
 
     def _conditional(self, shape: Shape, node: Subschema, then: Node, otherwise: Node) -> Shape:
         condition = self.document.at(node, "if")
-        met = self._conjunction(shape, (then, condition))
-        return self._join([met, self._conjunction(shape, (otherwise, negate(condition)))])
+        apart, overlapping = split_overlap(shape, self.shape(condition), self)
+        # Only containers are worth leaving out of the branch that they cannot take.
+        may_hold = shape._replace(arrays=overlapping.arrays, objects=overlapping.objects)
+        held = self._conjunction(may_hold, (then, condition))
+        failed = self._join([apart, self._conjunction(overlapping, (negate(condition),))])
+        return self._join([held, self._conjunction(failed, (otherwise,))])
 
     def _with_key(self, key: str, node: Node) -> Shape:
         return self._meet(Shape(objects=(Objects(required={key: None}),)), self.shape(node))

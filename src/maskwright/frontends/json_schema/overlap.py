@@ -123,7 +123,7 @@ def _labels(objects: Objects, key: str | None, normalizer: Normalizer) -> list[s
     if key is None or key not in objects.required or key not in objects.values:
         return []
     shape = normalizer.peek(objects.values[key])
-    return [] if any(shape._replace(texts={})) else list(shape.texts)
+    return list(shape.texts) if shape.is_labels else []
 
 
 def _tags(shape: Shape, key: str | None, normalizer: Normalizer) -> Iterator[_Tag]:

@@ -116,6 +116,11 @@ class Shape(NamedTuple):
     arrays: tuple[Arrays, ...] = ()
     objects: tuple[Objects, ...] = ()
 
+    @property
+    def is_labels(self) -> bool:
+        """Whether it has nothing but constant strings."""
+        return not self.words and not any(self[2:])
+
 
 ALL_STRINGS: Final = Strings()
 ALL_NUMBERS: Final = Numbers()

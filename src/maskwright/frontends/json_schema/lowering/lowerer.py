@@ -22,6 +22,9 @@ from .strings import enforceable, string_lexeme
 from .unique import ValueCounter
 from .whitespace import EXACT_LEVELS, marks
 
+_STEPS_PER_LEXEME = 10
+_STEPS_PER_RANGE = 50
+_BYTES_PER_STEP = 16
 _WORD_SETS = [
     [text for word, text in WORDS.items() if words & word] for words in range(ALL_WORDS + 1)
 ]
@@ -71,6 +74,7 @@ class Site:
         self._builder = lowerer.builder
         self._level = level
         self._exponents = exponents
+        self._by_lexeme: dict[Lexeme, Symbol] = {}
         self._by_node: dict[Node, Symbol] = {}
         # By identity. Holding each container keeps its identity from being reused.
         self._by_container: dict[int, tuple[Symbol, object]] = {}
@@ -108,13 +112,17 @@ class Site:
         for alternative in strings:
             alternative = enforceable(alternative, self.lowerer.document)
             if alternative.only is None:
-                options.append(builder.lexeme(string_lexeme(alternative)))
+                options.append(self._lexeme(string_lexeme(alternative)))
             elif has_text(alternative, alternative.only):
                 constants.append(encode_basestring(alternative.only))
         if constants:
-            options.append(builder.literals(constants))
+            try:
+                options.append(builder.literals(constants))
+            except ConstraintError as error:
+                raise ConstraintError(error.cause, node.place()) from None
         for each in numbers:
-            options += map(builder.lexeme, self._number_lexemes(each, node))
+            self.lowerer.document.spend(_STEPS_PER_RANGE if each.low or each.high else 0)
+            options += map(self._lexeme, self._number_lexemes(each, node))
         for container in arrays + objects:
             known = self._by_container.get(id(container))
             if known is None:
@@ -123,6 +131,13 @@ class Site:
             options.append(known[0])
         self.lowerer.document.spend(2 * len(options) + len(constants) // 2)
         return builder.choice(options)
+
+    def _lexeme(self, lexeme: Lexeme) -> Symbol:
+        symbol = self._by_lexeme.get(lexeme)
+        if symbol is None:
+            self.lowerer.document.spend(_STEPS_PER_LEXEME + len(lexeme.code) // _BYTES_PER_STEP)
+            symbol = self._by_lexeme[lexeme] = self._builder.lexeme(lexeme)
+        return symbol
 
     def _number_lexemes(self, numbers: Numbers, node: Node) -> tuple[Lexeme, ...]:
         document = self.lowerer.document

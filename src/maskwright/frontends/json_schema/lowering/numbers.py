@@ -14,9 +14,10 @@ from collections.abc import Iterator
 from decimal import Decimal
 from fractions import Fraction
 from functools import lru_cache
+from typing import NamedTuple
 
 from ....ir.expr import EMPTY, Expr, chars, concat, literal, optional, repeat, union
-from ....ir.lexeme import Bound, Lexeme, number, pattern
+from ....ir.lexeme import Bound, Lexeme, _decimal_places, number, pattern
 from ..scalars import common_multiple, has_figure
 from ..shapes import ALL_NUMBERS, AS_FLOAT, AS_INTEGER, Exact, Limit, Numbers
 
@@ -29,6 +30,14 @@ _LOWEST_POWER, _HIGHEST_POWER = -323, 307
 _PLAIN_POWERS = range(-4, 16)
 """Those that `json.dumps` writes with no exponent."""
 _MOST_TRIED = 1_000
+
+
+class _Extras(NamedTuple):
+    """Spellings of one sign that the decimal lexeme lacks."""
+
+    powers: tuple[int, int] | None
+    """The least and the greatest exponent."""
+    long_fractions: bool
 
 
 def _digit(first: int = 0, last: int = 9) -> Expr:
@@ -60,13 +69,10 @@ def number_lexemes(numbers: Numbers, exponents: bool, finite: bool) -> tuple[Lex
         # Integers are read without rounding, so they may go right up to such a bound.
         lexemes += number_lexemes(numbers._replace(integer=True), False, finite)
     if numbers.step is None and set(numbers.avoided_steps) <= {1}:
-        extras = [
-            concat(sign, magnitude)
-            for sign, near, far in ((EMPTY, low, high), (_MINUS, _mirror(high), _mirror(low)))
-            for magnitude in _magnitudes(near, far, exponents, fractional)
-        ]
-        if extras:
-            lexemes.append(pattern(union(*extras)))
+        positive = _extras(low, high, exponents, fractional)
+        negative = _extras(_mirror(high), _mirror(low), exponents, fractional)
+        if any(positive + negative):
+            lexemes.append(_extra_lexeme(positive, negative))
     return tuple(lexemes)
 
 
@@ -131,10 +137,7 @@ def _size(value: Exact) -> Exact:
 
 
 def _places(value: Exact) -> int:
-    places = 0
-    while 10**places % value.denominator:
-        places += 1
-    return places
+    return 0 if isinstance(value, int) else _decimal_places(value)
 
 
 def _rounds(value: Exact) -> bool:
@@ -170,25 +173,30 @@ def _mirror(bound: Bound | None) -> Bound | None:
     return bound and Bound(-bound.value, bound.exclusive)
 
 
-def _magnitudes(
-    low: Bound | None, high: Bound | None, exponents: bool, fractional: bool
-) -> Iterator[Expr]:
-    """Spellings of positive numbers within the bounds that the decimal lexeme lacks."""
+def _extras(low: Bound | None, high: Bound | None, exponents: bool, fractional: bool) -> _Extras:
+    """For the positive numbers within the bounds."""
     if high and high.value <= 0:
-        return
+        return _Extras(None, False)
     from_zero = low is None or low.value <= 0
     first = _LOWEST_POWER if low is None or from_zero else _power_below(low.value) + 1
-    last = _HIGHEST_POWER
-    if high:
-        last = _power_below(high.value) - 1 - high.exclusive
+    last = _power_below(high.value) - 1 - high.exclusive if high else _HIGHEST_POWER
     first, last = max(first, _LOWEST_POWER), min(last, -2 if fractional else _HIGHEST_POWER)
-    if exponents and first <= last and not (first in _PLAIN_POWERS and last in _PLAIN_POWERS):
-        yield concat(_digit(1), _FRACTION, _exponent(first, last))
-    if fractional and from_zero and high is None:
-        # The first three decimals keep it clear of an integer, if it has at most twelve before.
-        clear = concat(_POINT, _in_range(1, 998, 3), _SOME_DIGITS)
-        yield concat(_natural(_FLOAT_DIGITS - 3), clear)
-        yield concat(literal("0.000"), _digit(1), _SOME_DIGITS)
+    useful = exponents and first <= last and not (first in _PLAIN_POWERS and last in _PLAIN_POWERS)
+    return _Extras((first, last) if useful else None, fractional and from_zero and high is None)
+
+
+@lru_cache(maxsize=256)
+def _extra_lexeme(positive: _Extras, negative: _Extras) -> Lexeme:
+    options = []
+    for sign, extras in ((EMPTY, positive), (_MINUS, negative)):
+        if extras.powers:
+            options.append(concat(sign, _digit(1), _FRACTION, _exponent(*extras.powers)))
+        if extras.long_fractions:
+            # The first three decimals keep it clear of an integer, if at most twelve come before.
+            clear = concat(_natural(_FLOAT_DIGITS - 3), _POINT, _in_range(1, 998, 3))
+            small = concat(literal("0.000"), _digit(1))
+            options.append(concat(sign, union(clear, small), _SOME_DIGITS))
+    return pattern(union(*options))
 
 
 def _power_below(value: Fraction) -> int:

@@ -12,7 +12,7 @@ from json.encoder import encode_basestring
 from typing import TYPE_CHECKING, NamedTuple
 
 from ....errors import UnsupportedError
-from ....ir.expr import ANY_TEXT
+from ....ir.expr import ANY_TEXT, intersect, union
 from ....ir.lexeme import Lexeme, Spelling, pattern
 from ....ir.program import KeyClass, Symbol, utf8
 from ..nodes import ANYTHING, NOTHING, Node
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from .lowerer import Site
 
 _MOST_LISTED = 256
-_ENDLESS = 10**9
+_ENDLESS = 10**6
 """More keys than any output can use up."""
 
 
@@ -37,7 +37,7 @@ class Keys(NamedTuple):
 
 class Frame(NamedTuple):
     objects: Objects
-    """With every key that it names in `values`, and no witnesses."""
+    """With every key that it names in `values`."""
     classes: list[Keys]
     needed: tuple[Keys, ...] = ()
 
@@ -89,7 +89,6 @@ class ObjectPlanner:
         self._normalizer = normalizer
         self._algebra = normalizer.algebra
         self._document = normalizer.document
-        self._limits = self._document.limits
         self._known_classes: dict[tuple[tuple[KeyRule, ...], Node, bool], list[Keys]] = {}
 
     def lexeme(self, names: Shape) -> Lexeme:
@@ -152,12 +151,18 @@ class ObjectPlanner:
     ) -> list[Keys]:
         meet, both = self._algebra.meet, self._document.both
         regions = [(meet(_FREE_KEYS.names, self._normalizer.shape(names)), ANYTHING, False)]
+        earlier: list[KeyRule] = []
         for rule in rules:
             if rule.value is ANYTHING and not described_only:
                 continue
             covered, spared = _covered(rule), _covered(rule._replace(inside=not rule.inside))
+            is_new = len(earlier) > 2 and self._is_apart(rule, earlier)
+            earlier.append(rule)
             split = []
             for keys, value, described in regions:
+                if described and is_new:
+                    split.append((keys, value, described))
+                    continue
                 inside, outside = meet(keys, covered), meet(keys, spared)
                 # The core drops empty classes; we need to only where they would multiply.
                 if not any(inside) or (len(rules) > 3 and not self._count(inside, 1)):
@@ -172,9 +177,15 @@ class ObjectPlanner:
             Keys(keys, value) for keys, value, described in regions if described >= described_only
         ]
 
+    def _is_apart(self, rule: KeyRule, others: list[KeyRule]) -> bool:
+        """One test for the common case of many patterns that share no key."""
+        if not all(each.inside for each in (rule, *others)):
+            return False
+        own, *rest = [each.patterns[0].inner or ANY_TEXT for each in (rule, *others)]
+        return not self._document.count_texts(pattern(intersect(own, union(*rest))), 1)
+
     def _count(self, names: Shape, cap: int) -> int:
-        self._document.spend(30)
-        return self.lexeme(names).count(cap, self._limits)
+        return self._document.count_texts(self.lexeme(names), cap)
 
     def _serve_all(self, frames: list[Frame], witness: Witness, node: Node) -> list[Frame]:
         names = self._algebra.meet(_covered(witness.rule), self._normalizer.shape(witness.names))
@@ -214,16 +225,18 @@ class ObjectPlanner:
         if not any(narrowed.names) or self._normalizer.is_empty(narrowed.value):
             return
         count = self._count(narrowed.names, _ENDLESS)
-        if count == _ENDLESS:
+        # If every key of the class serves the only witness, using them up does no harm.
+        harmless = narrowed.value is keys.value and len(objects.witnesses) == 1
+        if count == _ENDLESS or (harmless and count > len(objects.values)):
             yield narrowed
         elif count > _MOST_LISTED:
             raise UnsupportedError(
                 f"a negated patternProperties, additionalProperties or propertyNames needs one of "
-                f"{count:,} keys; allow at most {_MOST_LISTED} or endlessly many, or use anyOf",
+                f"{count:,} keys; allow at most {_MOST_LISTED} or over a million, or use anyOf",
                 node.place(),
             )
         elif count:
-            texts = self.lexeme(narrowed.names).texts(count, self._limits)
+            texts = self.lexeme(narrowed.names).texts(count, self._document.limits)
             if unlisted := [key for key in texts if key not in objects.values]:
                 raise _FewKeys(unlisted)
 

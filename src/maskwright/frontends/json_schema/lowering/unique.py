@@ -155,9 +155,8 @@ class ValueCounter:
         return [Count(sum(count.least for count in counts), all(count.exact for count in counts))]
 
     def _count_strings(self, strings: Strings) -> Count:
-        self._document.spend(100)
         lexeme = string_lexeme(enforceable(strings, self._document))
-        return Count(lexeme.count(MANY, self._document.limits), True)
+        return Count(self._document.count_texts(lexeme, MANY), True)
 
     def _count_arrays(self, arrays: Arrays) -> Count:
         if arrays.contains or arrays.repeating:
@@ -206,7 +205,7 @@ class ValueCounter:
                 lexeme = self._planner.lexeme(keys.names)
                 if (
                     self.count(keys.value).least
-                    and lexeme.count(MANY, self._document.limits) == MANY
+                    and self._document.count_texts(lexeme, MANY) == MANY
                 ):
                     return Count(MANY)
         optional = [
@@ -214,10 +213,12 @@ class ValueCounter:
             for key, value in objects.values.items()
             if key not in objects.required and key not in tied
         ]
-        self._document.spend(len(optional) * min(room, len(optional)) // 4)
         # How many ways there are to add 0, 1, 2... optional keys.
         ways = [1]
         for count in optional:
+            if base * sum(ways[missing:]) >= MANY:
+                break
+            self._document.spend(len(ways) // 2)
             pairs = zip([*ways, 0], [0, *ways], strict=True)
             ways = [min(same + fewer * count.least, MANY) for same, fewer in pairs][: room + 1]
         exact = not tied and not frame.classes and all(each.exact for each in required + optional)
