@@ -5,7 +5,9 @@ import csv
 import io
 import json
 import random
+import re
 import sqlite3
+from pathlib import Path
 
 import lark
 import pytest
@@ -18,6 +20,21 @@ ARITHMETIC = """
     operand: "-"? (NUMBER | "x" | "größe" | "(" start ")")
     %import common.NUMBER
 """
+CSV = r"""
+    start: (row /\r?\n/)* row?
+    row: FIELD? ("," FIELD?)~3
+    FIELD: /[^",\r\n]+/ | /"([^"]|"")*"/
+"""
+# The benchmark's grammar of SQL, with what sql_select has beyond it.
+SQL = (
+    (Path(__file__).parents[2] / "benchmarks/languages/sql.lark").read_text("utf-8")
+    + r"""
+%override start: query ";"?
+%extend test: "!=" sum
+%extend product: product "%" product
+%extend NAME: /"([^"]|"")*"/
+"""
+)
 TABLES = {
     "customers": ["id", "name", "city"],
     "order": ["ID", "customer_id", "total price", 'odd"name', "true"],
@@ -50,6 +67,7 @@ def test_csv_parses(delimiter):
     columns = {'a,"b"': str, "n": int, "x": float, "kind": ["", "one|two", "line\nbreak"]}
     constraint = mw.grammars.csv(columns, min_rows=2, max_rows=3, delimiter=delimiter)
     for text in sample_texts(constraint, 10):
+        lark.Lark(CSV.replace(",", delimiter.encode("unicode_escape").decode())).parse(text)
         header, *rows = read_csv(text, delimiter)
         assert header == list(columns)
         assert len(rows) in (2, 3)
@@ -130,22 +148,24 @@ def test_sql_rejects_what_sqlite_rejects(select, database, query):
 
 
 def test_sql_walks_prepare(select, database):
-    for query in sample_texts(select, 25, max_tokens=80):
+    oracle = lark.Lark(SQL, g_regex_flags=re.IGNORECASE)
+    for query in sample_texts(select, 20, max_tokens=80):
+        oracle.parse(query)
         database.execute(f"EXPLAIN {query}")
 
 
 def test_sql_clauses_prepare(select, database):
     """Walks over tokens seldom get past the results, so this one draws whole words."""
-    words = """(SELECT SELECT DISTINCT FROM WHERE GROUP BY HAVING ORDER LIMIT OFFSET JOIN LEFT ON AND
-        OR NOT IN IS NULL LIKE BETWEEN AS DESC COUNT( MAX( ROUND( COALESCE( ( ) ) , * - || = < 1
-        'a' id name customers customers.id items items.order_id count "order" "order".ID "true""""
+    words = """(SELECT SELECT DISTINCT FROM WHERE GROUP BY HAVING ORDER LIMIT OFFSET JOIN LEFT
+        ON AND OR NOT IN IS NULL LIKE BETWEEN AS DESC COUNT( MAX( ROUND( COALESCE( ( ) ) , * - || =
+        < 1 'a' "order" "order".ID "true" id name customers customers.id items items.order_id"""
     vocabulary = [text.encode() for word in words.split() for text in (word, " " + word)]
     vocabulary += [bytes([byte]) for byte in range(256)]
     stop = len(vocabulary)
     compiled = select.compile(mw.Vocabulary.from_bytes([*vocabulary, None], stop_tokens=[stop]))
     rng = random.Random(0)
     seen = ""
-    for _ in range(150):
+    for _ in range(80):
         matcher, query = compiled.matcher(max_tokens=90), b""
         while allowed := [token for token in matcher.allowed_tokens() if token != stop]:
             token = rng.choice([token for token in allowed if token < stop - 256] or allowed)

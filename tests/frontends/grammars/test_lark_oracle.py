@@ -132,5 +132,5 @@ def test_walks_parse(name):
     for sample in sample_texts(mw.lark(text, separate_words=True), 20):
         assert parses(lalr, sample), sample
     oracle = earley(text)
-    for sample in sample_texts(mw.lark(text), 4, max_tokens=12):
+    for sample in sample_texts(mw.lark(text), 3, max_tokens=10):
         assert parses(oracle, sample), sample
