@@ -1,0 +1,93 @@
+"""Runs every target in a process of its own, and saves each input that fails.
+
+An input is written to its file before it runs, so that a crash or a hang leaves it behind too.
+"""
+
+import argparse
+import faulthandler
+import itertools
+import json
+import multiprocessing
+import random
+import signal
+import sys
+import time
+import traceback
+from pathlib import Path
+
+from maskwright import _core
+
+from .execution import execute
+from .targets import TARGETS
+
+FINDINGS = Path("build/findings")
+_SHORT_RUN = 600
+_HANG_SECONDS = 60
+
+
+def fuzz(target, seed, minutes):
+    """Ends the process, with status 1 if anything was found. Each kind of fault is shown once."""
+    faulthandler.register(signal.SIGPROF, chain=True)
+    rng = random.Random(f"{target} {seed}")
+    deadline = time.monotonic() + 60 * (minutes or 0)
+    running = _running(target, seed)
+    faults, matched = set(), 0
+    for count in itertools.count(1):
+        source, options = TARGETS[target].draw(rng)
+        saved = json.dumps([target, source, options, rng.getrandbits(32)])
+        running.write_text(saved)
+        signal.setitimer(signal.ITIMER_PROF, _HANG_SECONDS)
+        try:
+            matched += execute(*json.loads(saved))
+        except Exception as error:
+            frame = traceback.extract_tb(error.__traceback__)[-1]
+            if (place := (frame.filename, frame.lineno)) not in faults:
+                faults.add(place)
+                path = running.rename(FINDINGS / f"{target}-{seed}-{count}.json")
+                print(f"{''.join(traceback.format_exception(error))}saved as {path}\n", flush=True)
+        if time.monotonic() > deadline if minutes else count == _SHORT_RUN:
+            break
+    running.unlink(missing_ok=True)
+    print(
+        f"{target}: {count:,} executions, {matched:,} reached a matcher, "
+        f"{time.process_time():.0f} s of CPU, {len(faults)} findings"
+    )
+    sys.exit(bool(faults))
+
+
+def _running(target, seed):
+    return FINDINGS / f"{target}-{seed}-last.json"
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="fuzz/run", description=__doc__.splitlines()[0])
+    parser.add_argument("--minutes", type=float, help=f"instead of {_SHORT_RUN} inputs a target")
+    parser.add_argument("--seed", type=int, help="default: 0, or a random one with --minutes")
+    parser.add_argument("--targets", nargs="+", choices=TARGETS, default=list(TARGETS))
+    parser.add_argument("--replay", type=Path, metavar="FILE", help="run one saved input")
+    arguments = parser.parse_args()
+    if arguments.replay:
+        execute(*json.loads(arguments.replay.read_text()))
+        return 0
+
+    seed = arguments.seed
+    if seed is None:
+        seed = random.randrange(10**9) if arguments.minutes else 0
+    print(f"seed {seed}, core {_core.__file__}", flush=True)
+    FINDINGS.mkdir(parents=True, exist_ok=True)
+    context = multiprocessing.get_context("fork")
+    workers = {
+        target: context.Process(target=fuzz, args=(target, seed, arguments.minutes))
+        for target in arguments.targets
+    }
+    for worker in workers.values():
+        worker.start()
+    for target, worker in workers.items():
+        worker.join()
+        if (last := _running(target, seed)).exists():
+            print(f"{target}: crashed or hung, with status {worker.exitcode}, on {last}")
+    return any(worker.exitcode for worker in workers.values())
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,186 @@
+"""Each limit trips under its own name, and a matcher that hits one fails alone."""
+
+import dataclasses
+import pickle
+import random
+from functools import cache
+
+import numpy as np
+import pytest
+from robustness.inputs import INTEGER, STRING, fields, names, nested
+from support.tokenizers import load_vocabulary
+from support.walks import mask_of, pick_token
+
+import maskwright as mw
+from maskwright import _core
+
+_A = {"type": "const_string", "value": "a"}
+_WORDS = names(300)
+
+
+PAST_A_LIMIT = [
+    ("source_size", 100, mw.choice, _WORDS),
+    ("source_size", 100, mw.regex, "a" * 101),
+    ("source_size", 100, mw.json_schema, '{"const": "' + "a" * 100 + '"}'),
+    ("source_size", 100, mw.json_schema, {"pattern": "a" * 101}),
+    ("source_size", 100, mw.gbnf, 'root ::= "' + "a" * 100 + '"'),
+    ("source_size", 100, mw.lark, 'start: "' + "a" * 100 + '"'),
+    ("source_size", 100, mw.structural_tag, '{"type": "const_string", "value": "a"}'.ljust(101)),
+    ("source_size", 100, mw.sequence, "a" * 101),
+    ("nesting", 5, mw.regex, "(" * 8 + "a" + ")" * 8),
+    ("nesting", 5, mw.json_schema, nested(lambda inner: {"items": inner}, INTEGER, 8)),
+    ("nesting", 5, mw.gbnf, "root ::= " + "(" * 8 + '"a"' + ")" * 8),
+    ("nesting", 5, mw.lark, "start: " + "(" * 8 + '"a"' + ' "b")' * 8),
+    ("nesting", 5, mw.from_type, nested(lambda inner: list[inner], int, 8)),
+    ("nesting", 5, mw.sequence, nested(mw.sequence, "a", 8)),
+    ("nesting", 5, mw.structural_tag, nested(lambda x: {"type": "plus", "content": x}, _A, 8)),
+    ("grammar_size", 100, mw.regex, "|".join(f"{word}[a-c]+" for word in _WORDS)),
+    ("grammar_size", 100, mw.json_schema, {"prefixItems": [{"const": w} for w in _WORDS]}),
+    ("grammar_size", 100, mw.gbnf, "root ::= " + "|".join(f'"{w}" root?' for w in _WORDS)),
+    ("grammar_size", 100, mw.lark, "start: " + "|".join(f'"{w}" start?' for w in _WORDS)),
+    ("grammar_size", 100, mw.structural_tag, {"type": "or", "elements": [_A] * 200}),
+    ("automaton_states", 100, mw.regex, "(?=[ab]*a[ab]{9}$)[ab]*b[ab]{9}|c"),
+    ("compile_work", 1000, mw.regex, "(?=[ab]*a[ab]{9}$)[ab]*b[ab]{9}|c"),
+    ("compile_work", 100, mw.json_schema, fields(500)),
+    ("mask_work", 100, mw.regex, "[a-m]+( [n-z]+)*"),
+    ("mask_work", 10, mw.json_schema, STRING),
+]
+
+
+@pytest.mark.parametrize(
+    ("limit", "value", "make", "source"),
+    PAST_A_LIMIT,
+    ids=[f"{limit}-{make.__name__}" for limit, _, make, _ in PAST_A_LIMIT],
+)
+def test_a_limit_trips_under_its_name_and_the_default_does_not(limit, value, make, source):
+    def first_mask(limits):
+        return (
+            make(source, limits=limits).compile(load_vocabulary("gpt2")).matcher().allowed_tokens()
+        )
+
+    _core.clear_cache()
+    with pytest.raises(mw.LimitError, match=f"Limits.{limit}") as caught:
+        first_mask(mw.Limits(**{limit: value}))
+    assert pickle.loads(pickle.dumps(caught.value)).limit == limit
+    assert first_mask(mw.Limits())
+
+
+def test_every_limit_is_tried():
+    tried = {limit for limit, *_ in PAST_A_LIMIT} | {"cache_bytes"}
+    assert tried == {field.name for field in dataclasses.fields(mw.Limits)}
+
+
+@pytest.mark.parametrize("value", [0, -1, 1.5, "1", None, True, 2**62])
+def test_a_limit_is_a_positive_integer(value):
+    with pytest.raises(mw.UsageError, match=r"Limits\.nesting"):
+        mw.Limits(nesting=value)
+
+
+@pytest.mark.parametrize(
+    ("make", "source"), {make: source for _, _, make, source in PAST_A_LIMIT}.items()
+)
+@pytest.mark.parametrize("limits", [None, {"nesting": 5}])
+def test_limits_of_the_wrong_type_are_refused(make, source, limits):
+    with pytest.raises(mw.UsageError, match="Limits"):
+        make(source, limits=limits)
+
+
+def test_the_cache_keeps_to_its_budget_and_masks_do_not_change():
+    vocabulary = load_vocabulary("gpt2")
+
+    def run(limits):
+        _core.clear_cache()
+        masks, peak = [], 0
+        for length in range(1, 200):
+            compiled = mw.regex(f"[a-z]{{{length}}}!", limits=limits).compile(vocabulary)
+            masks.append(compiled.matcher().allowed_tokens())
+            peak = max(peak, _core.cache_bytes())
+        return masks, peak
+
+    masks, unbounded = run(mw.Limits())
+    budget = unbounded // 10
+    small_masks, peak = run(mw.Limits(cache_bytes=budget))
+    assert small_masks == masks
+    # The cache is trimmed at each compile, so one pattern's growth may lie on top.
+    assert peak < 2 * budget
+
+
+STARVABLE = {
+    "regex": lambda limits: mw.regex(r".*[aeiou].{12}", limits=limits),
+    "schema": lambda limits: mw.json_schema(
+        {"type": "array", "items": {"pattern": "a.{3}b"}, "uniqueItems": True, "minItems": 3},
+        limits=limits,
+    ),
+    "grammar": lambda limits: mw.gbnf('root ::= root root | [a-z ] | "(" root ")"', limits=limits),
+}
+
+
+@cache
+def true_walk(name, max_tokens):
+    """Pairs of a mask and the token that was picked from it."""
+    vocabulary, rng = load_vocabulary("gpt2"), random.Random(0)
+    matcher = STARVABLE[name](mw.Limits()).compile(vocabulary).matcher(max_tokens=max_tokens)
+    steps = []
+    for _ in range(10):
+        mask = mask_of(matcher, vocabulary)
+        steps.append((mask, pick_token(mask, vocabulary, rng)))
+        assert matcher.accept(steps[-1][1])
+    return steps
+
+
+@pytest.mark.parametrize("max_tokens", [None, 30])
+@pytest.mark.parametrize("name", STARVABLE)
+def test_a_starved_matcher_gives_the_true_mask_or_an_error_and_harms_no_other(name, max_tokens):
+    vocabulary, steps = load_vocabulary("gpt2"), true_walk(name, max_tokens)
+    bitmask = mw.allocate_bitmask(1, vocabulary.size)
+    _core.clear_cache()
+    failures = 0
+    for work in (10, 100, 1000, 10**4, 10**5, mw.Limits().mask_work):
+        compiled = STARVABLE[name](mw.Limits(mask_work=work)).compile(vocabulary)
+        matcher = compiled.matcher(max_tokens=max_tokens)
+        failed = False
+        for index, (mask, token) in enumerate(steps):
+            try:
+                matcher.fill_bitmask(bitmask)
+                assert np.array_equal(mask_of(matcher, vocabulary), mask)
+            except mw.LimitError:
+                failed = True
+                assert not bitmask.any(), "a failed row must allow nothing"
+            try:
+                assert matcher.accept(token)
+            except mw.LimitError:
+                failed = True
+                assert len(matcher._tokens()) == index
+                break
+        failures += failed
+    assert failures
+    assert not failed
+
+
+def test_one_failure_in_a_batch_leaves_the_other_rows_right():
+    vocabulary = load_vocabulary("gpt2")
+    _core.clear_cache()
+    starved = mw.regex("[b-y]+ [a-c]", limits=mw.Limits(mask_work=10)).compile(vocabulary).matcher()
+    healthy = mw.JSON.compile(vocabulary).matcher()
+    bitmask, expected = (mw.allocate_bitmask(3, vocabulary.size) for _ in range(2))
+    with pytest.raises(mw.LimitError, match="mask_work"):
+        mw.fill_bitmasks([healthy, starved, healthy.fork()], bitmask)
+    healthy.fill_bitmask(expected, 0)
+    healthy.fill_bitmask(expected, 2)
+    expected[1] = 0
+    assert np.array_equal(bitmask, expected)
+
+
+def test_states_are_counted_for_each_matcher():
+    vocabulary = load_vocabulary("gpt2")
+    letters = [vocabulary._tokens.index(letter) for letter in (b"a", b"b")]
+    compiled = mw.regex("[ab]*a[ab]{40}", limits=mw.Limits(automaton_states=1000)).compile(
+        vocabulary
+    )
+    tokens = random.Random(0).choices(letters, k=5000)
+    _core.clear_cache()
+    greedy = compiled.matcher()
+    with pytest.raises(mw.LimitError, match="automaton_states"):
+        greedy.accept_all(tokens)
+    assert greedy._tokens() == []
+    assert compiled.matcher().accept_all(tokens[-50:])
