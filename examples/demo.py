@@ -22,9 +22,9 @@ class Diary(BaseModel):
 sys.stdout.reconfigure(encoding="utf-8")
 model = mw.load("HuggingFaceTB/SmolLM2-135M-Instruct")
 
-prompt = "我今天很开心！ Give my mood (心情) and a score (分数) from 1 to 10, as JSON."
+prompt = "Write this as JSON. 心情: 开心, 分数: 9"
 result = model.run(prompt, Diary)
 print(f"> {prompt}\n{result.text}\n{result.value!r}\n")
 
-prompt = "Which pet says meow? Answer with an emoji."
+prompt = "My cat 🐈 says meow. Which emoji is my pet?"
 print(f"> {prompt}\n{model.generate(prompt, mw.choice(['🐈', '🐕', '🐟']))}")

@@ -112,6 +112,13 @@ def test_the_constraint_wins_over_earlier_processors():
     assert generate(processor, PROMPTS, **options) == ["1111"] * 2
 
 
+def test_logits_may_be_narrower_than_the_tokenizer_and_in_half_precision():
+    seven = load_tokenizer("smollm2").convert_tokens_to_ids("7")
+    scores = torch.zeros(1, 49_000, dtype=torch.bfloat16)
+    masked = processor_for(mw.regex("7|88"), max_tokens=1)(torch.tensor([[5]]), scores)
+    assert masked[0].isfinite().nonzero().flatten().tolist() == [seven]
+
+
 def test_the_raw_logits_are_left_alone():
     scores = torch.zeros(1, 49_159)
     processor_for(int)(torch.tensor([[5]]), scores)

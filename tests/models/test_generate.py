@@ -167,7 +167,7 @@ def test_a_stream_gives_whole_characters_as_they_come():
 
 def test_forced_tokens_are_fed_in_one_pass():
     model, text = tiny_model("smollm2"), "The number that you asked me about is "
-    output = mw.regex(text + r"[0-9], and that is all there is to say")
+    output = mw.regex(text + r"[0-9], and the other one is [0-9], and that is all")
     with PassCounter(tiny_network("smollm2")) as passes:
         result = model.run("Go", output)
     assert result.tokens == load_tokenizer("smollm2").encode(result.text)

@@ -42,7 +42,13 @@ def test_the_figures_agree_with_a_plain_computation():
         assert [share for _, share in step.wanted] == pytest.approx(wanted, 1e-3)
         matcher.accept(step.token)
     assert any(step.wanted for step in trace.steps)
-    assert "".join(step.text for step in trace.steps if step.forced) == " is the number of"
+    assert [step.text for step in trace.steps if step.forced] == [
+        " is",
+        " the",
+        " number",
+        " of",
+        "<|endoftext|>",
+    ]
     assert [place for place, step in enumerate(trace.steps) if step.budget_driven] == [69]
 
 

@@ -84,13 +84,6 @@ class Answer:
         else:
             self.is_cut_off = True
 
-    def write_forced(self) -> None:
-        if self.matcher is None or not self._options.force_tokens or self.is_over:
-            return
-        for token in self.matcher.forced_tokens():
-            self.forced_places.add(len(self.tokens))
-            self.write(token)
-
     def fork(self) -> Answer:
         twin = copy.copy(self)
         twin.matcher = None if self.matcher is None else self.matcher.fork()

@@ -25,8 +25,8 @@ def decode(
         for position, answer in enumerate(answers, first_position)
     ]
     session = backend.start([answer.prompt_tokens for answer in answers])
-    for answer in answers:
-        answer.write_forced()
+    for row in rows:
+        row.write_forced()
     fed = 0
     while True:
         yield
@@ -42,4 +42,4 @@ def decode(
         for row, row_logits in zip(rows, logits, strict=True):
             if len(row.answer.tokens) == fed:
                 row.write_next(row_logits)
-                row.answer.write_forced()
+                row.write_forced()

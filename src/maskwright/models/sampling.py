@@ -16,6 +16,7 @@ from ..errors import OutputError
 from .answer import Answer
 from .backend import Logits
 from .options import Options
+from .probability import allowed_flags
 
 # Most distributions have their nucleus among this many tokens, which saves sorting the rest.
 _LIKELY_NUCLEUS = 512
@@ -44,6 +45,23 @@ class Sampler:
             matcher.fill_bitmask(self._bitmask)
             token = self._pick_allowed(logits)
         answer.write(token)
+
+    def write_forced(self) -> None:
+        """Writes the text that must come next, and ends the answer if nothing can follow."""
+        answer, matcher = self.answer, self.answer.matcher
+        if matcher is None or not self._options.force_tokens or answer.is_over:
+            return
+        for token in matcher.forced_tokens():
+            self._force(token)
+        if not answer.is_over and matcher.is_complete():
+            matcher._fill_without_budget(self._bitmask)
+            stops = answer.vocabulary.stop_tokens
+            if np.count_nonzero(allowed_flags(self._bitmask, answer.vocabulary.size)) == len(stops):
+                self._force(stops[0])
+
+    def _force(self, token: int) -> None:
+        self.answer.forced_places.add(len(self.answer.tokens))
+        self.answer.write(token)
 
     def _pick_allowed(self, logits: Logits) -> int:
         apply_bitmask(logits, self._bitmask)

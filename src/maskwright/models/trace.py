@@ -71,6 +71,10 @@ def trace_answer(answer: Answer, backend: Backend) -> Trace:
     steps = []
     replay = _logits_before_each(tokens, answer.prompt_tokens, backend)
     for place, (token, logits) in enumerate(zip(tokens, replay, strict=False)):
+        if place == len(answer.tokens) and place in answer.forced_places:
+            # Any stop token would have done, so show the one that the model would use.
+            token = max(vocabulary.stop_tokens, key=logits.item)
+            labels[place:] = token_labels([token], vocabulary)
         if matcher is not None:
             matcher.fill_bitmask(bitmask)
             matcher.accept(token)

@@ -19,15 +19,17 @@ _STYLE = """
 .mw-trace{font:14px/1.5 system-ui,sans-serif;color:#1f2328;background:#fff;padding:16px;
  max-width:860px;margin:auto;text-align:left}
 .mw-trace p{margin:8px 0;color:#57606a}
-.mw-trace .mw-answer{line-height:2.1;font-size:16px;overflow-wrap:anywhere}
+.mw-trace .mw-answer{line-height:2.1;font-size:16px}
 .mw-trace .mw-token{font-family:ui-monospace,monospace;white-space:pre-wrap;unicode-bidi:isolate;
- color:#1f2328;padding:2px 1px;margin-right:2px;border-radius:3px;box-shadow:0 0 0 1px #d0d7de}
+ display:inline-block;line-height:1.4;overflow-wrap:anywhere;color:#1f2328;padding:0 2px;
+ margin-right:3px;border-radius:3px;box-shadow:0 0 0 1px #d0d7de}
 .mw-trace .mw-forced{border-bottom:3px dotted #57606a}
 .mw-trace .mw-budget{border-bottom:3px solid #0550ae}
 .mw-trace .mw-table{overflow-x:auto}
 .mw-trace table{border-collapse:collapse;width:100%;margin-top:12px;font-size:inherit}
 .mw-trace th,.mw-trace td{padding:4px 10px;border-bottom:1px solid #d8dee4;text-align:left;
  color:#1f2328;background:#fff;white-space:nowrap}
+.mw-trace td:first-child .mw-token{white-space:pre}
 .mw-trace td:last-child{white-space:normal}
 .mw-trace .mw-number{text-align:right;font-variant-numeric:tabular-nums}
 .mw-trace .mw-bar{display:inline-block;width:80px;height:8px;margin-left:8px;background:#eaeef2}
