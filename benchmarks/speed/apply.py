@@ -58,7 +58,7 @@ def _xgrammar_call(logits, bitmask, float_type):
     from xgrammar.base import _core
 
     return partial(
-        _core.kernels.apply_token_bitmask_indensity_cpu,
+        _core.kernels.apply_token_bitmask_inplace_cpu,
         logits.data_ptr(),
         tuple(logits.shape),
         logits.stride(),
