@@ -295,6 +295,13 @@ def test_refusals_name_the_cause(annotation, message):
         mw.from_type(annotation)
 
 
+def test_what_strict_mode_would_refuse_is_reported():
+    doubled = bounded(str, pattern=re.compile(r"(a)\1"))
+    with pytest.raises(mw.UnsupportedError):
+        mw.from_type(doubled)
+    assert len(mw.from_type(doubled, strict=False).skipped) == 1
+
+
 def test_huge_types_meet_a_limit():
     deep = wide = int
     for _ in range(5000):

@@ -79,7 +79,7 @@ def random_format(rng, depth):
             "type": "dispatch",
             "rules": [["ab", inner()], [rng.choice(["aa", "bc", "ca"]), inner()]],
             "loop": rng.random() < 0.5,
-            "excludes": rng.choice([[], ["cc"], ["ba"]]),
+            "excludes": rng.choice([[], ["cc"], ["ba"], ["c"]]),
         },
     ]
     return rng.choice(branches if depth and rng.random() < 0.8 else leaves)()
@@ -306,6 +306,11 @@ def test_hostile_tags_meet_a_limit():
     for _ in range(60):
         doubling = {"type": "sequence", "elements": [doubling, doubling]}
     long_trigger = {"type": "dispatch", "rules": [["a" * 100_000, ANY]]}
+    for part in (schema({"enum": list(map(str, range(5000)))}), {"type": "regex", "pattern": "a"}):
+        with pytest.raises(mw.LimitError, match="grammar_size"):
+            mw.structural_tag(
+                whole({"type": "or", "elements": [part] * 100}), limits=mw.Limits(grammar_size=9000)
+            )
     for spec in (whole(circle), whole(doubling), whole(long_trigger), "[" * 50_000):
         with pytest.raises(mw.LimitError):
             mw.structural_tag(spec)

@@ -37,7 +37,7 @@ def early_endings(
 ) -> dict[str, frozenset[str]]:
     """For each trigger, the endings after which a part of it would complete one of the markers."""
     work = sum(len(text) ** 2 for text in (*triggers, *markers))
-    check_work(work, limits)
+    _check_work(work, limits)
     beginnings: dict[str, list[str]] = {}
     for marker in set(markers):
         for cut in range(1, len(marker)):
@@ -50,7 +50,7 @@ def early_endings(
             for ending in beginnings.get(trigger[:cut], ())
         ]
         work += sum(map(len, found))
-        check_work(work, limits)
+        _check_work(work, limits)
         endings[trigger] = frozenset(found)
     return endings
 
@@ -69,9 +69,7 @@ def text_before(builder: Builder, marker: str, max_tokens: int | None) -> Symbol
     return builder.lexeme(pattern(without([marker])), min(max_tokens, UNBOUNDED))
 
 
-def check_work(
-    work: int, limits: Limits, cause: str = "the markers are too long, or overlap too much"
-) -> None:
+def _check_work(work: int, limits: Limits) -> None:
     # A step in Python costs many of the core's.
     if work > limits.compile_work // 4:
-        raise LimitError("compile_work", cause)
+        raise LimitError("compile_work", "the markers are too long, or overlap too much")

@@ -8,18 +8,16 @@ from typing import TYPE_CHECKING, Any
 
 from ...constraint import Constraint
 from ...errors import OutputError
-from ...ir.program import Program
 from ...limits import DEFAULT_LIMITS, Limits
-from ..json_schema import lower_schema
+from ..json_schema.constraint import JsonSchema, _lower
+from ..json_schema.options import check_options
 
 if TYPE_CHECKING:
     from pydantic import TypeAdapter
 
 
-class TypeConstraint(Constraint):
-    def __init__(self, program: Program, limits: Limits, annotation: Any) -> None:
-        self._annotation = annotation
-        super().__init__(program, limits)
+class TypeConstraint(JsonSchema):
+    _annotation: Any
 
     @cached_property
     def _adapter(self) -> TypeAdapter[Any]:
@@ -50,24 +48,17 @@ def from_type(
     resources: Mapping[str, Any] | None = None,
     strict: bool = True,
     limits: Limits = DEFAULT_LIMITS,
-) -> Constraint:
+) -> JsonSchema:
     """JSON that Pydantic loads as this type. The options are those of `json_schema`."""
     from .adapter import make_adapter
     from .schema import loadable_schema
 
-    adapter = make_adapter(annotation, limits)
-    program = lower_schema(
-        loadable_schema(adapter),
-        finite_floats=True,
-        key_order=key_order,
-        extra_keys=extra_keys,
-        whitespace=whitespace,
-        formats=formats,
-        resources=resources,
-        strict=strict,
-        limits=limits,
+    options = check_options(
+        None, key_order, extra_keys, whitespace, formats, resources, strict, True, limits
     )
-    constraint = TypeConstraint(program, limits, annotation)
+    adapter = make_adapter(annotation, limits)
+    constraint = TypeConstraint(*_lower(loadable_schema(adapter), options))
+    constraint._annotation = annotation
     constraint._adapter = adapter
     return constraint
 

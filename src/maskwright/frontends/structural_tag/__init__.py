@@ -10,9 +10,10 @@ from ...constraint import Constraint
 from ...errors import ConstraintError, LimitError
 from ...ir.program import Builder
 from ...limits import DEFAULT_LIMITS, Limits, check_source_size
+from ..combinators.allowance import Allowance
 from ..combinators.composite import Composite
 from .lowering import Lowering
-from .node import Allowance, Node
+from .node import Node
 
 
 def structural_tag(
@@ -26,10 +27,10 @@ def structural_tag(
 
     The tag is a dict, JSON text or one of XGrammar's objects, in the present or the older form.
     """
-    builder = Builder(limits)
-    lowering = Lowering(builder, {"extra_keys": extra_keys, "whitespace": whitespace})
+    allowance, builder = Allowance(limits), Builder(limits)
+    lowering = Lowering(builder, allowance, {"extra_keys": extra_keys, "whitespace": whitespace})
     try:
-        start = lowering.root(Node(_load(spec, limits), "#", 0, Allowance(limits)))
+        start = lowering.root(Node(_load(spec, limits), "#", 0, allowance))
     except RecursionError:
         raise LimitError("nesting", "the tag is nested too deeply") from None
     return Composite(builder.finish(start), limits)

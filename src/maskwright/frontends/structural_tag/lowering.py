@@ -9,6 +9,7 @@ from __future__ import annotations
 import re
 from bisect import bisect
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from ...errors import ConstraintError, UnsupportedError
@@ -16,6 +17,7 @@ from ...ir.expr import UNBOUNDED
 from ...ir.lexeme import Lexeme, pattern
 from ...ir.program import EPSILON, Builder, Edge, Symbol
 from ..combinators import separated
+from ..combinators.allowance import Allowance
 from ..combinators.composite import errors_within
 from ..combinators.free_text import early_endings, without
 from ..gbnf import gbnf
@@ -26,6 +28,8 @@ from .styles import lower_styled
 
 Token = int | str
 _GRAMMARS = {"ebnf": gbnf, "lark": lark}
+_STEPS_PER_RULE = 100
+"""Comparing markers takes many small steps, which are paid for as rules."""
 _COUNTS = {"optional": (0, 1), "plus": (1, None), "star": (0, None)}
 
 
@@ -35,8 +39,11 @@ class Ends(NamedTuple):
 
 
 class Lowering:
-    def __init__(self, builder: Builder, json_options: Mapping[str, Any]) -> None:
+    def __init__(
+        self, builder: Builder, allowance: Allowance, json_options: Mapping[str, Any]
+    ) -> None:
         self._builder = builder
+        self._allowance = allowance
         self._limits = builder.limits
         self._json_options = json_options
         self._kinds: dict[str, Callable[[Node, Ends], Symbol]] = {
@@ -120,7 +127,7 @@ class Lowering:
     def _regex(self, node: Node, _: Ends) -> Symbol:
         source = node.get("pattern", str)
         with errors_within(f"{node.place}/pattern"):
-            expr = python_expr(source, self._limits, flags=re.ASCII | re.DOTALL)
+            expr = self._allowance.grant(partial(python_expr, source, flags=re.ASCII | re.DOTALL))
         return self._builder.lexeme(pattern(expr))
 
     def _grammar(self, node: Node, _: Ends) -> Symbol:
@@ -128,7 +135,9 @@ class Lowering:
         if syntax not in _GRAMMARS:
             raise UnsupportedError(f"the syntax {syntax!r} is neither ebnf nor lark", node.place)
         with errors_within(f"{node.place}/grammar"):
-            return self._builder.embed(_GRAMMARS[syntax](source, limits=self._limits)._program)
+            grammar = self._allowance.grant(lambda limits: _GRAMMARS[syntax](source, limits=limits))
+        self._allowance.keep(grammar._program)
+        return self._builder.embed(grammar._program)
 
     def _json(self, node: Node, field: str, style: str) -> Symbol:
         # SGLang sends null for a tool that has no parameters.
@@ -138,7 +147,14 @@ class Lowering:
         most_blanks = node.count("max_whitespace_cnt")
         with errors_within(f"{node.place}/{field}"):
             return lower_styled(
-                self._builder, schema, style, any_order, most_blanks, excludes, self._json_options
+                self._builder,
+                self._allowance,
+                schema,
+                style,
+                any_order,
+                most_blanks,
+                excludes,
+                self._json_options,
             )
 
     def _repeat(self, node: Node, ends: Ends) -> Symbol:
@@ -220,10 +236,15 @@ class Lowering:
     ) -> Symbol:
         """Free text, in which each trigger leads into a branch that begins with it."""
         markers = [*triggers, *excludes]
+        self._allowance.spend(sum(len(text) ** 2 for text in markers) // _STEPS_PER_RULE)
         endings = early_endings(triggers, markers, self._limits)
         states = {frozenset[str](): 2}
         edges: list[Edge] = []
+        self._allowance.spend(len(triggers) * len(excludes) // _STEPS_PER_RULE)
+        barred = {trigger for trigger in triggers if any(text in trigger for text in excludes)}
         for trigger, symbol in branches:
+            if trigger in barred:
+                continue
             state = states.setdefault(endings[trigger], len(states) + 2)
             edges.append((state, symbol, 0 if loop else 1, False))
         for avoided, state in states.items():

@@ -8,7 +8,7 @@ from typing import Any
 
 from ...errors import ConstraintError, LimitError, UnsupportedError
 from ...ir.expr import MAX_COUNT
-from ...limits import Limits, check_source_size
+from ..combinators.allowance import Allowance
 
 _REQUIRED: Any = object()
 _KIND_NAMES = {
@@ -18,23 +18,6 @@ _KIND_NAMES = {
     list: "a list",
     dict: "an object",
 }
-
-
-class Allowance:
-    """What a whole tag has used. A dict may hold one value many times, so each use counts."""
-
-    def __init__(self, limits: Limits) -> None:
-        self.limits = limits
-        self._values = 0
-        self._characters = 0
-
-    def spend(self, value: object) -> None:
-        self._values += 1
-        if self._values > self.limits.grammar_size:
-            raise LimitError("grammar_size", f"the tag has over {self._values - 1:,} values")
-        if isinstance(value, str):
-            self._characters += len(value)
-            check_source_size(self._characters, self.limits)
 
 
 class Node:
@@ -108,7 +91,7 @@ class Node:
     def copies(self, values: Iterable[object]) -> None:
         """Counts values that the grammar holds once more."""
         for value in values:
-            self._allowance.spend(value)
+            self._allowance.read(value)
 
     def finish(self) -> None:
         """Refuses a field that nothing has read, and which would therefore be ignored."""
@@ -119,7 +102,7 @@ class Node:
                 )
 
     def _check(self, value: Any, kinds: tuple[type, ...], place: str) -> Any:
-        self._allowance.spend(value)
+        self._allowance.read(value)
         kind = dict if isinstance(value, Mapping) else list if type(value) is tuple else type(value)
         if kind not in kinds:
             wanted = " or ".join(_KIND_NAMES[kind] for kind in kinds)

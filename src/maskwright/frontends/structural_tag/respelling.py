@@ -14,6 +14,7 @@ from ...errors import UnsupportedError
 from ...ir import expr
 from ...ir.lexeme import Lexeme, Spelling, pattern
 from ...ir.program import EPSILON, OBJECT, Builder, Edge, Program, Punctuation, Symbol
+from ..combinators.allowance import Allowance
 from ..combinators.free_text import without
 from ..json_schema import lower_schema
 from .json_program import (
@@ -38,9 +39,16 @@ _NO_OUTER_BREAK = expr.complement(
 
 class Respelling:
     def __init__(
-        self, builder: Builder, program: Program, notation: Notation, blanks: Lexeme, ordered: bool
+        self,
+        builder: Builder,
+        allowance: Allowance,
+        program: Program,
+        notation: Notation,
+        blanks: Lexeme,
+        ordered: bool,
     ) -> None:
         self._builder = builder
+        self._allowance = allowance
         self._program = program
         self._records = program.records
         self._offset = builder.embed(program) - program.start
@@ -96,6 +104,7 @@ class Respelling:
         steps = self._steps_in_order if self._ordered else self._steps_in_any_order
         moves, complete = steps(frame, listed)
         moves += [(step, member, step) for step in complete for member in unlisted]
+        self._allowance.spend(len(moves))
         after_comma: dict[Symbol, tuple[Symbol, Symbol]] = {EPSILON: (EPSILON, EPSILON)}
         for source, member, target in moves:
             if member not in after_comma:

@@ -8,10 +8,10 @@ from typing import Any
 
 from ...errors import UnsupportedError
 from ...ir import expr
-from ...ir.lexeme import Spelling, pattern
+from ...ir.lexeme import pattern
 from ...ir.program import LITERALS, OBJECT, RULE, Builder, Program, Punctuation, Record, Symbol
-from ..combinators.free_text import check_work, without
-from ..json_schema import lower_schema
+from ..combinators.allowance import Allowance
+from ..combinators.free_text import without
 from .json_program import narrowed, read_lexeme, read_rule, spelling_of
 from .notations import NOTATIONS
 from .respelling import Respelling
@@ -19,12 +19,14 @@ from .respelling import Respelling
 _BLANK = expr.chars((ord(char), ord(char)) for char in " \t\r\n")
 _USUAL_BLANKS = 16
 """Between the members of a notation, so that a model cannot write white space for ever."""
+_CHARACTERS_PER_RULE = 25
 _DISTINCT_COUNT = 3
 """Where a rule's numbers say how many distinct values fit."""
 
 
 def lower_styled(
     builder: Builder,
+    allowance: Allowance,
     schema: Any,
     style: str,
     any_order: bool,
@@ -38,33 +40,20 @@ def lower_styled(
         )
     options = {**json_options, "key_order": "any" if any_order else "schema"}
     if most_blanks is not None:
-        options["whitespace"] = "any"
+        options["whitespace"] = expr.repeat(_BLANK, 0, most_blanks)
     if style != "json":
         options["extra_keys"] = False
-    program = lower_schema(schema, limits=builder.limits, **options)
-    if most_blanks is not None:
-        program = _with_short_blanks(program, most_blanks)
+    program = allowance.schema(schema, **options)
     if excludes:
-        size = sum(len(texts) for _, _, _, texts in program.records) * sum(map(len, excludes))
-        check_work(size, builder.limits, "the schema and its excludes are too large together")
+        texts = sum(len(texts) for _, _, _, texts in program.records)
+        allowance.spend(texts * sum(map(len, excludes)) // _CHARACTERS_PER_RULE)
         program = _with_strings_excluded(program, excludes)
     if style == "json":
         return builder.embed(program)
     if most_blanks is None and options["whitespace"] != "any":
         most_blanks = _USUAL_BLANKS
     blanks = pattern(expr.repeat(_BLANK, 0, most_blanks))
-    return Respelling(builder, program, NOTATIONS[style], blanks, not any_order).lower()
-
-
-def _with_short_blanks(program: Program, most: int) -> Program:
-    """Each run of white space in JSON lies within one unquoted lexeme."""
-    too_long = expr.repeat(_BLANK, min(most + 1, expr.MAX_COUNT))
-    short = expr.complement(expr.concat(expr.ANY_TEXT, too_long, expr.ANY_TEXT))
-    records = [
-        _narrowed(record, Spelling.RAW, short) if spelling_of(record) == Spelling.RAW else record
-        for record in program.records
-    ]
-    return Program(records, program.start)
+    return Respelling(builder, allowance, program, NOTATIONS[style], blanks, not any_order).lower()
 
 
 def _with_strings_excluded(program: Program, excludes: Sequence[str]) -> Program:
@@ -78,7 +67,7 @@ def _with_strings_excluded(program: Program, excludes: Sequence[str]) -> Program
     def convert(record: Record) -> Record:
         kind, symbols, numbers, texts = record
         if spelling := spelling_of(record):
-            return _narrowed(record, spelling, clean)
+            return kind, symbols, numbers, (narrowed(read_lexeme(record), spelling, clean).code,)
         if kind == LITERALS:
             return kind, symbols, numbers, list(filter(is_clean, texts))
         if kind == OBJECT:
@@ -93,7 +82,3 @@ def _with_strings_excluded(program: Program, excludes: Sequence[str]) -> Program
         return kind, symbols, numbers, texts
 
     return Program([*map(convert, program.records), (LITERALS, (), (), ())], program.start)
-
-
-def _narrowed(record: Record, spelling: Spelling, allowed: expr.Expr) -> Record:
-    return *record[:3], (narrowed(read_lexeme(record), spelling, allowed).code,)

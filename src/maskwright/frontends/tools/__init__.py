@@ -10,9 +10,9 @@ from typing import Any
 from ...constraint import Constraint
 from ...errors import ConstraintError, OutputError, UnsatisfiableError
 from ...ir.program import Builder, Program, Symbol
-from ...limits import DEFAULT_LIMITS, Limits, check_source_size
+from ...limits import DEFAULT_LIMITS, Limits
+from ..combinators.allowance import Allowance
 from ..combinators.composite import Composite, errors_within
-from ..json_schema import lower_schema
 from .definitions import FunctionTool, Tool, read_tools
 from .formats import FORMATS, Format
 from .grammar import lower_calls
@@ -46,8 +46,8 @@ def tool_calls(
     """
     if not isinstance(format, str) or format not in FORMATS:
         raise ConstraintError(f"format must be one of {', '.join(FORMATS)}, not {format!r}")
-    by_name = read_tools(tools)
-    check_source_size(sum(map(len, by_name)), limits)
+    allowance = Allowance(limits)
+    by_name = read_tools(tools, allowance)
     if tool_choice == "none":
         by_name = {}
     elif tool_choice not in ("auto", "required"):
@@ -58,13 +58,12 @@ def tool_calls(
     arguments = {}
     for name, tool in by_name.items():
         with errors_within(tool.place):
-            program = lower_schema(
+            program = allowance.schema(
                 tool.schema(limits),
                 finite_floats=isinstance(tool, FunctionTool),
                 key_order=key_order,
                 extra_keys=extra_keys,
                 whitespace=whitespace,
-                limits=limits,
             )
         arguments[name] = builder.embed(program)
     form = FORMATS[format]

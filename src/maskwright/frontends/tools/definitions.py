@@ -11,6 +11,7 @@ from typing import Annotated, Any, get_type_hints
 
 from ...errors import ConstraintError, UnsupportedError
 from ...limits import Limits
+from ..combinators.allowance import Allowance
 
 _NO_PARAMETERS = {"type": "object", "additionalProperties": False}
 
@@ -53,12 +54,13 @@ class FunctionTool:
 Tool = DefinedTool | FunctionTool
 
 
-def read_tools(tools: object) -> dict[str, Tool]:
+def read_tools(tools: object, allowance: Allowance) -> dict[str, Tool]:
     if not isinstance(tools, list | tuple) or not tools:
         raise ConstraintError(f"give a list of one or more tools, not {reprlib.repr(tools)}")
     by_name: dict[str, Tool] = {}
     for index, source in enumerate(tools):
         tool = _read_tool(source, f"#/{index}")
+        allowance.read(tool.name)
         if not isinstance(tool.name, str) or not tool.name:
             raise ConstraintError("a tool needs a name", f"#/{index}")
         if by_name.setdefault(tool.name, tool) is not tool:
