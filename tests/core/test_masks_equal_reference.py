@@ -107,8 +107,8 @@ PERSON = {
     ("name", "schema", "text"),
     [
         ("gpt2", {"type": "array", "items": {"type": "string"}}, '["a'),
-        ("smollm2", PERSON, '{"name": "é'),
-        ("llama3", PERSON, '{"name": "abc'),
+        ("smollm2", PERSON, '{"name": "éa'),
+        ("llama3", PERSON, '{"name": "abcd'),
         ("llama3", PERSON, '{"name": "a", "age": 1'),
         (
             "qwen2",
@@ -117,7 +117,7 @@ PERSON = {
         ),
         ("phi-3", {"type": "object", "additionalProperties": {"type": "null"}}, '{"the": null, "'),
         ("mistral", {"type": "string", "pattern": "^[a-z ]{2,9}[0-9]$"}, '"a'),
-        ("t5", {"type": "string", "minLength": 3, "maxLength": 6}, '"'),
+        ("t5", {"type": "string", "minLength": 3, "maxLength": 4}, '"a'),
         ("xlm-r", {"type": "string", "pattern": "^[а-я]+$"}, '"'),
     ],
 )
@@ -157,3 +157,12 @@ def test_bytes_that_occur_only_inside_longer_tokens(seed):
         assert matcher.accept_all(start), (labels, tokens, start)
         expected = {path[len(start)] for path in paths if path[: len(start)] == start}
         assert matcher.allowed_tokens() == sorted(expected), (labels, tokens, start)
+
+
+def test_half_a_character_is_refused_if_only_its_own_token_can_finish_it():
+    tokens = [b"a", b"\xc3", b"\xa0", "é".encode(), None]
+    vocabulary = mw.Vocabulary.from_bytes(tokens, stop_tokens=[4])
+    for pattern, expected in [("é", [3]), ("[aé]", [0, 3]), ("[àé]", [1, 3])]:
+        constraint = mw.regex(pattern)
+        assert ReferenceMatcher(constraint._program, vocabulary).allowed_tokens() == expected
+        assert constraint.compile(vocabulary).matcher().allowed_tokens() == expected

@@ -49,7 +49,7 @@ class ReferenceMatcher:
         while stack:
             (ids, children), spelled = stack.pop()
             if spelled is not None:
-                if ids and spelled.is_live:
+                if ids and spelled.can_pause() and spelled.is_live:
                     allowed |= set(ids) - self._stops
                 stack += [(child, spelled.after_byte(byte)) for byte, child in children.items()]
         for symbol, _, _ in parse.terminals:
@@ -63,9 +63,10 @@ class ReferenceMatcher:
         for byte in (text or b"")[1:]:
             spelled = spelled and spelled.after_byte(byte)
         parse = self._parses[-1].after_token(token, spelled)
-        if parse.is_live:
+        allowed = parse.can_pause() and parse.is_live
+        if allowed:
             self._parses.append(parse)
-        return parse.is_live
+        return allowed
 
     def rollback(self, count):
         del self._parses[len(self._parses) - count :]

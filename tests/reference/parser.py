@@ -102,6 +102,11 @@ class Parse:
         ]
         return Parse((spelled or self).text, items, whole)
 
+    def can_pause(self):
+        return self.is_complete or any(
+            symbol.can_pause(state) for symbol, state, _ in self.terminals
+        )
+
     @cached_property
     def is_live(self):
         """While an item might repeat an earlier one, looks for a way to go on until none can."""

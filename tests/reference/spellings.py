@@ -93,10 +93,13 @@ class Alphabet:
         for method in ("example", "_next_bytes", "_whole_characters"):
             setattr(self, method, cache(getattr(self, method)))
 
-    def example(self, spelling, codes, pending=b""):
-        """A usable code point in a range, whose spelling can go on from `pending`; or None."""
-        if not pending:
-            whole = self._whole_characters(spelling)
+    def example(self, spelling, codes, pending=b"", between_tokens=False):
+        """A usable code point in a range, whose spelling can go on from `pending`; or None.
+
+        A character's own token is of no help `between_tokens`, once the character has begun.
+        """
+        if not between_tokens:
+            whole = self._whole_characters(spelling, pending)
             index = bisect_left(whole, codes.start)
             if index < len(whole) and whole[index] in codes:
                 return whole[index]
@@ -105,7 +108,7 @@ class Alphabet:
                 if found in codes:
                     return found
             elif any(overlap(codes, begun) for begun in found):
-                code = self.example(spelling, codes, longer)
+                code = self.example(spelling, codes, longer, True)
                 if code is not None:
                     return code
         return None
@@ -114,7 +117,10 @@ class Alphabet:
         longer = (pending + byte for byte in self._bytes)
         return [(text, found) for text in longer if (found := read(spelling, text)) != ()]
 
-    def _whole_characters(self, spelling):
+    def _whole_characters(self, spelling, pending):
+        if pending:
+            shorter = self._whole_characters(spelling, pending[:-1])
+            return [code for code in shorter if utf8(code).startswith(pending)]
         texts = {token.decode(errors="surrogateescape") for token in self._short_tokens}
         codes = {ord(text) for text in texts if len(text) == 1}
         ranges = _WAYS[spelling][0][1]

@@ -25,6 +25,10 @@ class Terminal:
     def step(self, state, byte):
         return None
 
+    def can_pause(self, state):
+        """Whether a token may end here."""
+        return True
+
     def after_token(self, state):
         return state
 
@@ -75,6 +79,11 @@ class Text(Terminal):
     def accepts(self, state):
         return state == "after" if self._quoted else self._may_end(state)
 
+    def can_pause(self, state):
+        if isinstance(state, str) or not state.pending:
+            return True
+        return any(self._take(state, code) for code in self._characters(state.pending, True))
+
     def after_token(self, state):
         if self._max_tokens == UNBOUNDED or isinstance(state, str):
             return state
@@ -108,12 +117,15 @@ class Text(Terminal):
             return None
         return Place(position, length, b"", place.tokens)
 
-    def _characters(self, pending):
+    def _characters(self, pending, between_tokens=False):
         """One usable character from each class that has one."""
         begun, codes = read(self._spelling, pending), []
         for ranges in self._expression.classes:
             near = (part for part in ranges for span in begun if overlap(part, span))
-            examples = (self._alphabet.example(self._spelling, part, pending) for part in near)
+            examples = (
+                self._alphabet.example(self._spelling, part, pending, between_tokens)
+                for part in near
+            )
             codes += islice((code for code in examples if code is not None), 1)
         return codes
 
