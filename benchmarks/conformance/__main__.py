@@ -29,13 +29,12 @@ def parse_arguments():
     for command in (maskbench, suite, walking):
         command.add_argument(
             "--tokenizer",
-            required=command is walking,
-            help="a name or folder; without one, Maskwright matches bytes and computes no masks",
+            help="a name or folder; without one, each byte is a token",
         )
         command.add_argument("--time-limit", type=float, default=60, help="seconds for a schema")
         command.add_argument("--details", action="store_true", help="list what is not right")
     arguments = parser.parse_args()
-    if not arguments.tokenizer and set(arguments.engines) & set(PEERS):
+    if not arguments.tokenizer and set(getattr(arguments, "engines", ())) & set(PEERS):
         parser.error("the other engines need --tokenizer")
     return arguments
 
@@ -67,8 +66,9 @@ def main():
     tokenizer = arguments.tokenizer and Tokenizer(arguments.tokenizer)
     if arguments.command == "walks":
         groups += walks.generated(arguments.generated, arguments.seed)
+        vocabulary = tokenizer.vocabulary if tokenizer else walks.byte_vocabulary()
         work = partial(
-            walks.walk, vocabulary=tokenizer.vocabulary, walks=arguments.walks, seed=arguments.seed
+            walks.walk, vocabulary=vocabulary, walks=arguments.walks, seed=arguments.seed
         )
         report("walks", work, groups, arguments)
     else:

@@ -19,6 +19,12 @@ def generated(count, seed):
     return [Group("generated", json.dumps(schema), schema, []) for schema in schemas]
 
 
+def byte_vocabulary():
+    return mw.Vocabulary.from_bytes(
+        [*(bytes([byte]) for byte in range(256)), None], stop_tokens=[256]
+    )
+
+
 def walk(group, vocabulary, walks, seed):
     """Half of the walks are in each key order."""
     rng = random.Random(f"{seed}/{group.name}")
@@ -28,7 +34,9 @@ def walk(group, vocabulary, walks, seed):
             compiled = mw.json_schema(group.schema, key_order=key_order).compile(vocabulary)
             for _ in range((walks + 1) // 2):
                 matcher = compiled.matcher(leading_space=False)
-                tokens = random_walk(matcher, vocabulary, rng, wander=rng.choice([10, 40, 150]))
+                tokens = random_walk(
+                    matcher, vocabulary, rng, wander=rng.choice([10, 40, 150]), limit=1000
+                )
                 if tokens is not None:
                     texts.append(spelled(vocabulary, tokens).decode())
     except mw.MaskwrightError as error:

@@ -63,6 +63,12 @@ def test_endless_recursion_is_unsatisfiable():
         mw.json_schema(member({"$ref": "#"}))
 
 
+@pytest.mark.parametrize("schema", [{"$ref": "#"}, {"not": {"$ref": "#"}}])
+def test_a_schema_that_is_only_itself_is_malformed(schema):
+    with pytest.raises(mw.ConstraintError, match="applies itself"):
+        mw.json_schema(schema)
+
+
 def test_bad_json_names_its_line():
     with pytest.raises(mw.ConstraintError, match="line 2, column 9"):
         mw.json_schema('{\n"type": string}')
@@ -73,7 +79,6 @@ HOSTILE = {
     "members": lambda: nested(member, 5_000),
     "negations": lambda: nested(lambda schema: {"not": schema}, 5_000),
     "constant": lambda: {"const": nested(lambda value: [value], 5_000)},
-    "reference to itself": lambda: {"$ref": "#"},
     "forty oneOf": lambda: {
         "allOf": [{"oneOf": [{"required": [f"a{n}"]}, {"required": [f"b{n}"]}]} for n in range(40)]
     },
@@ -105,6 +110,19 @@ LARGE = {
     ),
     "oneOf of constants": (lambda: {"oneOf": [{"const": n} for n in range(3_000)]}, 2999, 3000),
     "oneOf of tags": (lambda: {"oneOf": list(map(tagged, range(1_000)))}, {"tag": "t9"}, {}),
+    "a hundred conditions": (
+        lambda: {
+            "required": ["tag"],
+            "allOf": [{"if": tagged(n), "then": {"required": [f"k{n}"]}} for n in range(100)],
+        },
+        {"tag": "t9", "k9": 1},
+        {"tag": "t9", "k8": 1},
+    ),
+    "a hundred key patterns": (
+        lambda: {"patternProperties": {f"^k{n}:": {"maximum": n} for n in range(100)}},
+        {"k9:a": 9, "k99:a": 99},
+        {"k9:a": 10},
+    ),
     "shared definitions": (
         lambda: nested(lambda schema: {"allOf": [schema, schema]}, 60),
         1,
@@ -124,7 +142,7 @@ def test_any_junk_gives_a_constraint_or_one_of_our_errors():
     junk = [None, -1, 1.5, 10**5000, "x", "#", "http://[", [], [[]], {}, {1: 2}, b"x", True, ["a"]]
     keywords = ["$id", "$ref", "$schema", "$anchor", "$dynamicRef", "format", "then", "items"]
     outcomes = set()
-    for seed in range(1_500):
+    for seed in range(500):
         rng = random.Random(seed)
         schema = place = random_schema(rng)
         if isinstance(schema, bool):

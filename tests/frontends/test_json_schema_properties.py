@@ -44,6 +44,13 @@ def check_schema(seed, vocabulary):
     return True
 
 
+def test_no_comma_once_the_only_key_has_served_as_a_witness(vocabulary):
+    schema = {"propertyNames": {"enum": ["a"]}, "not": {"additionalProperties": False}}
+    matcher = mw.json_schema(schema).compile(vocabulary).matcher()
+    assert matcher.accept_all([PIECES.index(piece) for piece in ("{", '"a"', ":", "null")])
+    assert matcher.allowed_tokens() == [PIECES.index("}")]
+
+
 @pytest.mark.parametrize("batch", range(5))
 def test_we_agree_with_jsonschema(batch, vocabulary):
     seeds = range(batch * SCHEMAS_PER_TEST, (batch + 1) * SCHEMAS_PER_TEST)

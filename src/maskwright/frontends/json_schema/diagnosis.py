@@ -34,7 +34,7 @@ def diagnose(lowerer: Lowerer) -> UnsatisfiableError:
         return UnsatisfiableError("a value is needed here, but none is allowed; relax it", place)
     keywords = [keyword for keyword in node.schema if keyword in node.keywords]
     return UnsatisfiableError(
-        f"no value satisfies {' and '.join(keywords)}; relax or remove one", node.place()
+        f"no value satisfies all of: {', '.join(keywords)}; relax or remove one", node.place()
     )
 
 

@@ -10,7 +10,7 @@ from urllib.parse import unquote
 from ...errors import ConstraintError, LimitError, UnsupportedError
 from ...ir.lexeme import Lexeme
 from ...limits import Limits
-from .nodes import ANYTHING, NOTHING, Node, Scope, Subschema, describe, negate
+from .nodes import ANYTHING, NOTHING, Node, Scope, Subschema, describe, endless_loop, negate
 from .options import Options
 from .references import RECURSIVE_ANCHOR, Path, Registry, Resource, Target, pointer
 from .shapes import FULL, TYPES, other_types
@@ -61,7 +61,7 @@ class Document:
         self._scopes: dict[tuple[object, ...], Scope] = {}
         self._conjunctions: dict[frozenset[Node], Node] = {}
         self._steps_left = self.limits.grammar_size * _STEPS_PER_RULE
-        self._hops = 0
+        self._following: set[int] = set()
         resource = self._registry.root
         self.root = self._node(schema, self._scope(resource, {}), resource.path, 0)
 
@@ -80,7 +80,7 @@ class Document:
 
     def derived(self, parent: Subschema, keyword: str, value: Any) -> Subschema:
         """A schema of one keyword that the source only implies."""
-        self.spend(_STEPS_PER_RULE)
+        self.spend(3 * _STEPS_PER_RULE)
         self._check_depth(parent.path, parent.depth)
         keywords = frozenset({keyword})
         return Subschema({keyword: value}, keywords, parent.scope, parent.path, parent.depth + 1)
@@ -102,16 +102,13 @@ class Document:
             anchored = target.resource.dynamic_anchors.get(name)
             if anchored and anchored.schema is target.schema:
                 target = scope.bindings.get(name, target)
-        self._hops += 1
-        if self._hops > self.limits.nesting:
-            raise LimitError(
-                "nesting",
-                f"{node.place(keyword)}: {self.limits.nesting} references in a row "
-                "reach no schema, and may form a loop",
-            )
+        if id(target.schema) in self._following:
+            raise endless_loop(node)
+        self._check_depth(node.path, len(self._following))
+        self._following.add(id(target.schema))
         inner = self._scope(target.resource, scope.bindings)
         found = self._node(target.schema, inner, target.path, 0)
-        self._hops -= 1
+        self._following.remove(id(target.schema))
         if keyword == "$ref":
             scope.by_reference[reference] = found
         return found
@@ -140,7 +137,7 @@ class Document:
             raise LimitError("grammar_size", "the schema expands to too many combinations")
 
     def count_texts(self, lexeme: Lexeme, cap: int) -> int:
-        """The core does not say what a count cost, so it is given, and we pay for, ever more work."""
+        """The core does not say what a count cost, so we pay for ever larger allowances."""
         work = _FIRST_WORK
         while True:
             self.spend((work + len(lexeme.code)) // _WORK_PER_STEP)
@@ -190,7 +187,7 @@ class Document:
     def _check_depth(self, path: Path, depth: int) -> None:
         if depth > self.limits.nesting:
             raise LimitError(
-                "nesting", f"{pointer(path)[:80]}...: over {self.limits.nesting} levels deep"
+                "nesting", f"{pointer(path):.200}: over {self.limits.nesting} levels deep"
             )
 
     def _scope(self, resource: Resource, bindings: dict[str, Target]) -> Scope:

@@ -69,6 +69,14 @@ class Subschema(Node):
         return ConstraintError(f"{keyword} must be {expected}, not {found}", self.place(keyword))
 
 
+def endless_loop(node: Node) -> ConstraintError:
+    return ConstraintError(
+        "the schema applies itself to the same value without end; "
+        "put the reference under properties or items",
+        node.place(),
+    )
+
+
 def describe(value: object) -> str:
     """A short form of any value, however large or deep."""
     if isinstance(value, int) and value.bit_length() > 200:

@@ -9,14 +9,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ...errors import ConstraintError, LimitError
+from ...errors import LimitError
 from .algebra import Algebra
 from .assertions import read_constants, read_dependent_schemas, read_typed, read_types
 from .containers import other_arrays, other_objects
 from .document import Document
 from .drafts import IN_PLACE, REFERENCES, UNEVALUATED
 from .lowering.strings import string_lexeme
-from .nodes import NOTHING, Node, Subschema, negate
+from .nodes import NOTHING, Node, Subschema, endless_loop, negate
 from .overlap import find_rivals, split_overlap, widest
 from .scalars import numbers_between, other_numbers, other_strings
 from .shapes import ALL_WORDS, FULL, Objects, Shape, Strings, other_types
@@ -61,11 +61,7 @@ class Normalizer:
                 node.shape = self._shape_of_parts(node)
         except _Circular as circular:
             if self._depth == 1:
-                raise ConstraintError(
-                    "the schema applies itself to the same value without end; "
-                    "put the reference under properties or items",
-                    circular.node.place(),
-                ) from None
+                raise endless_loop(circular.node) from None
             node.waits_for = circular.node
             raise
         finally:

@@ -207,27 +207,30 @@ class ObjectPlanner:
                 if met is not None:
                     served.append(frame._replace(objects=met))
         for at, keys in enumerate(frame.needed):
-            for shared in self._narrowed(keys, names, wanted, objects, node):
+            for shared in self._narrowed(keys, names, wanted, frame, node):
                 needed = (*frame.needed[:at], shared, *frame.needed[at + 1 :])
                 served.append(frame._replace(needed=needed))
         for keys in frame.classes:
-            for fresh in self._narrowed(keys, names, wanted, objects, node):
+            for fresh in self._narrowed(keys, names, wanted, frame, node):
                 served.append(frame._replace(needed=(*frame.needed, fresh)))
         return served
 
     def _narrowed(
-        self, keys: Keys, names: Shape, wanted: Node, objects: Objects, node: Node
+        self, keys: Keys, names: Shape, wanted: Node, frame: Frame, node: Node
     ) -> Iterator[Keys]:
         """The part of a class that can serve a witness, if any can."""
+        objects = frame.objects
         narrowed = Keys(
             self._algebra.meet(keys.names, names), self._document.both(keys.value, wanted)
         )
         if not any(narrowed.names) or self._normalizer.is_empty(narrowed.value):
             return
         count = self._count(narrowed.names, _ENDLESS)
-        # If every key of the class serves the only witness, using them up does no harm.
-        harmless = narrowed.value is keys.value and len(objects.witnesses) == 1
-        if count == _ENDLESS or (harmless and count > len(objects.values)):
+        if count == _ENDLESS or (
+            count > _MOST_LISTED + len(objects.values)
+            and narrowed.value is keys.value
+            and self._may_run_out_safely(frame)
+        ):
             yield narrowed
         elif count > _MOST_LISTED:
             raise UnsupportedError(
@@ -239,6 +242,14 @@ class ObjectPlanner:
             texts = self.lexeme(narrowed.names).texts(count, self._document.limits)
             if unlisted := [key for key in texts if key not in objects.values]:
                 raise _FewKeys(unlisted)
+
+    def _may_run_out_safely(self, frame: Frame) -> bool:
+        """For a class whose first key is sure to serve: no other witness waits, and keys remain."""
+        return len(frame.objects.witnesses) == 1 and any(
+            not self._normalizer.is_empty(keys.value)
+            and self._count(keys.names, _ENDLESS) == _ENDLESS
+            for keys in frame.classes
+        )
 
 
 def _covered(rule: KeyRule) -> Shape:
