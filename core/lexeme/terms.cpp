@@ -107,6 +107,7 @@ void Terms::flatten(Op op, std::span<const TermId> operands, TermId neutral) {
       key_.push_back(operand);
     }
   }
+  Meter::spend(4 * key_.size());
   std::sort(key_.begin() + 1, key_.end());
   key_.erase(std::unique(key_.begin() + 1, key_.end()), key_.end());
 }

@@ -3,9 +3,6 @@
 namespace mw {
 namespace {
 
-// Stored plans are all dropped when they hold more tokens than this.
-constexpr std::size_t kMostPlannedTokens = 1 << 20;
-
 // Puts the text back as it was.
 class Rewind {
  public:
@@ -19,68 +16,6 @@ class Rewind {
 
 }  // namespace
 
-Budget::Budget(Scanner& scanner, Search& search, MaskWalk& walk, u64 max_tokens)
-    : scanner_(scanner),
-      search_(search),
-      walk_(walk),
-      vocabulary_(scanner.vocabulary),
-      max_bytes_(
-          std::min<Cost>(times(max_tokens, vocabulary_.longest_token()), kLongestCompletion)) {}
-
-Plan Budget::tokenize(const std::optional<Completion>& completion, bool may_skip_space) const {
-  if (!completion) return {};
-  Meter::spend(2 * completion->text.size());
-  std::vector<TokenId> tokens;
-  std::size_t done = 0;
-  const auto spell_up_to = [&](std::size_t end) {
-    const std::string_view text = std::string_view(completion->text).substr(done, end - done);
-    auto spelled =
-        may_skip_space && text.starts_with(' ') ? std::nullopt : vocabulary_.fewest_tokens(text);
-    if (std::exchange(may_skip_space, false)) {
-      auto spaced = vocabulary_.fewest_tokens(' ' + std::string(text));
-      if (spaced && (!spelled || spaced->size() < spelled->size())) spelled = std::move(spaced);
-    }
-    if (spelled) tokens.insert(tokens.end(), spelled->begin(), spelled->end());
-    done = end;
-    return spelled.has_value();
-  };
-  for (const auto& [offset, token] : completion->whole_tokens) {
-    if (!spell_up_to(offset)) return {};
-    tokens.push_back(token);
-  }
-  return spell_up_to(completion->text.size()) ? Plan(std::move(tokens)) : Plan();
-}
-
-Plan Budget::plan(const Position& position, std::string& text, std::size_t max_bytes) {
-  Plan best;
-  const auto consider = [&](const Search::Origin& origin) {
-    Plan found = tokenize(search_.finish(origin, text, max_bytes), position.may_skip_space);
-    if (found.size() < best.size()) best = std::move(found);
-  };
-  if (position.boundary != kNoSet) consider({{}, position.boundary});
-  for (const Thread& thread : position.threads) {
-    if (best.size() > 0) consider({thread});
-  }
-  if (best || !vocabulary_.alphabet().is_irregular) return best;
-  const auto tokens = token_search_.finish(position, text);
-  return tokens ? Plan(*tokens) : Plan();
-}
-
-Budget::Found Budget::plan_without_text(const Search::Origin& origin) {
-  const std::array<u64, 3> key =
-      origin.set == kNoSet ? origin.thread.key() : std::array<u64, 3>{pack(1, origin.set)};
-  if (const Found* known = plans_.find(key)) return *known;
-  const std::optional<Completion> completion = search_.finish_without_text(origin, max_bytes_);
-  Found found{tokenize(completion, false), completion && completion->depends_on_text};
-  found.has_no_spelling = completion && !found.plan;
-  if ((planned_tokens_ += 32 + found.plan.tokens().size()) > kMostPlannedTokens) {
-    plans_.clear();
-    planned_tokens_ = 0;
-  }
-  plans_.insert(key, found);
-  return found;
-}
-
 bool Budget::is_tight(const Position& position, const Recipe& recipe, Cost limit) {
   bool tight = recipe.cost > limit || vocabulary_.alphabet().is_irregular;
   scanner_.for_each_token_set(position, [&](ExpectId id, const TokenSet&) {
@@ -93,8 +28,8 @@ bool Budget::is_tight(const Position& position, const Recipe& recipe, Cost limit
 bool Budget::fits_whole(const Part& part, Cost limit) {
   if (fits(plus(part.inside, scanner_.parser.cost_after(part.thread.expect)), limit)) return true;
   if (!fits(part.inside, limit)) return false;
-  const Found after =
-      plan_without_text({{}, scanner_.parser.scan_without_text(part.thread.expect)});
+  const Planner::Guess after =
+      planner_.plan_without_text({{}, scanner_.parser.scan_without_text(part.thread.expect)});
   return !after.depends_on_text && plus(part.inside, after.plan.size()) <= limit;
 }
 
@@ -103,7 +38,7 @@ Budget::Verdict Budget::judge(const Part& part, Thread thread, Cost limit) {
   thread.cursor.most = kUnbounded;
   if (same(std::exchange(last_key_, thread.key()), thread.key())) return last_verdict_;
   if (fits(scanner_.cost(thread), limit)) return last_verdict_ = Verdict::kFits;
-  const Found found = plan_without_text({thread});
+  const Planner::Guess found = planner_.plan_without_text({thread});
   if (found.plan.size() > limit)
     return last_verdict_ = found.has_no_spelling ? Verdict::kUndecided : Verdict::kTooLong;
   // Inside a string, every token that could meet a planned value is doubtful anyway.
@@ -156,7 +91,7 @@ Words Budget::closing_tokens(const Part& part) const {
 
 void Budget::restrict(u32* row, const Position& position, std::string& text, Plan& plan,
                       Cost limit) {
-  if (!plan) plan = this->plan(position, text, max_bytes_);
+  if (!plan) plan = planner_.plan(position, text);
   kept_.assign(vocabulary_.words(), 0);
   undecided_.clear();
   walk_.recipe_in_parts(position, text, parts_);
@@ -178,7 +113,7 @@ void Budget::restrict(u32* row, const Position& position, std::string& text, Pla
   const Words doubtful = walk_.recipe_in_parts(position, text, parts_).doubtful;
   std::erase_if(undecided_, [&](TokenId token) { return test_bit(kept_.data(), token); });
   undecided_.insert(undecided_.end(), doubtful.begin(), doubtful.end());
-  if (plan.size() > 0 && plan.size() <= limit + 1) undecided_.push_back(plan.tokens()[0]);
+  if (plan.size() > 0 && plan.size() <= limit + 1) undecided_.push_back(plan.front());
   std::ranges::sort(undecided_);
   undecided_.erase(std::unique(undecided_.begin(), undecided_.end()), undecided_.end());
   for (const TokenId token : undecided_) {
@@ -193,7 +128,7 @@ void Budget::restrict(u32* row, const Position& position, std::string& text, Pla
   Parser& parser = scanner_.parser;
   scanner_.for_each_token_set(position, [&](ExpectId id, const TokenSet& set) {
     if (fits(parser.cost_after(id), limit) ||
-        plan_without_text({{}, parser.scan_without_text(id)}).plan.size() <= limit) {
+        planner_.plan_without_text({{}, parser.scan_without_text(id)}).plan.size() <= limit) {
       add_token_set(kept_.data(), set, vocabulary_);
     }
   });
@@ -202,17 +137,18 @@ void Budget::restrict(u32* row, const Position& position, std::string& text, Pla
 
 std::optional<Plan> Budget::admit(TokenId token, const Position& position, std::string& text,
                                   Plan& plan, Cost limit) {
-  if (!plan) plan = this->plan(position, text, max_bytes_);
+  if (!plan) plan = planner_.plan(position, text);
   walk_.recipe_in_parts(position, text, parts_);
   return decide(token, position, text, plan, limit);
 }
 
-bool Budget::finishes(Position position, std::string& text, const Plan& plan) {
+bool Budget::finishes(Position position, std::string& text, Plan plan) {
   const Rewind rewind(text);
-  return std::ranges::all_of(
-             plan.tokens(),
-             [&](TokenId token) { return scanner_.advance_token(position, text, token, false); }) &&
-         scanner_.is_complete(position);
+  for (; plan.size() > 0; plan = plan.rest()) {
+    Meter::spend(8);
+    if (!scanner_.advance_token(position, text, plan.front(), false)) return false;
+  }
+  return scanner_.is_complete(position);
 }
 
 // Tries every plan that `restrict` may have relied on, from the parts that it saw.
@@ -225,10 +161,10 @@ std::optional<Plan> Budget::decide(TokenId token, const Position& position, std:
 
   const std::string_view bytes = vocabulary_.bytes(token);
   Plan best;
-  if (plan && plan.size() > 0 &&
-      (plan.tokens()[0] == token ||
-       (!bytes.empty() && vocabulary_.bytes(plan.tokens()[0]) == bytes))) {
-    if (finishes(after, text, plan.rest())) best = plan.rest();
+  if (plan && plan.size() > 0) {
+    const bool is_twin = !bytes.empty() && vocabulary_.bytes(plan.front()) == bytes;
+    if (plan.front() == token || (is_twin && finishes(after, text, plan.rest())))
+      best = plan.rest();
   }
   Parser& parser = scanner_.parser;
   bool may_have_own_plan = position.may_skip_space && bytes == " ";
@@ -236,7 +172,7 @@ std::optional<Plan> Budget::decide(TokenId token, const Position& position, std:
     const Set& set = parser[parser[id].set];
     const bool needs_check =
         set.in_distinct_array || set.has_guesses || parser[id].kind == Expecting::kUnlistedKey;
-    const auto [found, depends_on_text, has_no_spelling] = plan_without_text(origin);
+    const auto [found, depends_on_text, has_no_spelling] = planner_.plan_without_text(origin);
     may_have_own_plan |= needs_check || has_no_spelling;
     if (found.size() <= std::min(limit, best.size() - 1) && found &&
         (!needs_check || finishes(after, text, found)))
@@ -259,7 +195,7 @@ std::optional<Plan> Budget::decide(TokenId token, const Position& position, std:
   scanner_.for_each_token_set(position, [&](ExpectId id, const TokenSet& set) {
     if (set.contains(token, vocabulary_)) consider({{}, parser.scan_without_text(id)}, id);
   });
-  if (best.size() > limit && may_have_own_plan) best = this->plan(after, text, max_bytes_);
+  if (best.size() > limit && may_have_own_plan) best = planner_.plan(after, text);
   return best.size() <= limit ? std::optional(best) : std::nullopt;
 }
 

@@ -34,7 +34,8 @@ Matcher::Workspace::Workspace(std::shared_ptr<const Grammar> grammar_,
       scanner(*grammar, *vocabulary),
       search(scanner),
       walk(scanner, search, max_tokens.has_value()),
-      budget(scanner, search, walk, max_tokens.value_or(0)) {}
+      planner(scanner, search, max_tokens.value_or(0)),
+      budget(scanner, planner, walk) {}
 
 Matcher::Matcher(std::shared_ptr<const Grammar> grammar,
                  std::shared_ptr<const Vocabulary> vocabulary, std::vector<TokenId> stop_tokens,
@@ -52,7 +53,7 @@ Matcher::Matcher(std::shared_ptr<const Grammar> grammar,
   Plan plan;
   if (const Cost bytes = max_tokens ? shared_->scanner.cost(position_) : 0;
       !shared_->budget.fits(bytes, max_tokens.value_or(0))) {
-    plan = shared_->budget.plan(position_, text_);
+    plan = shared_->planner.plan(position_, text_, true);
     if (!plan && !shared_->budget.fits(bytes, kHuge)) throw Unspellable{};
     if (plan.size() > *max_tokens) throw BudgetTooSmall{*max_tokens, plan ? plan.size() : bytes};
   }
@@ -260,7 +261,7 @@ std::vector<TokenId> Matcher::tokens(std::size_t most) {
 Cost Matcher::tokens_to_finish() {
   const Call call(*this);
   const Cost planned =
-      std::min(shared_->budget.plan(position_, text_).size(), steps_.back().plan.size());
+      std::min(shared_->planner.plan(position_, text_, true).size(), steps_.back().plan.size());
   return planned < kImpossible ? planned : shared_->scanner.cost(position_);
 }
 

@@ -50,6 +50,7 @@ class Matcher {
     Scanner scanner;
     Search search;
     MaskWalk walk;
+    Planner planner;
     Budget budget;
     Position trial;
   };

@@ -5,6 +5,9 @@
 namespace mw {
 namespace {
 
+// A known plan is joined only this far on, so that tokens nearby are chosen freely.
+constexpr std::size_t kBytesBeforeJoining = 48;
+
 // Further digits of a fraction no longer change the double that it rounds to.
 bool is_rounded_off(std::string_view number) {
   const std::size_t first = number.find_first_of("123456789");
@@ -37,30 +40,35 @@ bool Search::is_viable(const Thread& thread, bool begun, u32 fresh_at, std::stri
 }
 
 std::optional<Completion> Search::finish(const Origin& origin, std::string& text,
-                                         std::size_t max_bytes) {
-  return complete({origin}, text, max_bytes);
+                                         std::size_t max_bytes, KnownPlans& known) {
+  return complete({origin}, text, max_bytes, known);
 }
 
-std::optional<Completion> Search::finish_without_text(Origin origin, std::size_t max_bytes) {
+std::optional<Completion> Search::finish_without_text(Origin origin, std::size_t max_bytes,
+                                                      KnownPlans& known) {
   const bool in_lexeme = origin.set == kNoSet;
   const bool has_guesses =
       parser_[in_lexeme ? parser_[origin.thread.expect].set : origin.set].has_guesses;
   origin.thread.start = 0;
   Step first{origin};
-  first.known_from = in_lexeme ? SIZE_MAX - 1 : 0;
+  first.known_from = in_lexeme ? kAfterFirstLexeme : 0;
   std::string text;
   tracked_ = true;
-  std::optional<Completion> completion = complete(first, text, max_bytes);
+  std::optional<Completion> completion = complete(first, text, max_bytes, known);
   tracked_ = false;
   if (completion) completion->depends_on_text = remembered_ && (guessed_ || has_guesses);
   return completion;
 }
 
-std::optional<Completion> Search::complete(Step first, std::string& text, std::size_t max_bytes) {
+std::optional<Completion> Search::complete(Step first, std::string& text, std::size_t max_bytes,
+                                           KnownPlans& known) {
+  known_ = &known;
   const std::size_t size = text.size();
   std::optional<Completion> completion;
   if (run(std::move(first), text, std::nullopt, size + max_bytes)) {
-    completion = {text.substr(size), whole_tokens_};
+    completion = {text.substr(size), whole_tokens_, sets_,
+                  parser_[sets_.back().second].accepting ? kNoSet : sets_.back().second};
+    for (auto& [offset, set] : completion->sets) offset -= static_cast<u32>(size);
     for (auto& [offset, token] : completion->whole_tokens) offset -= static_cast<u32>(size);
   }
   text.resize(size);
@@ -72,38 +80,45 @@ std::optional<Completion> Search::complete(Step first, std::string& text, std::s
 bool Search::run(Step first, std::string& text, std::optional<u32> safe_after,
                  std::size_t max_size) {
   const std::size_t size = text.size();
-  first.text_size = first.char_start = size;
+  first.char_start = size;
   guessed_ = remembered_ = false;
   whole_tokens_.clear();
+  sets_.clear();
   spellings_.clear();
   trail_.clear();
   trail_.push_back(std::move(first));
-  bool found = is_goal(trail_.back(), safe_after);
+  bool found = arrive(trail_.back(), text, safe_after);
   while (!found && !trail_.empty() && text.size() <= max_size) {
-    Meter::spend(4);
+    // The trail's memory is charged too.
+    Meter::spend(trail_.size() > 1000 ? 32 : 4);
     Step& from = trail_.back();
     text.resize(from.text_size);
     whole_tokens_.resize(from.token_count);
+    sets_.resize(from.set_count);
     const u32 move = next_move(from, text);
-    Step to{from.at, from.begun, 0, from.known_from, 0, from.char_start, from.hash};
+    Step to{from.at, from.begun, 0, from.known_from, 0, 0, from.char_start, from.hash};
     if (move == kNone || !compares_values(from.at)) trail_.pop_back();
     if (move == kNone || !take(to, move, text)) continue;
     const Thread& thread = to.at.thread;
     if (to.at.set == kNoSet && !to.begun && thread.lexeme &&
         thread.lexeme->chars_left(thread.cursor) > max_size - text.size())
       break;
-    to.text_size = text.size();
-    to.token_count = whole_tokens_.size();
-    found = is_goal(to, safe_after);
+    found = arrive(to, text, safe_after);
     trail_.push_back(std::move(to));
   }
   if (safe_after) text.resize(size);
   return found;
 }
 
-bool Search::is_goal(const Step& step, std::optional<u32> safe_after) {
-  if (step.at.set != kNoSet) return parser_[step.at.set].accepting;
-  return safe_after && !scanner_.is_at_risk(step.at.thread, *safe_after);
+bool Search::arrive(Step& step, std::string_view text, std::optional<u32> safe_after) {
+  const SetId set = step.at.set;
+  if (set != kNoSet) sets_.emplace_back(size32(text), set);
+  step.text_size = text.size();
+  step.token_count = size32(whole_tokens_);
+  step.set_count = size32(sets_);
+  if (set == kNoSet) return safe_after && !scanner_.is_at_risk(step.at.thread, *safe_after);
+  return parser_[set].accepting ||
+         (!safe_after && text.size() >= sets_[0].first + kBytesBeforeJoining && known_->find(set));
 }
 
 bool Search::compares_values(const Origin& at) const {
@@ -211,7 +226,7 @@ bool Search::take(Step& step, u32 move, std::string& text) {
     text += static_cast<char>(move);
     return thread.lexeme->step(thread.cursor, static_cast<u8>(move)) && is_new_spelling(step, text);
   }
-  const bool began_unseen = step.known_from == SIZE_MAX - 1;
+  const bool began_unseen = step.known_from == kAfterFirstLexeme;
   if (began_unseen) step.known_from = text.size();
   Text whole{text, began_unseen ? text.size() + 1 : step.known_from, tracked_};
   step.at.set = parser_.scan(thread.expect, scanner_.detail(thread), whole);

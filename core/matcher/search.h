@@ -5,6 +5,7 @@
 // trail to back up along only where values are compared, and is a straight line everywhere else.
 #pragma once
 
+#include "matcher/plan.h"
 #include "matcher/scanner.h"
 
 namespace mw {
@@ -12,6 +13,8 @@ namespace mw {
 struct Completion {
   std::string text;
   std::vector<std::pair<u32, TokenId>> whole_tokens;  // to stand at these offsets
+  std::vector<std::pair<u32, SetId>> sets;            // that it passes, at these offsets
+  SetId joins = kNoSet;  // if it stops short, at a set from which a plan is known
   // It holds values that had to differ from one whose text was not known.
   bool depends_on_text = false;
 };
@@ -24,28 +27,35 @@ class Search {
     SetId set = kNoSet;
   };
 
+  using KnownPlans = FlatMap<u64, Plan>;
+
   explicit Search(Scanner& scanner) : scanner_(scanner), parser_(scanner.parser) {}
 
   // These leave `text` as it was.
   bool is_viable(const Position& position, std::string& text);
   bool is_viable(const Thread& thread, bool begun, u32 fresh_at, std::string& text);
-  std::optional<Completion> finish(const Origin& origin, std::string& text, std::size_t max_bytes);
+  std::optional<Completion> finish(const Origin& origin, std::string& text, std::size_t max_bytes,
+                                   KnownPlans& known);
 
   // The value under way is taken to be new. Strings that it plans go into the track.
-  std::optional<Completion> finish_without_text(Origin origin, std::size_t max_bytes);
+  std::optional<Completion> finish_without_text(Origin origin, std::size_t max_bytes,
+                                                KnownPlans& known);
 
   // The literal that a completion takes.
   u32 best_literal(const Thread& thread);
 
  private:
   static constexpr u32 kEnd = kNone - 1;
+  // As `known_from`, until the lexeme that was under way has ended.
+  static constexpr std::size_t kAfterFirstLexeme = SIZE_MAX - 1;
 
   struct Step {
     Origin at;
     bool begun = true;
     std::size_t text_size = 0;
     std::size_t known_from = 0;
-    std::size_t token_count = 0;
+    u32 token_count = 0;
+    u32 set_count = 0;
     // Of a string: where its last character begins, and a hash of those before it.
     std::size_t char_start = 0;
     u64 hash = 0;
@@ -55,7 +65,8 @@ class Search {
   };
 
   bool run(Step first, std::string& text, std::optional<u32> safe_after, std::size_t max_size);
-  bool is_goal(const Step& step, std::optional<u32> safe_after);
+  // Notes the step on the way, and tells whether it is the goal.
+  bool arrive(Step& step, std::string_view text, std::optional<u32> safe_after);
   bool compares_values(const Origin& at) const;
   u32 next_move(Step& step, std::string_view text);
   u32 best_move(const Step& step);
@@ -63,12 +74,15 @@ class Search {
   Cost literal_cost(const Thread& thread, u32 at);
   bool take(Step& step, u32 move, std::string& text);
   bool is_new_spelling(Step& step, std::string_view text);
-  std::optional<Completion> complete(Step first, std::string& text, std::size_t max_bytes);
+  std::optional<Completion> complete(Step first, std::string& text, std::size_t max_bytes,
+                                     KnownPlans& known);
 
   Scanner& scanner_;
   Parser& parser_;
   std::vector<Step> trail_;
   std::vector<std::pair<u32, TokenId>> whole_tokens_;
+  std::vector<std::pair<u32, SetId>> sets_;
+  KnownPlans* known_ = nullptr;
   FlatMap<u64, bool> spellings_;
   u64 strings_begun_ = 0;
   bool tracked_ = false;

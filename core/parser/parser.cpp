@@ -215,7 +215,7 @@ SetId Parser::complete(Text& text) {
       continue;
     }
     const std::span<Wait> waits = waits_for(item.origin, item.symbol);
-    Meter::spend(waits.size());
+    Meter::spend(3 * waits.size());
     for (const Wait& wait : waits) arrive(wait.next, text);
   }
   return kernel_.empty() && !accepting ? kNoSet : intern_set(accepting);
@@ -247,7 +247,8 @@ SetId Parser::intern_set(bool accepting) {
     expand(SetId{id});
   }
   // The charge is for memory too, since sets stay.
-  Meter::spend(4 + kernel_.size() + (is_new ? 8 * (pending_.items.size() + terminals_.size()) : 0));
+  Meter::spend(4 + 6 * kernel_.size() +
+               (is_new ? 12 * (pending_.items.size() + terminals_.size()) : 0));
   return SetId{id};
 }
 

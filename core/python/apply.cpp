@@ -38,8 +38,10 @@ void apply_portable(const LogitsRow& row, std::span<const u32> mask, std::size_t
 }
 
 #ifdef MW_AVX2
+constexpr int kMostSingleStores = 8;
+
 template <class Float>
-MW_AVX2 void apply_avx2(char* data, std::span<const u32> mask, Float forbidden) {
+MW_AVX2 void apply_avx2(const LogitsRow& row, std::span<const u32> mask, Float forbidden) {
   constexpr bool is_half = sizeof(Float) == 2;
   constexpr u32 lanes = 32 / sizeof(Float);
   const __m256i fill = is_half ? _mm256_set1_epi16(static_cast<short>(forbidden))
@@ -50,7 +52,12 @@ MW_AVX2 void apply_avx2(char* data, std::span<const u32> mask, Float forbidden) 
   for (std::size_t word = 0; word < mask.size(); ++word) {
     const u32 bits = mask[word];
     if (bits == ~u32{0}) continue;
-    auto* const vectors = reinterpret_cast<__m256i*>(data + 32 * word * sizeof(Float));
+    // Single stores leave the other logits unread, which saves most of the memory traffic.
+    if (std::popcount(~bits) <= kMostSingleStores) {
+      forbid_bits(row, 32 * word, ~bits, forbidden);
+      continue;
+    }
+    auto* const vectors = reinterpret_cast<__m256i*>(row.data + 32 * word * sizeof(Float));
     if (bits == 0) {
       for (u32 i = 0; i < 32 / lanes; ++i) _mm256_storeu_si256(vectors + i, fill);
       continue;
@@ -78,7 +85,7 @@ void apply(const LogitsRow& row, std::span<const u32> mask, u64 pattern,
   if constexpr (sizeof(Float) <= 4) {
     if (!portable && has_avx2() && row.stride == sizeof(Float)) {
       done = std::min(mask.size(), row.count / 32);
-      apply_avx2(row.data, mask.first(done), forbidden);
+      apply_avx2(row, mask.first(done), forbidden);
     }
   }
 #endif

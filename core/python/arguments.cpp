@@ -55,7 +55,8 @@ std::vector<TokenId> read_tokens(nb::handle values, u32 vocabulary_size) {
   std::vector<TokenId> tokens;
   tokens.reserve(items.size());
   for (std::size_t at = 0; at < items.size(); ++at)
-    tokens.push_back(static_cast<TokenId>(read_index(items[at], vocabulary_size, "a token id")));
+    tokens.push_back(
+        static_cast<TokenId>(read_index(nb::borrow(items[at]), vocabulary_size, "a token id")));
   return tokens;
 }
 

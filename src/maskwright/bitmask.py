@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -13,11 +14,10 @@ from . import _core
 from .errors import UsageError
 from .matcher import Matcher
 
-_MINUS_INFINITY_BITS = {
-    "float16": 0xFC00,
-    "bfloat16": 0xFF80,
-    "float32": 0xFF80_0000,
-    "float64": 0xFFF0_0000_0000_0000,
+_MINUS_INFINITY_BITS: dict[np.dtype[Any], int] = {
+    np.dtype(np.float16): 0xFC00,
+    np.dtype(np.float32): 0xFF80_0000,
+    np.dtype(np.float64): 0xFFF0_0000_0000_0000,
 }
 
 
@@ -41,20 +41,19 @@ def apply_bitmask(logits: Any, bitmask: Any) -> None:
     Both are NumPy arrays or torch tensors, of one row or several. Logits beyond the bitmask's width
     are forbidden.
     """
-    torch = sys.modules.get("torch")
-    if torch is not None and isinstance(logits, torch.Tensor):
-        from .integrations.torch import apply_to_tensor
-
-        apply_to_tensor(logits, bitmask)
-    elif isinstance(logits, np.ndarray):
-        apply_to_array(logits, bitmask, logits.dtype.name)
+    if isinstance(logits, np.ndarray):
+        forbidden = _MINUS_INFINITY_BITS.get(logits.dtype)
+        if forbidden is None:
+            raise UsageError(f"logits must be float16, float32 or float64, not {logits.dtype}")
+        _core.apply_bitmask(logits, bitmask, forbidden)
+    elif "torch" in sys.modules and isinstance(logits, sys.modules["torch"].Tensor):
+        _tensor_kernel()(logits, bitmask)
     else:
         raise UsageError(f"logits must be a NumPy array or a tensor, not {type(logits).__name__}")
 
 
-def apply_to_array(logits: NDArray[Any], bitmask: Any, float_type: str) -> None:
-    """`logits` may be a view of floats as integers, since NumPy has no bfloat16."""
-    forbidden = _MINUS_INFINITY_BITS.get(float_type)
-    if forbidden is None:
-        raise UsageError(f"logits must be {', '.join(_MINUS_INFINITY_BITS)}, not {float_type}")
-    _core.apply_bitmask(logits, bitmask, forbidden)
+@cache
+def _tensor_kernel() -> Callable[[Any, Any], None]:
+    from .integrations.torch import apply_to_tensor
+
+    return apply_to_tensor

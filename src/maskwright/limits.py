@@ -36,7 +36,14 @@ class Limits:
 DEFAULT_LIMITS = Limits()
 
 
+def check_limits(limits: Limits) -> Limits:
+    if not isinstance(limits, Limits):
+        raise UsageError(f"limits must be a maskwright.Limits, not {type(limits).__name__}")
+    return limits
+
+
 def check_source_size(size: int, limits: Limits) -> None:
+    check_limits(limits)
     if size > limits.source_size:
         raise LimitError(
             "source_size", f"the source has {size:,} characters, over {limits.source_size:,}"

@@ -4,19 +4,34 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
 import torch
 
-from ..bitmask import apply_to_array
+from .. import _core
 from ..errors import UsageError
+
+# Minus infinity, as the bits of each type.
+_FORBIDDEN = {
+    torch.float16: 0xFC00,
+    torch.bfloat16: 0xFF80,
+    torch.float32: 0xFF80_0000,
+    torch.float64: 0xFFF0_0000_0000_0000,
+}
 
 
 def apply_to_tensor(logits: torch.Tensor, bitmask: Any) -> None:
-    if not logits.is_cpu or logits.requires_grad:
+    float_type = logits.dtype
+    forbidden = _FORBIDDEN.get(float_type)
+    if forbidden is None:
+        raise UsageError(f"logits must be float16, bfloat16, float32 or float64, not {float_type}")
+    if logits.is_cpu and not logits.requires_grad:
+        # NumPy has no bfloat16, and the kernel sees only bits.
+        array = (logits.view(torch.int16) if float_type is torch.bfloat16 else logits).numpy()
+        _core.apply_bitmask(array, bitmask, forbidden)
+    elif isinstance(bitmask, np.ndarray | torch.Tensor):
         apply_on_device(logits, torch.as_tensor(bitmask))
-    elif logits.dtype is torch.bfloat16:
-        apply_to_array(logits.view(torch.int16).numpy(), bitmask, "bfloat16")
     else:
-        apply_to_array(logits.numpy(), bitmask, str(logits.dtype).removeprefix("torch."))
+        raise UsageError(f"the bitmask must be an array or a tensor, not {type(bitmask).__name__}")
 
 
 def apply_on_device(logits: torch.Tensor, bitmask: torch.Tensor) -> None:

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Sequence
 from typing import Final, NamedTuple
 
 from ..errors import ConstraintError, LimitError
-from ..limits import Limits
+from ..limits import Limits, check_limits
 from .expr import MAX_COUNT, UNBOUNDED, encode_bounds
 from .lexeme import Lexeme
 
@@ -80,7 +80,7 @@ class Builder:
     """Collects symbols. Methods that take `into` define a symbol that `declare` gave earlier."""
 
     def __init__(self, limits: Limits) -> None:
-        self.limits = limits
+        self.limits = check_limits(limits)
         self._records: list[Record] = []
         self._lexemes: dict[tuple[Lexeme, int], Symbol] = {}
 

@@ -1,0 +1,52 @@
+// Finds plans: the shortest completion in bytes, spelled in the fewest tokens.
+//
+// Completions from nearby states soon run together. So each plan leaves its tail at the sets that
+// it passes between two tokens, and a later search stops at one of those. A plan then costs about
+// the same however long the rest of the text is.
+#pragma once
+
+#include "matcher/plan.h"
+#include "matcher/search.h"
+#include "matcher/token_search.h"
+
+namespace mw {
+
+class Planner {
+ public:
+  // Longer completions are not searched for; only their cost in bytes vouches for them.
+  static constexpr std::size_t kLongestCompletion = 1 << 18;
+
+  struct Guess {
+    Plan plan;
+    // It holds values that had to differ from one whose text was not known.
+    bool depends_on_text = false;
+    bool has_no_spelling = false;
+  };
+
+  Planner(Scanner& scanner, Search& search, u64 max_tokens);
+
+  // Leaves `text` as it was. Looks only as far as `max_tokens` could reach, unless `far`.
+  Plan plan(const Position& position, std::string& text, bool far = false);
+  // Takes the key or item under way to be new. For a thread, the plan is never longer than the rest
+  // of its lexeme in bytes and the stored plan after it.
+  Guess plan_without_text(const Search::Origin& origin);
+
+ private:
+  using Key = std::array<u64, 3>;
+  static Key key_of(SetId set) { return {pack(1, set)}; }
+
+  Plan spell(const Completion& completion, bool may_skip_space);
+  void leave_tails(const Completion& completion, Plan plan, std::size_t skipped);
+  void make_room();
+
+  Scanner& scanner_;
+  Search& search_;
+  const Vocabulary& vocabulary_;
+  std::size_t max_bytes_;
+  TokenSearch token_search_;
+  FlatMap<Key, Guess> guesses_;
+  FlatMap<u64, Plan> tails_;
+  std::size_t stored_tokens_ = 0;
+};
+
+}  // namespace mw
