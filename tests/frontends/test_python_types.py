@@ -250,6 +250,16 @@ def test_typing_typed_dict_inside_a_dataclass():
     assert shelf == Shelf([{"title": "Up"}])
 
 
+def test_typing_typed_dicts_that_inherit_or_are_made_by_a_call():
+    class Sequel(Movie, total=False):
+        cast: typing.TypedDict("Cast", {"the lead": str})
+
+    constraint, text = mw.from_type(Sequel), '{"title": "Up", "cast": {"the lead": "a"}}'
+    assert constraint._parse(text) == json.loads(text)
+    assert constraint.matches(text)
+    assert not constraint.matches("{}")
+
+
 @pytest.mark.parametrize("failure", [ValueError, KeyError])
 def test_a_failing_validator_gives_the_text(failure):
     def refuse(value):

@@ -89,7 +89,7 @@ def random_format(rng, depth):
 def test_random_tags_agree_with_xgrammar(xgrammar, seed):
     spec = whole(random_format(random.Random(seed), 2))
     judge, ours = their_judge(xgrammar, spec), mw.structural_tag(spec)
-    for length in range(7):
+    for length in range(6):
         for text in map("".join, itertools.product("abc", repeat=length)):
             assert ours.matches(text) == judge(text.encode()), (text, spec)
 

@@ -6,7 +6,7 @@ import reprlib
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Annotated, Any, Literal, get_args, get_origin
+from typing import Annotated, Any, Literal, TypedDict, get_args, get_origin, is_typeddict
 
 from pydantic import TypeAdapter
 from pydantic._internal import _generate_schema
@@ -30,7 +30,14 @@ def make_adapter(annotation: Any, limits: Limits) -> TypeAdapter[Any]:
     _check_is_type(annotation)
     _check_size(annotation, limits)
     with pydantic_errors(), _typing_typed_dicts():
-        return TypeAdapter(annotation)
+        while True:
+            try:
+                return TypeAdapter(annotation)
+            except AttributeError as error:
+                if error.name != "__orig_bases__" or not is_typeddict(error.obj):
+                    raise
+                # Python 3.12 records these. The class already holds its inherited fields.
+                setattr(error.obj, error.name, (TypedDict,))
 
 
 @contextmanager
