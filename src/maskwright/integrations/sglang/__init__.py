@@ -1,0 +1,23 @@
+"""Offers SGLang `--grammar-backend maskwright`. Nothing changes unless it is chosen."""
+
+from __future__ import annotations
+
+from typing import Any
+
+_NAME = "maskwright"
+
+
+def _register() -> None:
+    """The entry point that SGLang calls in each of its processes."""
+    from sglang.srt.constrained.base_grammar_backend import register_grammar_backend
+    from sglang.srt.server_args import GRAMMAR_BACKEND_CHOICES, add_grammar_backend_choices
+
+    register_grammar_backend(_NAME, _create_backend)
+    if _NAME not in GRAMMAR_BACKEND_CHOICES:
+        add_grammar_backend_choices([_NAME])
+
+
+def _create_backend(server_args: Any, tokenizer: Any, vocab_size: int, eos_token_ids: Any) -> Any:
+    from .backend import create_backend
+
+    return create_backend(tokenizer, vocab_size, eos_token_ids)

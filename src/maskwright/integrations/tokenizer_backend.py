@@ -1,0 +1,28 @@
+"""The prompt's side of a backend whose tokenizer has the interface of transformers."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import jinja2
+
+from ..errors import UsageError
+from ..models.backend import Backend, Message
+
+
+class TokenizerBackend(Backend):
+    _tokenizer: Any
+
+    def render_chat(self, messages: Sequence[Message], options: Mapping[str, Any]) -> str:
+        begins_answer = not options.get("continue_final_message")
+        options = {"add_generation_prompt": begins_answer, **options, "tokenize": False}
+        try:
+            return str(self._tokenizer.apply_chat_template(list(messages), **options))
+        except (jinja2.TemplateError, TypeError, ValueError) as error:
+            raise UsageError(f"the model's chat template refused the prompt: {error}") from error
+
+    def encode(self, text: str, *, templated: bool) -> list[int]:
+        tokens = self._tokenizer.encode(text, add_special_tokens=not templated, verbose=False)
+        first = self._tokenizer.bos_token_id
+        return list(tokens) or [self.vocabulary.stop_tokens[0] if first is None else first]

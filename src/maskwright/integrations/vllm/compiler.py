@@ -1,0 +1,109 @@
+"""Turns vLLM's requests into compiled constraints, and remembers the recent ones."""
+
+from __future__ import annotations
+
+import json
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple, get_args
+
+from cachetools import LRUCache
+from vllm.exceptions import VLLMValidationError
+from vllm.utils.mistral import is_mistral_tokenizer
+
+from ...errors import ConstraintError, LimitError, MaskwrightError
+from ...limits import Limits
+from ...matcher import CompiledConstraint
+from ...vocabulary import Vocabulary
+from ..served import Kind, Source
+
+BACKEND = "maskwright"
+
+# A compiled constraint's size is not known, so the cache counts characters of source.
+_CACHE_CHARACTERS = 8_000_000
+_CHARACTERS_AN_ENTRY = 8_000
+
+
+def is_ours(structured_outputs_config: Any) -> bool:
+    return getattr(structured_outputs_config, "backend", None) == BACKEND
+
+
+class Order(NamedTuple):
+    """All that the engine needs for a request. vLLM hands a backend one string, so this is it."""
+
+    source: Source
+    room: int
+    """Tokens that the reply may have, with its reasoning and its stop token."""
+    runs_past_stop: bool
+
+    def dumps(self) -> str:
+        return json.dumps(self)
+
+    @classmethod
+    def loads(cls, text: str) -> Order:
+        source, *rest = json.loads(text)
+        return cls(Source(*source), *rest)
+
+
+class Compiler:
+    """One for a model in each process. Safe to share between threads."""
+
+    def __init__(self, vllm_config: Any, tokenizer: Any) -> None:
+        self._config = vllm_config.structured_outputs_config
+        self._limits: Limits = self._config.limits
+        size = vllm_config.model_config.get_vocab_size()
+        if is_mistral_tokenizer(tokenizer):
+            self.vocabulary = Vocabulary.from_mistral(tokenizer.mistral, size=size)
+        else:
+            self.vocabulary = Vocabulary.from_transformers(tokenizer, size=size)
+        self._lock = threading.Lock()
+        self._cache: LRUCache[Source, tuple[CompiledConstraint, int]] = LRUCache(
+            _CACHE_CHARACTERS, getsizeof=lambda entry: entry[1]
+        )
+
+    def source(self, params: Any) -> Source:
+        """Reads a `StructuredOutputsParams`, under the server's own options."""
+        whitespace = self._whitespace_pattern(params)
+        if params.json_object:
+            return Source("json", '{"type": "object"}', whitespace)
+        closed = params.disable_additional_properties or self._config.disable_additional_properties
+        for kind in get_args(Kind):
+            if (value := getattr(params, kind)) is not None:
+                return Source(kind, _as_text(value), whitespace, extra_keys=not closed)
+        raise ConstraintError("json_object must be true; for free text, leave it out")
+
+    def compile(self, source: Source) -> CompiledConstraint:
+        with self._lock:
+            entry: tuple[CompiledConstraint, int] | None = self._cache.get(source)
+        if entry is None:
+            size = len(source.text) + len(source.whitespace_pattern or "") + _CHARACTERS_AN_ENTRY
+            compiled = source.constraint(self._limits).compile(self.vocabulary)
+            entry = compiled, min(size, _CACHE_CHARACTERS)
+            with self._lock:
+                self._cache[source] = entry
+        return entry[0]
+
+    def _whitespace_pattern(self, params: Any) -> str | None:
+        if params.whitespace_pattern is not None:
+            return str(params.whitespace_pattern)
+        return "" if params.disable_any_whitespace or self._config.disable_any_whitespace else None
+
+
+@contextmanager
+def as_bad_request() -> Iterator[None]:
+    """vLLM answers this error with status 400 and its message."""
+    try:
+        yield
+    except MaskwrightError as error:
+        # The message may quote a lone surrogate, which no response can hold.
+        raise VLLMValidationError(str(error).encode(errors="backslashreplace").decode()) from error
+
+
+def _as_text(value: Any) -> str:
+    try:
+        return value if isinstance(value, str) else json.dumps(value)
+    except RecursionError as error:
+        raise LimitError("nesting", "the schema is nested too deeply") from error
+    except (TypeError, ValueError) as error:
+        raise ConstraintError(f"the schema is not JSON: {error}") from error

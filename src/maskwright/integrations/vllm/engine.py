@@ -1,0 +1,127 @@
+"""The side of vLLM that schedules tokens: a backend, and a grammar for each request."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from vllm.v1.structured_output.backend_types import StructuredOutputBackend, StructuredOutputGrammar
+
+from ...bitmask import allocate_bitmask
+from ...errors import BudgetError, MaskwrightError
+from ...matcher import CompiledConstraint, Matcher
+from ..served import ServedMatcher, fitting_matcher
+from .compiler import BACKEND, Compiler, Order, is_ours
+from .hooks import Hook, against_this_vllm
+
+
+class Grammar(StructuredOutputGrammar):
+    """vLLM shows it the answer alone. `reasoning` is the number of tokens before that."""
+
+    def __init__(self, compiled: CompiledConstraint, order: Order, stop_tokens: list[int]) -> None:
+        self.reasoning = 0
+        self._compiled = compiled
+        self._order = order
+        self._stop_tokens = stop_tokens
+        self._served = ServedMatcher(self._new_matcher(), stop_tokens)
+        self._made_for = 0
+
+    def accept_tokens(self, request_id: str, tokens: list[int]) -> bool:
+        return self._current().accept_all(tokens)
+
+    def validate_tokens(self, tokens: list[int]) -> list[int]:
+        return tokens[: self._current().count_acceptable(tokens)]
+
+    def rollback(self, num_tokens: int) -> None:
+        self._served.rollback(num_tokens)
+
+    def fill_bitmask(self, bitmask: torch.Tensor, batch_index: int) -> None:
+        self._current().fill_bitmask(bitmask.numpy(), batch_index)
+
+    def is_terminated(self) -> bool:
+        # vLLM lifts the mask from a terminated grammar, and `ignore_eos` would then write freely.
+        return self._served.is_finished() and not self._order.runs_past_stop
+
+    def reset(self) -> None:
+        self._made_for = self.reasoning
+        try:
+            self._served = ServedMatcher(self._new_matcher(), self._stop_tokens)
+        except MaskwrightError as error:
+            self._served.fail(error)
+
+    def _current(self) -> ServedMatcher:
+        """A draft may end the reasoning and be rejected, so the answer's start can move."""
+        if self._made_for != self.reasoning:
+            self.reset()
+        return self._served
+
+    def _new_matcher(self) -> Matcher:
+        options: dict[str, Any] = {
+            "stop_tokens": self._stop_tokens,
+            "leading_space": False if self.reasoning else None,
+        }
+        try:
+            return fitting_matcher(self._compiled, self._order.room - self.reasoning, **options)
+        except BudgetError:
+            # The reasoning left too little room, so the reply will end with `length`.
+            return self._compiled.matcher(**options)
+
+
+class Backend(StructuredOutputBackend):
+    def __init__(self, vllm_config: Any, tokenizer: Any) -> None:
+        super().__init__(vllm_config, tokenizer, vllm_config.model_config.get_vocab_size())
+        self._compiler = Compiler(vllm_config, tokenizer)
+
+    def compile_grammar(
+        self, request_type: Any, grammar_spec: str, stop_token_ids: set[int] | None = None
+    ) -> Grammar:
+        order = Order.loads(grammar_spec)
+        stop_tokens = sorted(stop_token_ids or self._compiler.vocabulary.stop_tokens)
+        return Grammar(self._compiler.compile(order.source), order, stop_tokens)
+
+    def allocate_token_bitmask(self, max_num_seqs: int) -> torch.Tensor:
+        return torch.from_numpy(allocate_bitmask(max_num_seqs, self.vocab_size))
+
+    def destroy(self) -> None:
+        """There is nothing to release but memory."""
+
+
+def _start(original: Callable[..., None], self: Any, vllm_config: Any) -> None:
+    """The manager makes a backend only if it has none, so ours is put in first."""
+    original(self, vllm_config)
+    if (
+        not is_ours(vllm_config.structured_outputs_config)
+        or vllm_config.model_config.skip_tokenizer_init
+    ):
+        return
+    backend = Backend(vllm_config, self.tokenizer)
+    if hasattr(self, "backend"):
+        self.backend = backend
+    else:
+        with against_this_vllm():
+            self.backends[BACKEND] = backend
+
+
+def _constraint_bounds(
+    original: Callable[..., Any],
+    self: Any,
+    request: Any,
+    spec_tokens: Sequence[int],
+    spec_tokens_committed: bool = False,
+) -> Any:
+    """The manager asks this before it uses a grammar, to learn where the reasoning ends."""
+    bounds = original(self, request, spec_tokens, spec_tokens_committed)
+    structured = request.structured_output_request
+    is_reasoning = structured.reasoning_ended is False and not self.enable_in_reasoning
+    if is_reasoning and isinstance(structured.grammar, Grammar):
+        before = request.num_output_tokens - (len(spec_tokens) if spec_tokens_committed else 0)
+        structured.grammar.reasoning = before + bounds.grammar_start
+    return bounds
+
+
+_MANAGER = "vllm.v1.structured_output:StructuredOutputManager"
+HOOKS = [
+    Hook(f"{_MANAGER}.__init__", _start),
+    Hook(f"{_MANAGER}._get_constraint_bounds", _constraint_bounds),
+]

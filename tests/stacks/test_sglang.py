@@ -1,0 +1,208 @@
+"""Our backend under SGLang's own factory, cache, mask builders and detokenizer, without a model."""
+
+import json
+import sys
+from array import array
+from contextlib import contextmanager
+from types import SimpleNamespace
+from unittest.mock import MagicMock
+
+import pytest
+import torch
+from stack_cases import FOODS, GROWS, SPACE_P, STATE_LIMIT, TINY, UNIQUE, valid
+from transformers import AutoTokenizer
+
+import maskwright as mw
+
+# SGLang's image code imports torchvision, which has no build for the CPU-only torch used here.
+for name in ("torchvision", "torchvision.transforms", "torchvision.transforms.functional"):
+    sys.modules[name] = MagicMock()
+
+from sglang.srt.constrained.base_grammar_backend import (  # noqa: E402
+    InvalidGrammarObject,
+    create_grammar_backend,
+)
+from sglang.srt.managers import incremental_detokenize  # noqa: E402
+from sglang.srt.plugins import load_plugins  # noqa: E402
+from sglang.srt.runtime_context import get_context  # noqa: E402
+from sglang.srt.sampling.grammar_mask import build_grammar_mask, traverse_tree  # noqa: E402
+from sglang.srt.server_args import prepare_server_args  # noqa: E402
+
+SIZE, STOP, THINK_END = 32_064, 2, 32_001
+FOOD = ("regex", "|".join(FOODS))
+TOKENIZER = AutoTokenizer.from_pretrained(TINY)
+
+
+@contextmanager
+def started(**options):
+    load_plugins()
+    with get_context().override_server_args(grammar_backend="maskwright", **options) as arguments:
+        yield create_grammar_backend(arguments, TOKENIZER, SIZE, {STOP})
+
+
+@pytest.fixture(scope="module")
+def backend():
+    with started() as backend:
+        return backend
+
+
+def grammar_for(backend, key, reasoning=False):
+    """As SGLang's grammar manager does it."""
+    grammar, is_cached = backend.get_cached_or_future_value(key, reasoning)
+    if not is_cached:
+        grammar = grammar.result()
+        backend.set_cache(key, grammar.copy())
+    return grammar
+
+
+def masked(grammars, generator=None):
+    logits = torch.randn(len(grammars), SIZE, generator=generator)
+    build_grammar_mask(grammars, vocab_size=SIZE, device="cpu").apply(logits)
+    return logits
+
+
+def allowed(grammar):
+    return masked([grammar])[0].isfinite().nonzero().flatten().tolist()
+
+
+def sample(grammar, seed=0):
+    generator, tokens = torch.Generator().manual_seed(seed), []
+    while not grammar.is_terminated():
+        assert len(tokens) < 500
+        tokens.append(masked([grammar], generator)[0].argmax().item())
+        grammar.accept_token(tokens[-1])
+    return TOKENIZER.decode(tokens, skip_special_tokens=True)
+
+
+def test_the_flag_is_offered_and_is_not_the_default():
+    load_plugins()
+    flags = ["--model-path", TINY, "--device", "cpu", "--host", "127.0.0.1"]
+    assert prepare_server_args(flags).grammar_backend != "maskwright"
+    chosen = prepare_server_args([*flags, "--grammar-backend", "maskwright"])
+    assert chosen.grammar_backend == "maskwright"
+
+
+def test_copies_from_the_cache_are_independent(backend):
+    grammars = [grammar_for(backend, ("json", json.dumps(UNIQUE))) for _ in range(4)]
+    assert grammars[-1].grammar_stats.is_cache_hit
+    for seed, grammar in enumerate(grammars):
+        valid(sample(grammar, seed), UNIQUE)
+
+
+@pytest.mark.parametrize(
+    ("key", "texts"),
+    [
+        (("regex", "🐈|é"), {"🐈", "é"}),
+        (("ebnf", 'root ::= "(" [xy] ")"'), {"(x)", "(y)"}),
+        (("ebnf", 'start: "<" /[pq]/ ">"'), {"<p>", "<q>"}),
+        (("structural_tag", '{"format": {"type": "const_string", "value": "hi"}}'), {"hi"}),
+    ],
+)
+def test_each_kind(backend, key, texts):
+    assert sample(grammar_for(backend, key)) in texts
+
+
+def test_any_json(backend):
+    grammar = grammar_for(backend, ("json", "$$ANY$$"))
+    assert not grammar.try_accept_tokens(TOKENIZER.encode("[01]", add_special_tokens=False))
+    assert grammar.try_accept_tokens([*TOKENIZER.encode("[1]", add_special_tokens=False), STOP])
+
+
+def test_a_tool_call_in_the_older_form(backend):
+    call = {"begin": "<f>", "schema": None, "end": "</f>"}
+    tag = {"type": "structural_tag", "structures": [call], "triggers": ["<f"], "at_least_one": True}
+    grammar = grammar_for(backend, ("structural_tag", json.dumps(tag)))
+    assert STOP not in allowed(grammar)
+    tokens = TOKENIZER.encode("<f>{}</f>", add_special_tokens=False)
+    assert grammar.try_accept_tokens([*tokens, STOP])
+
+
+def test_a_bad_constraint_carries_our_message(backend):
+    grammar = grammar_for(backend, ("json", '{"items": {"type": "text"}}'))
+    assert isinstance(grammar, InvalidGrammarObject)
+    assert "/items/type" in grammar.error_message
+
+
+def test_rows_without_a_grammar_are_free(backend):
+    logits = masked([None, grammar_for(backend, FOOD)])
+    assert logits[0].isfinite().all()
+    assert 0 < logits[1].isfinite().sum() < 40
+
+
+def test_a_tree_of_drafts(backend):
+    grammar = grammar_for(backend, FOOD)
+    before = allowed(grammar)
+    izza = TOKENIZER.convert_tokens_to_ids("izza")
+    mask = grammar.allocate_vocab_mask(SIZE, 5, "cpu")
+    # Under the root: ▁P, izza, the stop token; and beside ▁P, a forbidden izza.
+    children, siblings = torch.tensor([1, 2, 3, -1, -1]), torch.tensor([-1, 4, -1, -1, -1])
+    traverse_tree(children, siblings, torch.tensor([0, SPACE_P, izza, STOP, izza]), grammar, mask)
+    logits = torch.zeros(5, SIZE)
+    grammar.apply_vocab_mask(logits, mask)
+    assert logits[1, izza] == 0
+    assert logits[2].isfinite().nonzero().flatten().tolist() == [STOP]
+    assert allowed(grammar) == before
+    with pytest.raises(ValueError, match="forbids"):
+        grammar.accept_token(izza)
+
+
+def test_a_label_may_begin_with_its_space_token(backend):
+    def reply(grammar):
+        params = SimpleNamespace(
+            skip_special_tokens=True, spaces_between_special_tokens=True, no_stop_trim=False
+        )
+        request = SimpleNamespace(
+            grammar=grammar,
+            sampling_params=params,
+            origin_input_ids_unpadded=array("q", TOKENIZER.encode("Dinner?")),
+            http_worker_ipc=None,
+        )
+        header = incremental_detokenize.build_detokenize_header(request)
+        state = incremental_detokenize.DetokenizeState.from_header(header=header, vocab_size=SIZE)
+        running = {"finished_reason": None, "trim_matched_stop": lambda text, *_: text}
+        text = ""
+        for token in tokens:
+            state.decode_ids.append(token)
+            read, before = map(TOKENIZER.decode, state.decode_inputs(**running))
+            text += state.step(read_text=read, surr_text=before, **running)
+        return text
+
+    tokens = TOKENIZER.encode("Pizza", add_special_tokens=False)
+    grammar = grammar_for(backend, FOOD)
+    assert tokens[0] == SPACE_P
+    assert grammar.try_accept_tokens(tokens)
+    assert (reply(grammar), reply(None)) == ("Pizza", " Pizza")
+
+
+def test_the_constraint_waits_for_the_reasoning():
+    with started(reasoning_parser="deepseek-r1") as backend:
+        grammar = grammar_for(backend, FOOD, reasoning=True)
+    grammar.accept_token(SPACE_P)
+    assert len(allowed(grammar)) > 32_000
+    grammar.accept_token(THINK_END)
+    assert SPACE_P not in allowed(grammar)
+    assert sample(grammar) in FOODS
+
+
+@pytest.mark.parametrize(
+    ("option", "texts"),
+    [
+        ({"constrained_json_disable_any_whitespace": True}, {"[1]"}),
+        ({"constrained_json_max_whitespace_cnt": 0}, {"[1]"}),
+        ({"constrained_json_whitespace_pattern": "\t"}, {"[\t1\t]"}),
+    ],
+)
+def test_white_space_flags(option, texts):
+    schema = {"type": "array", "items": {"const": 1}, "minItems": 1, "maxItems": 1}
+    with started(**option) as backend:
+        assert sample(grammar_for(backend, ("json", json.dumps(schema)))) in texts
+
+
+def test_a_limit_aborts_the_request_and_spares_the_batch(backend):
+    from maskwright.integrations.sglang.backend import Grammar
+
+    growing = mw.regex(GROWS, limits=mw.Limits(automaton_states=STATE_LIMIT))
+    grammar = Grammar(growing.compile(backend._vocabulary), False, None)
+    with pytest.raises(ValueError, match="automaton_states"):
+        sample(grammar)
+    assert allowed(grammar) == [STOP]

@@ -1,0 +1,77 @@
+"""The tiny SentencePiece model behind `maskwright serve`, with a reasoning parser."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+import openai
+import pytest
+import vllm_server
+from stack_cases import FOODS, GROWS, SPACE_P, STATE_LIMIT, STORY, TINY, valid
+from vllm_server import NGRAM, schema_format, served, streamed
+
+THINK_END = 32_001
+DIRECT = {"chat_template_kwargs": {"enable_thinking": False}, "return_token_ids": True}
+
+
+@pytest.fixture(
+    scope="module", params=[(), ("--speculative-config", NGRAM)], ids=["plain", "ngram"]
+)
+def client(request):
+    config = json.dumps(
+        {"disable_any_whitespace": True, "limits": {"automaton_states": STATE_LIMIT}}
+    )
+    flags = ["--reasoning-parser", "qwen3", "--structured-outputs-config", config]
+    with served(TINY, *flags, *request.param) as client:
+        yield client
+
+
+@pytest.fixture
+def chat(client):
+    return partial(vllm_server.chat, client, TINY)
+
+
+def test_a_label_may_begin_with_its_space_token(chat):
+    body = {**DIRECT, "structured_outputs": {"choice": FOODS}}
+    choice = chat("Dinner?", body=body).choices[0]
+    assert (choice.token_ids[0], choice.message.content) == (SPACE_P, "Pizza")
+    assert streamed(chat("Dinner?", body=body, stream=True)) == "Pizza"
+
+
+def test_a_space_that_the_constraint_asks_for_is_kept(chat):
+    body = {**DIRECT, "guided_choice": [" Pizza"]}
+    assert chat("Dinner?", body=body).choices[0].message.content == " Pizza"
+
+
+def test_reasoning_comes_out_of_the_budget(chat):
+    def ask(seed):
+        # The prompt makes the drafts hold the end of the reasoning.
+        options = {"max_tokens": 80, "temperature": 1, "seed": seed}
+        body = {"return_token_ids": True}
+        return chat("P P P</think>{", response_format=schema_format(STORY), body=body, **options)
+
+    with ThreadPoolExecutor(16) as pool:
+        choices = [reply.choices[0] for reply in pool.map(ask, range(32))]
+    in_time = [choice for choice in choices if THINK_END in choice.token_ids[:60]]
+    assert len(in_time) > 8
+    for choice in in_time:
+        assert choice.finish_reason == "stop"
+        assert choice.message.content.startswith('{"story":"')
+        valid(choice.message.content, STORY)
+    assert max(len(choice.token_ids) for choice in in_time) == 80
+    assert {choice.finish_reason for choice in choices} == {"stop", "length"}
+
+
+def test_the_context_bounds_the_budget(chat):
+    reply = chat("P " * 460, response_format=schema_format(STORY), body=DIRECT, max_tokens=None)
+    assert (reply.choices[0].finish_reason, reply.usage.total_tokens) == ("stop", 512)
+    valid(reply.choices[0].message.content, STORY)
+
+
+def test_a_limit_in_mid_text_fails_that_request_alone(chat):
+    with ThreadPoolExecutor(2) as pool:
+        doomed = pool.submit(chat, body={**DIRECT, "guided_regex": GROWS}, max_tokens=480)
+        other = pool.submit(chat, body=DIRECT, response_format=schema_format(STORY), max_tokens=400)
+    with pytest.raises(openai.InternalServerError):
+        doomed.result()
+    valid(other.result().choices[0].message.content, STORY)
