@@ -159,9 +159,9 @@ def parse_arguments():
     option("--workloads", nargs="+", choices=WORKLOADS, default=list(WORKLOADS), help="(all)")
     option("--engines", nargs="+", choices=NAMES, default=NAMES, help="(all)")
     option("--texts", type=int, default=50, help="short texts for each grammar (50)")
-    option("--long", type=int, default=8000, help="tokens in the long text, at least (8000)")
+    option("--long", type=int, default=4000, help="tokens in the long text, at least (4000)")
     option("--seed", type=int, default=0, help="picks the texts (0)")
-    option("--time-limit", type=float, default=60, help="CPU seconds for one row (60)")
+    option("--time-limit", type=float, default=15, help="CPU seconds for one row (15)")
     return parser.parse_args()
 
 

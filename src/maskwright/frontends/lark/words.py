@@ -23,7 +23,7 @@ from ..regex.assertions import Side
 from .patterns import word_characters
 
 # In the budget's parts: one question to the core about a pattern.
-_PROBE_COST = 20
+_PROBE_COST = 120
 
 
 class WordSeparator:
