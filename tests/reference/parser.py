@@ -21,7 +21,7 @@ from .terminals import Text, Tokens
 _WHITE_SPACE = b" \t\r\n"
 # Only for speed: a search ends sooner if it tries these first.
 _PROMISING = b']}"19az'
-_ALL_BYTES = _PROMISING + bytes(set(range(256)) - set(_PROMISING))
+_NOT_SPACE = _PROMISING + bytes(set(range(256)) - set(_PROMISING + _WHITE_SPACE))
 
 
 def start_parse(program, alphabet, text_tokens):
@@ -114,16 +114,17 @@ class Parse:
             return self.is_complete
         if not self._might_repeat():
             return True
-        found_other_than_space = False
-        for byte in _ALL_BYTES:
-            if byte not in _WHITE_SPACE and (parse := self.after_byte(byte)):
-                if parse.is_live:
-                    return True
-                found_other_than_space = True
-        # Between tokens, white space that is optional opens no new way.
-        if found_other_than_space and not is_in_string(self.text):
-            return False
-        return any(parse and parse.is_live for parse in map(self.after_byte, _WHITE_SPACE))
+        if any(parse and parse.is_live for parse in map(self.after_byte, _NOT_SPACE)):
+            return True
+        for parse in filter(None, map(self.after_byte, _WHITE_SPACE)):
+            # White space after which nothing new can come is optional, and changes no value.
+            optional = set() < parse._next_bytes() <= self._next_bytes()
+            if (is_in_string(self.text) or not optional) and parse.is_live:
+                return True
+        return False
+
+    def _next_bytes(self):
+        return {byte for byte in _NOT_SPACE if self.after_byte(byte)}
 
     def _might_repeat(self):
         open_symbols = {(symbol, origin) for symbol, _, origin in self.terminals}

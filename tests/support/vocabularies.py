@@ -42,6 +42,7 @@ def vocabulary_for(constraint, rng, *, missing=b"", longest=80):
     pieces += [cut() + cut() for _ in range(40)] + [cut() * 2 for _ in range(30)]
     pieces += [b" " + text[: rng.randint(1, 4)] for text in texts] + texts
     pieces += [text.encode() for text in ("é", "开", "🐈", '\\"', "\\u00", '":', '","', "  ")]
+    pieces += BYTES[:128] if rng.random() < 0.3 else []  # as byte fallback has
     tokens = [
         None if token is None or set(token) & set(missing) else token
         for token in (*BYTES, *_CONTROL, *(piece[:longest] for piece in pieces))
