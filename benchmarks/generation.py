@@ -5,10 +5,11 @@ Times are the process's CPU time on one thread, except where a column says wall 
 """
 
 import argparse
+import importlib
 import json
 import time
 import warnings
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
 from statistics import mean
 from typing import NamedTuple
@@ -18,21 +19,22 @@ from tqdm import tqdm
 from transformers import AutoModelForCausalLM
 
 import maskwright as mw
+from maskwright.models.options import Options
+from maskwright.models.prompts import render
 
 from .budget import _judge
 from .speed.corpus import Tokenizer, add_corpus_arguments, load_cases
 from .speed.engines import ENGINES
 from .speed.report import Report
 
-PARTS = ("documents", "forced", "overhead")
+PARTS = ("documents", "forced", "overhead", "peers")
 PEERS = ("llguidance", "xgrammar")
 VALID, CUT_OFF, INVALID, REFUSED = OUTCOMES = ("valid", "cut off", "invalid", "refused")
 _BUDGET = 64
 _SCHEMA_CHARACTERS = 700
 _BATCH = 8
-_PEER_BATCH = 20
+_DOCUMENT_BATCH = 20
 _FUNCTION_CALLS = "Glaiveai2K*"
-_OVERHEAD_ROUNDS = 3
 
 
 class Pass(NamedTuple):
@@ -67,10 +69,9 @@ class Bench:
             return_tensors="pt",
             tokenizer_kwargs={"padding_side": "left"},
         )
-        rows = self.network.generate(
+        self.network.generate(
             **inputs, logits_processor=processors, max_new_tokens=max_new_tokens, do_sample=False
         )
-        return rows[:, inputs["input_ids"].shape[1] :].tolist()
 
 
 def prompt_for(case):
@@ -84,23 +85,23 @@ def small_cases(arguments, tokenizer, count, only="*"):
     return [case for case in cases if len(case.schema) < _SCHEMA_CHARACTERS][:count]
 
 
-def measure_documents(report, bench, cases, peers):
-    # Prompts of like length waste less on padding.
-    cases = sorted(cases, key=lambda case: len(case.schema))
+def measure_documents(report, bench, cases):
     outcomes, changed = _our_documents(bench, cases)
-    counts = {"maskwright": Counter(outcomes.values())}
-    counts |= {name: _peer_documents(name, bench, cases) for name in peers}
-    report.table(
-        f"Greedy, {_BUDGET} tokens, {len(cases)} schemas of under {_SCHEMA_CHARACTERS} characters",
-        ["engine", *OUTCOMES],
-        [[name, *(count[outcome] for outcome in OUTCOMES)] for name, count in counts.items()],
-    )
+    ours = Counter(outcomes.values())
+    _report_outcomes(report, {"maskwright": ours}, len(cases))
     report.table("Our answers that the budget changed", ["answers"], [[changed]])
     if faults := [[name, outcome] for name, outcome in outcomes.items() if outcome != VALID]:
         report.table("Where we gave no valid document", ["schema", "outcome"], faults)
-    ours = counts["maskwright"]
     report.at_least("% of documents that are valid", 100 * ours[VALID] / len(cases), 98)
     report.at_most("documents cut off", ours[CUT_OFF], 0)
+
+
+def _report_outcomes(report, counts, total):
+    report.table(
+        f"Greedy, {_BUDGET} tokens, {total} schemas of under {_SCHEMA_CHARACTERS} characters",
+        ["engine", *OUTCOMES],
+        [[name, *(count[outcome] for outcome in OUTCOMES)] for name, count in counts.items()],
+    )
 
 
 def _our_documents(bench, cases):
@@ -116,47 +117,57 @@ def _our_documents(bench, cases):
         [prompt_for(case) for case, _ in started],
         [compiled for _, compiled in started],
         max_tokens=_BUDGET,
-        batch_size=_PEER_BATCH,
+        batch_size=_DOCUMENT_BATCH,
     )
     for (case, _), result in zip(started, results, strict=True):
         outcomes[case.name] = _outcome(bench, case, [*result.tokens, bench.tokenizer.stop_token])
     return outcomes, sum(result.budget_changed for result in results)
 
 
-def _peer_documents(name, bench, cases):
-    bitmask = mw.allocate_bitmask(1, bench.model.vocabulary.size)
-    engine = ENGINES[name](bench.tokenizer, bitmask)
-    counts, started = Counter(), []
-    for case in cases:
-        try:
-            started.append((case, engine.start(engine.compile(json.loads(case.schema)))))
-        except Exception:  # Each engine has errors of its own.
-            counts[REFUSED] += 1
-    for start in tqdm(range(0, len(started), _PEER_BATCH), desc=name, leave=False):
-        batch, sequences = zip(*started[start : start + _PEER_BATCH], strict=True)
-        processor = _PeerProcessor(sequences, bitmask, bench.tokenizer.stop_token)
-        rows = bench.transformers_generate(map(prompt_for, batch), [processor], _BUDGET + 1)
-        counts.update(_outcome(bench, case, row) for case, row in zip(batch, rows, strict=True))
-    return counts
+def measure_peers(report, bench, cases):
+    bitmask = mw.allocate_bitmask(1, bench.tokenizer.vocabulary.size)
+    for name in PEERS:
+        for module in ENGINES[name].modules:
+            importlib.import_module(module)
+    engines = {name: ENGINES[name](bench.tokenizer, bitmask) for name in PEERS}
+    counts = {name: Counter() for name in PEERS}
+    for start in tqdm(range(0, len(cases), _DOCUMENT_BATCH), desc="peers", leave=False):
+        rows = []
+        for case in cases[start : start + _DOCUMENT_BATCH]:
+            rows.append((case, [], {}))
+            for name, engine in engines.items():
+                try:
+                    rows[-1][2][name] = engine.start(engine.compile(json.loads(case.schema)))
+                except Exception:  # Each engine has errors of its own.
+                    counts[name][REFUSED] += 1
+        for name, case, tokens in _peer_answers(bench, rows, bitmask):
+            counts[name][_outcome(bench, case, tokens)] += 1
+    _report_outcomes(report, counts, len(cases))
 
 
-class _PeerProcessor:
-    def __init__(self, sequences, bitmask, stop_token):
-        self._going = dict(enumerate(sequences))
-        self._bitmask = bitmask
-        self._stop_token = stop_token
-        self._has_begun = False
-
-    def __call__(self, ids, scores):
-        for row, sequence in list(self._going.items()):
-            token = int(ids[row, -1])
-            if self._has_begun and (token == self._stop_token or not sequence.accept(token)):
-                del self._going[row]
-                continue
-            sequence.fill(*sequence.fill_arguments)
-            mw.apply_bitmask(scores[row], self._bitmask[0])
-        self._has_begun = True
-        return scores
+def _peer_answers(bench, rows, bitmask):
+    """A row is a case, its tokens so far and the sequences of the engines that all wrote them."""
+    backend = bench.model._backend
+    prompts = [render(prompt_for(case), backend, Options()).tokens for case, _, _ in rows]
+    session = backend.start(prompts)
+    while rows:
+        logits = session.feed([tokens[-1:] for _, tokens, _ in rows])
+        going = defaultdict(dict)
+        for row, (case, tokens, sequences) in enumerate(rows):
+            for name, sequence in sequences.items():
+                sequence.fill(*sequence.fill_arguments)
+                scores = logits[row].copy()
+                mw.apply_bitmask(scores, bitmask[0])
+                token = int(scores.argmax())
+                if token == bench.tokenizer.stop_token or len(tokens) == _BUDGET:
+                    yield name, case, [*tokens, token]
+                elif sequence.accept(token):
+                    going[row, token][name] = sequence
+                else:  # The engine gave up, which ends its answer.
+                    yield name, case, [*tokens, bench.tokenizer.stop_token]
+        rows = [(rows[row][0], [*rows[row][1], token], going[row, token]) for row, token in going]
+        if rows:
+            session.select([row for row, _ in going])
 
 
 def _outcome(bench, case, row):
@@ -192,7 +203,7 @@ def measure_forced(report, bench, cases):
     report.at_least("% of forward passes that forced tokens save", saved, 25)
 
 
-def measure_overhead(report, bench, cases):
+def measure_overhead(report, bench, cases, rounds):
     """Each row writes a long list of its schema's values, so that the batch stays full."""
     prompts = [f"Describe this schema at length.\n{case.schema}" for case in cases]
     lists = [{"type": "array", "minItems": 2, "items": json.loads(case.schema)} for case in cases]
@@ -209,7 +220,7 @@ def measure_overhead(report, bench, cases):
     rows = []
     for name, generate in {"Model.generate": ours, "LogitsProcessor": theirs}.items():
         steps = {False: [], True: []}
-        for _ in tqdm(range(_OVERHEAD_ROUNDS), desc=name, leave=False):
+        for _ in tqdm(range(rounds), desc=name, leave=False):
             runs = [_full_steps(bench, generate, constrained) for constrained in steps]
             # A step's cost grows with its place, so both sides keep the same places.
             for pair in zip(*runs, strict=False):
@@ -248,22 +259,26 @@ def main():
     option = parser.add_argument
     option("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct", help="(%(default)s)")
     option("--parts", nargs="+", choices=PARTS, default=PARTS, help="what to measure (all)")
-    option("--peers", nargs="*", choices=PEERS, default=PEERS, help="engines beside ours (all)")
     option("--calls", type=int, default=30, help="function-call schemas (%(default)s)")
+    option("--rounds", type=int, default=3, help="runs of each batch for overhead (%(default)s)")
     option("--output", type=Path, metavar="FILE", help="where to write the tables too")
     arguments = parser.parse_args()
 
     torch.set_num_threads(1)
     warnings.simplefilter("ignore", mw.BudgetWarning)
     report, bench = Report("benchmarks.generation"), Bench(arguments.model)
+    cases = small_cases(arguments, bench.tokenizer, arguments.sample, arguments.only)
+    # Prompts of like length waste less on padding.
+    cases.sort(key=lambda case: len(case.schema))
     if "documents" in arguments.parts:
-        cases = small_cases(arguments, bench.tokenizer, arguments.sample, arguments.only)
-        measure_documents(report, bench, cases, arguments.peers)
+        measure_documents(report, bench, cases)
     calls = small_cases(arguments, bench.tokenizer, max(arguments.calls, _BATCH), _FUNCTION_CALLS)
     if "forced" in arguments.parts:
         measure_forced(report, bench, calls[: arguments.calls])
     if "overhead" in arguments.parts:
-        measure_overhead(report, bench, calls[:_BATCH])
+        measure_overhead(report, bench, calls[:_BATCH], arguments.rounds)
+    if "peers" in arguments.parts:
+        measure_peers(report, bench, cases)
     report.finish(arguments.output)
 
 

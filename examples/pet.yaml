@@ -1,0 +1,8 @@
+type: object
+properties:
+  pet:
+    enum: [🐈, 🐕]
+  reason:
+    type: string
+required: [pet, reason]
+additionalProperties: false
