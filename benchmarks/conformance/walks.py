@@ -33,10 +33,7 @@ def walk(group, vocabulary, walks, seed):
         for key_order in ("any", "schema"):
             compiled = mw.json_schema(group.schema, key_order=key_order).compile(vocabulary)
             for _ in range((walks + 1) // 2):
-                matcher = compiled.matcher(leading_space=False)
-                tokens = random_walk(
-                    matcher, vocabulary, rng, wander=rng.choice([10, 40, 150]), limit=1000
-                )
+                tokens = _walk_to_an_end(compiled, rng)
                 if tokens is not None:
                     texts.append(spelled(vocabulary, tokens).decode())
     except mw.MaskwrightError as error:
@@ -51,3 +48,19 @@ def walk(group, vocabulary, walks, seed):
     except Exception as error:
         return UNJUDGED, repr(error)[:300]
     return RIGHT if texts else UNFINISHED, ""
+
+
+def _walk_to_an_end(compiled, rng):
+    """Chance seldom completes a long pattern, so a walk that stays open is redone on a budget."""
+    vocabulary, wander = compiled.vocabulary, rng.choice([10, 40, 150])
+    matcher = compiled.matcher(leading_space=False)
+    tokens = random_walk(matcher, vocabulary, rng, wander=wander, limit=wander + 150)
+    if tokens is not None:
+        return tokens
+    budget = wander
+    try:
+        compiled.matcher(max_tokens=0, leading_space=False)
+    except mw.BudgetError as error:
+        budget += error.needed
+    matcher = compiled.matcher(max_tokens=budget, leading_space=False)
+    return random_walk(matcher, vocabulary, rng, wander=wander)

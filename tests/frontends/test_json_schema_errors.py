@@ -25,7 +25,7 @@ def nested(wrap, depth):
     [
         ("string", mw.ConstraintError, ""),
         ({"type": "float"}, mw.ConstraintError, "/type"),
-        ({"required": True}, mw.ConstraintError, "/required"),
+        ({"type": "string", "required": True}, mw.ConstraintError, "/required"),
         ({"properties": {1: {}}}, mw.ConstraintError, "/properties"),
         ({"minLength": -1}, mw.ConstraintError, "/minLength"),
         ({"maximum": float("nan")}, mw.ConstraintError, "/maximum"),

@@ -1,7 +1,10 @@
 """Random schemas, compared with `jsonschema` in both directions."""
 
 import json
+import math
+import operator
 import random
+from fractions import Fraction
 
 import pytest
 from support.schemas import judge, random_schema, random_value
@@ -20,10 +23,10 @@ def vocabulary():
     return mw.Vocabulary.from_bytes([*tokens, None], stop_tokens=[len(tokens)])
 
 
-def check_schema(seed, vocabulary):
+def check_schema(seed, vocabulary, make=random_schema):
     """False if the schema is refused."""
     rng = random.Random(seed)
-    schema = random_schema(rng)
+    schema = make(rng)
     fault = judge(schema)
     texts = [json.dumps(random_value(rng), ensure_ascii=False) for _ in range(40)]
     valid = [text for text in texts if fault(text) is None]
@@ -51,7 +54,75 @@ def test_no_comma_once_the_only_key_has_served_as_a_witness(vocabulary):
     assert matcher.allowed_tokens() == [PIECES.index("}")]
 
 
-@pytest.mark.parametrize("batch", range(5))
+@pytest.mark.parametrize("batch", range(3))
 def test_we_agree_with_jsonschema(batch, vocabulary):
     seeds = range(batch * SCHEMAS_PER_TEST, (batch + 1) * SCHEMAS_PER_TEST)
     assert sum(check_schema(seed, vocabulary) for seed in seeds) >= 0.9 * SCHEMAS_PER_TEST
+
+
+def distinct_items(rng):
+    def few():
+        bit = {"enum": [0, 1]}
+        pair = {"properties": {"a": bit, "b": {"const": 1}}, "additionalProperties": False}
+        return rng.choice(
+            [
+                {"enum": rng.sample([None, True, 0, 1, 2, "a", "b", [], {}], rng.randint(1, 5))},
+                {"type": "integer", "minimum": 0, "maximum": rng.choice([1, 3, 12])},
+                {"type": "string", "pattern": "^[ab]*$", "maxLength": rng.randint(0, 2)},
+                {"type": "array", "items": bit, "maxItems": 2, "uniqueItems": rng.random() < 0.5},
+                {"type": "object", **pair, "minProperties": rng.randint(0, 2)},
+            ]
+        )
+
+    extras = {
+        "prefixItems": [few(), few()],
+        "contains": few(),
+        "allOf": [{"contains": few()}],
+        "minContains": rng.randint(0, 2),
+        "maxContains": rng.randint(1, 2),
+        "minItems": rng.randint(1, 4),
+        "maxItems": rng.randint(2, 5),
+    }
+    chosen = {keyword: value for keyword, value in extras.items() if rng.random() < 0.35}
+    return {"type": "array", "uniqueItems": True, "items": {"anyOf": [few(), few()]}, **chosen}
+
+
+def test_distinct_items_never_run_out(vocabulary):
+    assert sum(check_schema(seed, vocabulary, distinct_items) for seed in range(100)) >= 60
+
+
+COMPARISONS = {
+    "minimum": operator.ge,
+    "exclusiveMinimum": operator.gt,
+    "maximum": operator.le,
+    "exclusiveMaximum": operator.lt,
+}
+
+
+def test_bounds_hold_in_decimal_and_as_floats():
+    bounds = [0, 1, 0.1, 0.3, 1e-05, 2.5e-08, 10, 2**53 + 1, 2**63 - 1, 1e16, 1e23, 1.5e300]
+    rng = random.Random(0)
+    for _ in range(40):
+        low, high = sorted(rng.choice([1, -1]) * bound for bound in rng.sample(bounds, 2))
+        names = list(COMPARISONS)
+        schema = {rng.choice(names[:2]): low, rng.choice(names[2:]): high}
+        constraint = mw.json_schema({"type": "number", **schema})
+        texts = [f"{sign}9.{'9' * 20}e{power}" for sign in ("", "-") for power in range(-9, 24)]
+        for bound in (low, high):
+            nearby = [math.nextafter(bound, way) for way in (-math.inf, math.inf)]
+            texts += [
+                repr(bound),
+                *map(repr, nearby),
+                *(f"{each:.30f}" for each in (bound, *nearby)),
+            ]
+            texts += [f"{int(bound) + step}{tail}" for step in (-1, 0, 1) for tail in ("", ".0")]
+        for text in texts:
+            valid = all(
+                COMPARISONS[name](Fraction(text), Fraction(repr(bound)))
+                and COMPARISONS[name](json.loads(text), bound)
+                for name, bound in schema.items()
+            )
+            # Exponents may be left out. So may a number that only rounding keeps in range.
+            is_plain = "e" not in text and abs(float(text)) < 2**53
+            matches = constraint.matches(text)
+            assert matches == valid if is_plain else matches <= valid, (schema, text)

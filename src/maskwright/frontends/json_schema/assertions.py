@@ -79,6 +79,9 @@ def read_typed(document: Document, node: Subschema, types: Shape) -> Shape:
         arrays = (read_arrays(document, node),)
     if objects and not keywords.isdisjoint(OBJECT_KEYWORDS):
         objects = (read_objects(document, node),)
+    elif "required" in keywords:
+        # Draft 3's `"required": true` on a property must not pass for an idle keyword.
+        _name_list(node, "required", node.schema["required"])
     return Shape(words, texts, figures, strings, numbers, arrays, objects)
 
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from .document import Document
 from .nodes import ANYTHING
 from .scalars import has_figure, has_text
-from .shapes import EMPTY, WORDS, Objects, Shape
+from .shapes import WORDS, Objects, Shape
 
 if TYPE_CHECKING:
     from .normalizer import Normalizer
@@ -41,9 +41,12 @@ def find_rivals(shapes: list[Shape], normalizer: Normalizer) -> Iterator[list[in
 
 def split_overlap(shape: Shape, other: Shape, normalizer: Normalizer) -> tuple[Shape, Shape]:
     """What is surely outside `other`, and what may be. What is surely inside is in neither."""
-    if normalizer.document.skipped:
-        # A skipped keyword has made `other` too large to say what is inside it.
-        return EMPTY, shape
+    if normalizer.document.skipped and (shape.words or shape.texts or shape.figures):
+        # A skipped keyword has made `other` too large to say which constants are inside it.
+        apart, rest = split_overlap(
+            shape._replace(words=0, texts={}, figures={}), other, normalizer
+        )
+        return apart, rest._replace(words=shape.words, texts=shape.texts, figures=shape.figures)
     algebra = normalizer.algebra
     normalizer.document.spend(4 + len(shape.texts) + len(shape.figures))
     outside: dict[str, None] = {}
