@@ -1,11 +1,11 @@
 """Faults that the seeded properties have found, each cut down to a few tokens."""
 
 import pytest
+from support.vocabularies import BYTES, STOP
 
 import maskwright as mw
 from maskwright.ir import expr, lexeme
 from maskwright.ir.program import Builder
-from support.vocabularies import BYTES, STOP
 
 
 def unique(items, **more):

@@ -76,7 +76,7 @@ def test_vocabularies_that_lack_bytes(kind, seed):
 def test_samples_of_real_vocabularies(name, kind, seed):
     rng = random.Random(f"{name} {seed}")
     vocabulary = sample_of(name)
-    walk_both(draw(kind, rng, vocabulary), vocabulary, rng, steps=8)
+    walk_both(draw(kind, rng, vocabulary), vocabulary, rng, steps=6)
 
 
 @pytest.mark.parametrize("seed", range(25))

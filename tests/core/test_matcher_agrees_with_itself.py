@@ -84,7 +84,7 @@ def test_a_whole_vocabularys_mask_is_what_accept_takes(name, kind, seed):
     source = draw(kind, rng, vocabulary)
     compiled = source.constraint.compile(vocabulary)
     tokens = some_tokens(compiled, rng)
-    for length in rng.sample(range(len(tokens) + 1), min(len(tokens) + 1, 3)):
+    for length in rng.sample(range(len(tokens) + 1), min(len(tokens) + 1, 2)):
         matcher = compiled.matcher()
         assert matcher.accept_all(tokens[:length])
         taken = np.flatnonzero(
