@@ -54,6 +54,9 @@ class Algebra(Containers):
         self._spend(3)
         for each in first.strings:
             self._spend((len(each.avoiding) + len(each.excluded) // 8) * len(second.strings))
+        if len(first.objects) > 1:
+            # Finding equal alternatives reads every key.
+            self._spend(sum(len(each.values) for each in first.objects) * len(second.objects) // 3)
         strings = self._product(first.strings, second.strings, meet_strings)
         texts: Mapping[str, None] = {}
         if first.texts or second.texts:

@@ -38,6 +38,7 @@ from .shapes import (
 _MOST_DIGITS = 1_000
 _A_NUMBER = f"a finite number of at most {_MOST_DIGITS:,} digits"
 _LONGEST_FORMAT = 40
+_RARE_OBJECT_KEYWORDS = OBJECT_KEYWORDS - {"properties", "required", "additionalProperties"}
 
 
 def read_types(node: Subschema) -> Shape:
@@ -225,6 +226,13 @@ def read_objects(document: Document, node: Subschema) -> Objects:
     required = (
         _name_list(node, "required", node.schema["required"]) if "required" in keywords else {}
     )
+    if keywords.isdisjoint(_RARE_OBJECT_KEYWORDS):
+        rest = (
+            document.at(node, "additionalProperties")
+            if "additionalProperties" in keywords
+            else ANYTHING
+        )
+        return Objects(values, required, () if rest is ANYTHING else (KeyRule((), False, rest),))
     dependencies = [
         (key, needed)
         for keyword in ("dependencies", "dependentRequired")

@@ -29,6 +29,7 @@ class JsonSchema(Constraint):
             super().__init__(program, lowerer.options.limits)
         except UnsatisfiableError:
             raise diagnose(lowerer) from None
+        lowerer.release()
 
     @property
     def skipped(self) -> list[Skipped]:
@@ -87,7 +88,9 @@ def lower_schema(
     options = check_options(
         draft, key_order, extra_keys, whitespace, formats, resources, strict, finite_floats, limits
     )
-    return _lower(schema, options)[0]
+    program, lowerer = _lower(schema, options)
+    lowerer.release()
+    return program
 
 
 def _lower(source: Schema, options: Options, dynamic: bool = False) -> tuple[Program, Lowerer]:

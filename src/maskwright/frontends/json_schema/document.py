@@ -58,7 +58,7 @@ class Document:
         """Where each pattern, format or step that may have to be refused was read."""
         self._dynamic = dynamic
         self._registry = Registry(schema, options)
-        self._scopes: dict[tuple[object, ...], Scope] = {}
+        self.scopes: dict[tuple[object, ...], Scope] = {}
         self._conjunctions: dict[frozenset[Node], Node] = {}
         self._steps_left = self.limits.grammar_size * _STEPS_PER_RULE
         self._following: set[int] = set()
@@ -197,9 +197,9 @@ class Document:
             bindings = resource.dynamic_anchors | bindings
             self.spend(len(bindings))
             key += (frozenset((name, target.resource) for name, target in bindings.items()),)
-        scope = self._scopes.get(key)
+        scope = self.scopes.get(key)
         if scope is None:
-            scope = self._scopes[key] = Scope(resource, bindings)
+            scope = self.scopes[key] = Scope(resource, bindings)
         return scope
 
     def _dangling(self, node: Subschema, keyword: str) -> Node:

@@ -59,6 +59,11 @@ class Lowerer:
             raise LimitError(error.limit, f"{node.place()}: {error.cause}") from None
         return symbol
 
+    def release(self) -> None:
+        """Breaks the cycles among our objects. Left to the collector, they would cause pauses."""
+        for part in (*self.document.scopes.values(), self.normalizer, self):
+            vars(part).clear()
+
     def site(self, level: int, exponents: bool) -> Site:
         site = self._sites.get((level, exponents))
         if site is None:

@@ -17,7 +17,7 @@ from ....ir.lexeme import Lexeme, Spelling, pattern
 from ....ir.program import KeyClass, Symbol, utf8
 from ..nodes import ANYTHING, NOTHING, Node
 from ..normalizer import Normalizer
-from ..shapes import CLOSED, FULL, TYPES, KeyRule, Objects, Shape, Strings, Witness
+from ..shapes import ALL_OBJECTS, CLOSED, FULL, TYPES, KeyRule, Objects, Shape, Strings, Witness
 from .strings import has_key, key_lexeme
 
 if TYPE_CHECKING:
@@ -101,14 +101,14 @@ class ObjectPlanner:
     def frames(self, objects: Objects, node: Node) -> list[Frame]:
         described_only = bool(objects.values) and not self._document.options.extra_keys
         classes = self._classes(objects, described_only)
+        if objects[3:] == ALL_OBJECTS[3:] and objects.required.keys() <= objects.values.keys():
+            return [Frame(objects, classes)]
         named = [key for key in objects.required if key not in objects.values]
         named += [key for pair in objects.dependencies for key in pair]
         for witness in objects.witnesses:
             named += sorted(witness.exempt)
         if named or objects.names is not ANYTHING:
             objects = self._listing(objects, named)
-        if not objects.witnesses and not objects.dependencies:
-            return [Frame(objects, classes)]
         while True:
             try:
                 frames = [Frame(each, classes) for each in self._settle_dependencies(objects)]
@@ -128,7 +128,7 @@ class ObjectPlanner:
 
     def _settle_dependencies(self, objects: Objects) -> list[Objects]:
         """The core takes dependencies with one bound on the count. With both, go by cases."""
-        if not objects.least or objects.most is None:
+        if not (objects.dependencies and objects.least) or objects.most is None:
             return [objects]
         cases = Shape(objects=(objects._replace(dependencies=()),))
         for key, other in objects.dependencies:
