@@ -158,7 +158,7 @@ class ObjectPlanner:
             covered, spared = _covered(rule), _covered(rule._replace(inside=not rule.inside))
             is_new = len(earlier) > 2 and self._is_apart(rule, earlier)
             earlier.append(rule)
-            split = []
+            split: list[tuple[Shape, Node, bool]] = []
             for keys, value, described in regions:
                 if described and is_new:
                     split.append((keys, value, described))
