@@ -16,6 +16,10 @@ inline bool test_bit(const u32* words, u32 bit) { return words[bit / 32] >> (bit
 inline void set_bit(u32* words, u32 bit) { words[bit / 32] |= u32{1} << (bit % 32); }
 inline void clear_bit(u32* words, u32 bit) { words[bit / 32] &= ~(u32{1} << (bit % 32)); }
 
+inline void put_bit(u32* words, u32 bit, bool value) {
+  words[bit / 32] = (words[bit / 32] & ~(u32{1} << (bit % 32))) | u32{value} << (bit % 32);
+}
+
 template <class Visit>
 void for_each_bit(std::span<const u32> words, Visit visit) {
   for (u32 i = 0; i < words.size(); ++i) {

@@ -15,6 +15,8 @@ inline constexpr u32 kCodePoints = 0x110000;
 struct CharRange {
   u32 first;
   u32 last;
+
+  bool operator==(const CharRange&) const = default;
 };
 
 // Sorted and disjoint.

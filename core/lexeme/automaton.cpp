@@ -3,6 +3,14 @@
 #include <queue>
 
 namespace mw {
+namespace {
+
+// A larger automaton is not explored for its detour, which is then taken to be as long as any text
+// that a budget searches for.
+constexpr std::size_t kMostStatesForDetour = 64;
+constexpr Cost kUnknownDetour = 1 << 18;
+
+}  // namespace
 
 Automaton::Automaton(std::unique_ptr<Machine> machine, Account& account)
     : machine_(std::move(machine)), account_(account), detour_(machine_->detour()) {
@@ -54,6 +62,21 @@ CharState* Automaton::live_successor(const CharState* from, ClassId on) {
 const CharState* Automaton::build_next(const CharState* from, ClassId on) {
   const std::lock_guard lock(mutex_);
   return live_successor(from, on);
+}
+
+Cost Automaton::detour() {
+  const std::lock_guard lock(mutex_);
+  if (detour_ || !start_) return detour_.value_or(0);
+  std::vector<const CharState*> met{start_};
+  Cost longest = 0;
+  for (std::size_t i = 0; i < met.size() && met.size() <= kMostStatesForDetour; ++i) {
+    longest = std::max<Cost>(longest, met[i]->shortest + 1);
+    for (ClassId on = 0; on < class_count(); ++on) {
+      const CharState* to = live_successor(met[i], on);
+      if (to && std::ranges::find(met, to) == met.end()) met.push_back(to);
+    }
+  }
+  return detour_.emplace(met.size() <= kMostStatesForDetour ? longest : kUnknownDetour);
 }
 
 // A* towards any state whose distance is known, led by the lower bounds on length.

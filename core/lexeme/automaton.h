@@ -32,7 +32,8 @@ class Automaton {
 
   const Partition& partition() const { return machine_->partition; }
   u32 class_count() const { return size32(partition().sizes); }
-  Cost detour() const { return detour_; }
+  // How many characters it can take to turn away from one text and finish another.
+  Cost detour();
   // Null if the language is empty.
   const CharState* start() const { return start_; }
 
@@ -84,7 +85,7 @@ class Automaton {
   Account& account_;
   CharState dead_;
   const CharState* start_;
-  Cost detour_;
+  std::optional<Cost> detour_;
   std::mutex mutex_;
   Interner keys_;
   std::deque<CharState> states_;

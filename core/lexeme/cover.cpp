@@ -197,10 +197,13 @@ std::optional<Cover> find_cover(Lexeme& lexeme, const ClassGroups& groups, const
     for (const ClassId on : touching) {
       if (automaton.next(state, on)) cover.others |= groups.of_class[on];
     }
-    // With a lower bound, what is left to do is at most that bound and one more detour.
-    const u64 left = cursor.least == 0 || state->outlook.gapless
-                         ? std::max<u32>(state->shortest, cursor.least)
-                         : std::max<u64>(state->shortest, cursor.least + automaton.detour());
+    u64 left = std::max<u32>(state->shortest, state->outlook.gapless ? cursor.least : 0);
+    for (u32 used = depth; !state->outlook.gapless && used < cursor.least && used <= longest;
+         ++used) {
+      const u32 rest = automaton.shortest(state, cursor.least - used, kUnbounded);
+      if (rest != kUnbounded) left = std::max<u64>(left, rest);
+      if (survey.layered) break;
+    }
     const auto clamp = [](u64 chars) {
       return static_cast<u32>(std::min<u64>(chars, kUnbounded - 2));
     };

@@ -149,6 +149,19 @@ Cost Lexeme::shortest_bytes(u32 least, u32 most) {
   return bytes;
 }
 
+// A detour takes a class's other characters. If many are one byte long, as many texts must be in
+// the way before a wider one is needed, and each of those is charged too.
+Cost Lexeme::detour_bytes() {
+  std::vector<u32> narrow(automaton_.class_count());
+  for (const Span& span : decoder_.raw_spans()) {
+    if (span.first < 0x80) narrow[span.id] += std::min(span.last, 0x7Fu) - span.first + 1;
+  }
+  const bool is_narrow = std::ranges::equal(
+      narrow, automaton_.partition().sizes,
+      [](u32 count, u32 size) { return count == size || count > kLongestEscape; });
+  return times(std::max<Cost>(automaton_.detour(), 1), is_narrow ? 1 : kLongestEscape);
+}
+
 bool Lexeme::has_texts(const Cursor& cursor, u64 count) {
   if (cursor.is_closed()) return count <= 1;
   if (cursor.is_endless()) return true;

@@ -70,6 +70,12 @@ class Lexeme {
   u32 chars_left(const Cursor& cursor);
   // Orders cursors by how near the end they are.
   u64 distance(const Cursor& cursor);
+  // No more than it takes to finish, unless an escape under way turns out short.
+  u64 fewest_bytes(const Cursor& cursor) {
+    if (cursor.is_closed()) return 0;
+    return u64{chars_left(cursor)} + is_quoted() + cursor.decoding->remaining -
+           cursor.is_inside_character();
+  }
   // The next byte of a short way to finish. The cursor must have some way on.
   u8 best_byte(const Cursor& cursor);
   // What following `best_byte` takes at most, for so many characters and the quotes.
@@ -80,7 +86,7 @@ class Lexeme {
   // The same from the start, but exact for short texts.
   Cost shortest_bytes(u32 least, u32 most);
   // What it adds at most to step round one text that is not allowed.
-  Cost detour_bytes() const { return times(std::max<Cost>(automaton_.detour(), 1), widest_char_); }
+  Cost detour_bytes();
   bool has_texts(const Cursor& cursor, u64 count);
 
   // What the tokens below `place` do from `cursor` on. If `last`, nothing can follow the lexeme.

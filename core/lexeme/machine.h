@@ -63,8 +63,8 @@ class Machine {
   virtual bool step(Words state, ClassId on, StateKey& next) = 0;
   virtual Outlook outlook(Words state) = 0;
   virtual std::optional<CountedLoop> as_counted_loop(Words) { return std::nullopt; }
-  // How many characters it can take to turn away from one text and finish another.
-  virtual Cost detour() const = 0;
+  // How many characters it can take to turn away from one text and finish another, if known.
+  virtual std::optional<Cost> detour() const = 0;
   virtual std::size_t bytes() const = 0;
 
   Partition partition;

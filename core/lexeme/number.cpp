@@ -115,7 +115,7 @@ class NumberMachine final : public Machine {
     return {least == 0, least, kUnbounded, partition.sizes.size() == kCharacters.size()};
   }
 
-  Cost detour() const override { return Cost{max_digits_} + 2; }
+  std::optional<Cost> detour() const override { return Cost{max_digits_} + 2; }
   std::size_t bytes() const override { return sizeof(*this) + 4 * places_; }
 
  private:

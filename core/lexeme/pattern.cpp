@@ -142,7 +142,9 @@ class PatternMachine final : public Machine {
         {terms_->repeat(whole.left, 0, kUnbounded)}, whole.min_count, whole.max_count};
   }
 
-  Cost detour() const override { return term(root_).detour; }
+  std::optional<Cost> detour() const override {
+    return term(root_).plain ? std::optional<Cost>(term(root_).detour) : std::nullopt;
+  }
   std::size_t bytes() const override { return terms_->bytes() + 64 * answers_.size(); }
 
  private:

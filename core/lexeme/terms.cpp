@@ -197,7 +197,7 @@ TermId Terms::all_of(std::span<const TermId> operands) {
     whole.first &= operand.first;
     whole.least = std::max(whole.least, operand.least);
     whole.most = std::min(whole.most, operand.most);
-    whole.detour = clamp(u64{whole.detour} + operand.detour);
+
     whole.nullable &= operand.nullable;
   }
   if (whole.least > whole.most) return kNothing;
@@ -250,7 +250,7 @@ TermId Terms::complement(TermId operand) {
     term.first = ~u64{0};
     term.least = inner.nullable && !inner.looks_behind;
     term.most = kUnbounded;
-    term.detour = clamp(u64{inner.detour} + 1);
+
     term.nullable = !inner.nullable;
     term.plain = term.looks_ahead = false;
   });
@@ -263,7 +263,7 @@ TermId Terms::ahead(TermId rest) {
   return make(std::array<u32, 2>{word(Op::kAhead), rest}, [&](Term& term) {
     inherit(term, inner);
     term.left = rest;
-    term.detour = inner.detour;
+
     term.nullable = inner.nullable;
     term.plain = false;
     term.looks_ahead = true;

@@ -37,7 +37,7 @@ struct Term {
   u64 first = 0;  // bit (class % 64) is set for each class that a text may begin with
   u32 least = 0;
   u32 most = 0;
-  u32 detour = 0;  // the most characters that any suffix needs, at its shortest
+  u32 detour = 0;  // if plain: the most characters that any suffix needs, at its shortest
   u32 depth = 1;
   bool nullable = false;  // at the end of the text; not known if `looks_behind`
   bool plain = true;

@@ -17,7 +17,7 @@ class Rewind {
 }  // namespace
 
 bool Budget::is_tight(const Position& position, const Recipe& recipe, Cost limit) {
-  bool tight = recipe.cost > limit || vocabulary_.alphabet().is_irregular;
+  bool tight = recipe.cost > limit || scanner_.needs_plans;
   scanner_.for_each_token_set(position, [&](ExpectId id, const TokenSet&) {
     tight |= scanner_.parser.cost_after(id) > limit;
   });
@@ -116,14 +116,18 @@ void Budget::restrict(u32* row, const Position& position, std::string& text, Pla
   if (plan.size() > 0 && plan.size() <= limit + 1) undecided_.push_back(plan.front());
   std::ranges::sort(undecided_);
   undecided_.erase(std::unique(undecided_.begin(), undecided_.end()), undecided_.end());
-  for (const TokenId token : undecided_) {
-    test_bit(row, token) && decide(token, position, text, plan, limit)
-        ? set_bit(kept_.data(), token)
-        : clear_bit(kept_.data(), token);
-  }
+  const auto settle = [&](TokenId token) {
+    put_bit(kept_.data(), token,
+            test_bit(row, token) && decide(token, position, text, plan, limit));
+  };
   for (const auto& [twin, token] : vocabulary_.trie().twins()) {
-    if (test_bit(kept_.data(), token)) set_bit(kept_.data(), twin);
+    if (std::ranges::binary_search(undecided_, token)) {
+      settle(twin);
+    } else {
+      put_bit(kept_.data(), twin, test_bit(kept_.data(), token));
+    }
   }
+  std::ranges::for_each(undecided_, settle);
 
   Parser& parser = scanner_.parser;
   scanner_.for_each_token_set(position, [&](ExpectId id, const TokenSet& set) {

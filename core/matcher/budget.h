@@ -6,8 +6,8 @@
 // allowed if a plan is found from where it leads.
 // The plan in hand always gives one such token, so no mask is empty.
 //
-// With an irregular alphabet a byte may have no token, so only plans count, and every matcher has a
-// budget, however large.
+// Where a byte may have no token that can be used (see `Scanner::needs_plans`) only plans count,
+// and every matcher has a budget, however large.
 #pragma once
 
 #include "matcher/mask.h"
@@ -21,9 +21,7 @@ class Budget {
       : scanner_(scanner), planner_(planner), walk_(walk), vocabulary_(scanner.vocabulary) {}
 
   // Whether a cost in bytes is sure to fit in so many tokens.
-  bool fits(Cost bytes, Cost limit) const {
-    return bytes <= (vocabulary_.alphabet().is_irregular ? 0 : limit);
-  }
+  bool fits(Cost bytes, Cost limit) const { return bytes <= (scanner_.needs_plans ? 0 : limit); }
 
   // Whether any token that the position allows may leave more to do than `limit`.
   bool is_tight(const Position& position, const Recipe& recipe, Cost limit);

@@ -119,8 +119,8 @@ void MaskWalk::enter(SetId set, Place place, Trust trust) {
 void MaskWalk::visit(const Thread& thread, Place place, Trust trust, bool from_root) {
   const u32 risk = parser_[thread.expect].risk;
   // Another risk than before means that an item ended while it could still be a repeat.
-  trust.doubtful |=
-      risk == kRiskAtUnknownOffset || (trust.open_risk != 0 && risk != trust.open_risk);
+  trust.doubtful |= trust.open_risk != 0 && risk != trust.open_risk;
+  trust.doubtful |= risk == kRiskAtUnknownOffset && !(thread.lexeme && thread.lexeme->is_quoted());
   trust.open_risk = risk > trust.fresh_at ? risk : 0;
   if (thread.lexeme) return visit_lexeme(thread, place, trust, from_root);
 
@@ -171,20 +171,29 @@ void MaskWalk::visit_lexeme(const Thread& thread, Place place, Trust trust, bool
   bool inside_is_doubtful = trust.doubtful;
   const bool is_key = parser_[thread.expect].kind == Expecting::kUnlistedKey;
 
-  if (lexeme.is_quoted() && (is_key || trust.open_risk != 0) && !trust.doubtful) {
-    if (is_key && parser_.has_guessed_keys(thread.expect)) {
-      inside_is_doubtful = trust.open_risk != 0 || parts_ || !thread.cursor.is_endless();
+  // Even a first item must differ from those that a budget plans after it.
+  const bool in_item =
+      trust.open_risk != 0 || (parts_ && parser_[parser_[thread.expect].set].in_distinct_array);
+
+  if (lexeme.is_quoted() && (is_key || in_item) && !trust.doubtful) {
+    if (trust.open_risk == kRiskAtUnknownOffset ||
+        (is_key && parser_.has_guessed_keys(thread.expect))) {
+      // What this string must differ from ended in the same token, and is not in the track.
+      inside_is_doubtful = parts_ || !thread.cursor.is_endless();
       trust.doubtful = true;
     } else {
       const std::string_view so_far = std::string_view(*text_).substr(thread.start);
       const Words repeats =
-          repeats_.find(thread, so_far, place, trust.open_risk != 0, parts_ != nullptr, doubtful_);
+          repeats_.find(thread, so_far, place, in_item, parts_ != nullptr, doubtful_);
       if (!repeats.empty()) exits = exits.without(repeats);
       if (trust.open_risk != 0) trust = {size32(*text_)};
     }
+  } else if (trust.open_risk != 0 && !trust.doubtful && !lexeme.is_punctuation() && !parts_) {
+    repeats_.find_in_number(thread, std::string_view(*text_).substr(thread.start), place,
+                            text_->size(), doubtful_);
   } else if (trust.open_risk != 0 && !trust.doubtful) {
     // White space changes no value, so its tokens all lead on or none does.
-    const bool decide_at_once = from_root && lexeme.is_punctuation() && !parts_;
+    const bool decide_at_once = from_root && !parts_;
     if (decide_at_once &&
         !search_.is_viable(thread, thread.start < text_->size(), trust.fresh_at, *text_))
       return;

@@ -28,10 +28,12 @@ Matcher::Workspace::Workspace(std::shared_ptr<const Grammar> grammar_,
                               std::vector<TokenId> stop_tokens_, std::optional<u64> max_tokens_)
     : grammar(std::move(grammar_)),
       vocabulary(std::move(vocabulary_)),
-      stop_tokens(std::move(stop_tokens_)),
-      max_tokens(max_tokens_),
+
       states_left(grammar->limits().automaton_states),
-      scanner(*grammar, *vocabulary),
+      scanner(*grammar, *vocabulary, std::move(stop_tokens_)),
+      max_tokens(max_tokens_ || scanner.needs_plans
+                     ? std::optional(std::min(max_tokens_.value_or(kHuge), kHuge - 1))
+                     : std::nullopt),
       search(scanner),
       walk(scanner, search, max_tokens.has_value()),
       planner(scanner, search, max_tokens.value_or(0)),
@@ -43,10 +45,10 @@ Matcher::Matcher(std::shared_ptr<const Grammar> grammar,
   if (!grammar->is_productive(grammar->start())) throw Unspellable{};
   i64 states = grammar->limits().automaton_states;
   const Meter meter("compile_work", grammar->limits().compile_work, states);
-  if (max_tokens || vocabulary->alphabet().is_irregular)
-    max_tokens = std::min(max_tokens.value_or(kHuge), kHuge - 1);
+
   shared_ = std::make_shared<Workspace>(std::move(grammar), std::move(vocabulary),
                                         std::move(stop_tokens), max_tokens);
+  max_tokens = shared_->max_tokens;
   position_.boundary = shared_->scanner.parser.start();
   position_.may_skip_space = leading_space;
 
@@ -117,7 +119,7 @@ void Matcher::write_mask(std::span<u32> row, bool with_budget) {
   }
   text_.resize(steps_.back().text_size);
   for (const auto& [twin, token] : vocabulary.trie().twins())
-    row[twin / 32] |= u32{test_bit(row.data(), token)} << twin % 32;
+    put_bit(row.data(), twin, test_bit(row.data(), token));
   work.scanner.for_each_token_set(position_, [&](ExpectId, const TokenSet& set) {
     add_token_set(row.data(), set, vocabulary);
   });
@@ -143,7 +145,7 @@ void Matcher::fill(std::span<u32> row, bool with_budget) {
   }
   // A stop token never counts as text, but a grammar may name it.
   const bool may_stop = work.scanner.is_complete(position_);
-  for (const TokenId token : work.stop_tokens) {
+  for (const TokenId token : work.scanner.stop_tokens) {
     if (may_stop) {
       set_bit(row.data(), token);
     } else if (test_bit(row.data(), token) && !is_named(token)) {
@@ -162,7 +164,7 @@ bool Matcher::is_named(TokenId token) {
 
 bool Matcher::accept(TokenId token, bool with_budget, bool tracked) {
   Workspace& work = *shared_;
-  const bool stops = is_stop(token);
+  const bool stops = work.scanner.is_stop(token);
   if (stops && work.scanner.is_complete(position_)) {
     push(token, true, {});
     return true;

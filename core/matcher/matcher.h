@@ -44,10 +44,9 @@ class Matcher {
     std::mutex mutex;
     std::shared_ptr<const Grammar> grammar;
     std::shared_ptr<const Vocabulary> vocabulary;
-    std::vector<TokenId> stop_tokens;
-    std::optional<u64> max_tokens;
     i64 states_left;
     Scanner scanner;
+    std::optional<u64> max_tokens;
     Search search;
     MaskWalk walk;
     Planner planner;
@@ -69,9 +68,6 @@ class Matcher {
   // Holds the lock and the meter for one call.
   class Call;
 
-  bool is_stop(TokenId token) const {
-    return std::ranges::find(shared_->stop_tokens, token) != shared_->stop_tokens.end();
-  }
   u64 tokens_left() const { return *shared_->max_tokens - (steps_.size() - 1); }
   void write_mask(std::span<u32> row, bool with_budget);
   bool is_named(TokenId token);

@@ -32,9 +32,9 @@ Plan Planner::spell(const Completion& completion, bool may_skip_space) {
   const auto spell_up_to = [&](std::size_t end) {
     const std::string_view text = std::string_view(completion.text).substr(done, end - done);
     auto spelled =
-        may_skip_space && text.starts_with(' ') ? std::nullopt : vocabulary_.fewest_tokens(text);
+        may_skip_space && text.starts_with(' ') ? std::nullopt : scanner_.fewest_tokens(text);
     if (std::exchange(may_skip_space, false)) {
-      auto spaced = vocabulary_.fewest_tokens(' ' + std::string(text));
+      auto spaced = scanner_.fewest_tokens(' ' + std::string(text));
       skips_space = spaced && (!spelled || spaced->size() < spelled->size());
       if (skips_space) spelled = std::move(spaced);
     }
@@ -83,7 +83,7 @@ Plan Planner::plan(const Position& position, std::string& text, bool far) {
   for (const Thread& thread : position.threads) {
     if (best.size() > 0) consider({thread});
   }
-  if (best || !vocabulary_.alphabet().is_irregular) return best;
+  if (best || !scanner_.needs_plans) return best;
   const auto tokens = token_search_.finish(position, text);
   return tokens ? Plan(*tokens) : Plan();
 }
@@ -99,7 +99,7 @@ Planner::Guess Planner::plan_without_text(const Search::Origin& origin) {
     const auto [offset, set] = completion->sets[0];
     const Guess* const after = guesses_.find(key_of(set));
     if (after && plus(offset, after->plan.size()) < guess.plan.size()) {
-      if (auto head = vocabulary_.fewest_tokens(completion->text.substr(0, offset)))
+      if (auto head = scanner_.fewest_tokens(completion->text.substr(0, offset)))
         guess.plan = Plan(std::move(*head), after->plan);
     }
   }

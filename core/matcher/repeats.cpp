@@ -1,6 +1,15 @@
 #include "matcher/repeats.h"
 
+#include "parser/json_text.h"
+
 namespace mw {
+namespace {
+
+// Numbers this short differ as doubles if they differ at all, and each has few spellings.
+constexpr u32 kLongestExactNumber = 15;
+constexpr u64 kMostSpellings = 2 * kLongestExactNumber;
+
+}  // namespace
 
 Words RepeatFinder::find(const Thread& thread, std::string_view so_far, Place place, bool in_item,
                          bool thorough, std::vector<TokenId>& doubtful) {
@@ -109,6 +118,44 @@ void RepeatFinder::follow_escape(u32 node, Place place, const Cursor& cursor) {
     if (child == kNone || !descend(next, after, static_cast<u8>(letter))) continue;
     letter == 'u' ? doubt_all(next, after) : follow_track(child, next, after);
   }
+}
+
+void RepeatFinder::find_in_number(const Thread& thread, std::string_view so_far, Place place,
+                                  u64 earlier, std::vector<TokenId>& doubtful) {
+  thread_ = &thread;
+  doubtful_ = &doubtful;
+  rooms_.clear();
+  std::string text(so_far);
+  for (const NodeId node : place.nodes()) follow_number(node, thread.cursor, text, earlier);
+}
+
+void RepeatFinder::follow_number(NodeId parent, const Cursor& cursor, std::string& text,
+                                 u64 earlier) {
+  Lexeme& lexeme = *thread_->lexeme;
+  for (NodeId id = trie_[parent].first_child;
+       id < trie_[parent].first_child + trie_[parent].children; ++id) {
+    Cursor after = cursor;
+    if (!lexeme.step(after, trie_[id].byte)) continue;
+    text += static_cast<char>(trie_[id].byte);
+    const auto is_new = [&] {
+      return lexeme.accepts(after) && !scanner_.parser.track().holds(canonical_scalar(text));
+    };
+    if (trie_[id].token != kNone && !has_room(after, text.size(), earlier) && !is_new())
+      doubtful_->push_back(trie_[id].token);
+    follow_number(id, after, text, earlier);
+    text.pop_back();
+  }
+}
+
+// Whether more values can follow than there are earlier ones.
+bool RepeatFinder::has_room(const Cursor& cursor, std::size_t length, u64 earlier) {
+  if (length >= kLongestExactNumber || !cursor.is_between_characters()) return false;
+  const u32 most = std::min(cursor.most, kLongestExactNumber - static_cast<u32>(length));
+  const auto [room, is_new] = rooms_.insert(pack(cursor.state->id, most), false);
+  const u64 enough = kMostSpellings * (earlier + 1);
+  if (is_new)
+    *room = thread_->lexeme->automaton().count(cursor.state, cursor.least, most, enough) == enough;
+  return *room;
 }
 
 // Inside `\uXXXX` the character is not known yet.

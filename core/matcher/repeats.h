@@ -20,7 +20,14 @@ class RepeatFinder {
   Words find(const Thread& thread, std::string_view so_far, Place place, bool in_item,
              bool thorough, std::vector<TokenId>& doubtful);
 
+  // Adds to `doubtful` the tokens inside a number that may be bound to make it an earlier one.
+  // There are fewer than `earlier` of those.
+  void find_in_number(const Thread& thread, std::string_view so_far, Place place, u64 earlier,
+                      std::vector<TokenId>& doubtful);
+
  private:
+  void follow_number(NodeId node, const Cursor& cursor, std::string& text, u64 earlier);
+  bool has_room(const Cursor& cursor, std::size_t length, u64 earlier);
   // Moves on by a byte and lists the tokens there. False if nothing more can matter that way.
   bool descend(Place& place, Cursor& cursor, u8 byte);
   void follow_keys(const Literals& keys, LiteralCursor key, Place place, const Cursor& cursor);
@@ -37,6 +44,7 @@ class RepeatFinder {
   bool thorough_ = false;
   std::vector<TokenId>* doubtful_ = nullptr;
   std::vector<NodeId> forbidden_;
+  FlatMap<u64, bool> rooms_;
 };
 
 }  // namespace mw

@@ -4,6 +4,26 @@
 
 namespace mw {
 
+namespace {
+
+// Such a stop token takes a character, or part of one, out of the alphabet.
+bool is_a_letter(std::string_view token) {
+  std::size_t length = 0;
+  if (!token.empty()) read_utf8(token, length);
+  return !token.empty() && length >= token.size();
+}
+
+}  // namespace
+
+Scanner::Scanner(const Grammar& grammar, const Vocabulary& tokens, std::vector<TokenId> stops)
+    : parser(grammar),
+      vocabulary(tokens),
+      stop_tokens(std::move(stops)),
+      needs_plans(tokens.alphabet().is_irregular || grammar.may_lack_items() ||
+                  std::ranges::any_of(
+                      stop_tokens, [&](TokenId stop) { return is_a_letter(tokens.bytes(stop)); })),
+      starts_(grammar.lexeme_count()) {}
+
 void Scanner::load(SymbolId symbol) {
   const LexemeUse& use = grammar().lexeme(symbol);
   std::shared_ptr<Lexeme> lexeme = find_lexeme(use.code, vocabulary.alphabet(), grammar().limits());
@@ -34,13 +54,12 @@ bool Scanner::advance(Position& position, std::string& text, u8 byte, bool track
                   threads.end());
   }
 
-  position.boundary = kNoSet;
+  ended_.clear();
   kept = 0;
   for (Thread& thread : threads) {
     if (can_end(thread)) {
       Text whole{text, 0, tracked};
-      position.boundary =
-          parser.merge(position.boundary, parser.scan(thread.expect, detail(thread), whole));
+      ended_.push_back(parser.scan(thread.expect, detail(thread), whole));
       if (thread.lexeme ? thread.cursor.is_closed()
                         : thread.literal.begin + 1 == thread.literal.end)
         continue;
@@ -48,6 +67,7 @@ bool Scanner::advance(Position& position, std::string& text, u8 byte, bool track
     if (&threads[kept++] != &thread) threads[kept - 1] = thread;
   }
   threads.resize(kept);
+  position.boundary = ended_.empty() ? kNoSet : parser.merge(ended_);
   return kept > 0 || position.boundary != kNoSet;
 }
 

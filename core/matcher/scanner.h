@@ -35,10 +35,16 @@ struct Position {
 
 class Scanner {
  public:
-  Scanner(const Grammar& grammar, const Vocabulary& vocabulary)
-      : parser(grammar), vocabulary(vocabulary), starts_(grammar.lexeme_count()) {}
+  Scanner(const Grammar& grammar, const Vocabulary& vocabulary, std::vector<TokenId> stop_tokens);
 
   const Grammar& grammar() const { return parser.grammar(); }
+
+  bool is_stop(TokenId token) const {
+    return std::ranges::find(stop_tokens, token) != stop_tokens.end();
+  }
+  auto fewest_tokens(std::string_view text) const {
+    return vocabulary.fewest_tokens(text, stop_tokens);
+  }
 
   // Not for a set of tokens, which no byte matches.
   Thread begin(ExpectId id, u32 offset) {
@@ -129,6 +135,9 @@ class Scanner {
 
   Parser parser;
   const Vocabulary& vocabulary;
+  const std::vector<TokenId> stop_tokens;
+  // Whether a live position may still have no way to finish in usable tokens.
+  const bool needs_plans;
 
  private:
   struct Start {
@@ -140,6 +149,7 @@ class Scanner {
   void count_token(Position& position);
 
   std::vector<Start> starts_;
+  std::vector<SetId> ended_;
 };
 
 }  // namespace mw

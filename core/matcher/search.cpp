@@ -82,6 +82,7 @@ bool Search::run(Step first, std::string& text, std::optional<u32> safe_after,
   const std::size_t size = text.size();
   first.char_start = size;
   guessed_ = remembered_ = false;
+  wants_shortest_ = !safe_after;
   whole_tokens_.clear();
   sets_.clear();
   spellings_.clear();
@@ -96,13 +97,14 @@ bool Search::run(Step first, std::string& text, std::optional<u32> safe_after,
     whole_tokens_.resize(from.token_count);
     sets_.resize(from.set_count);
     const u32 move = next_move(from, text);
-    Step to{from.at, from.begun, 0, from.known_from, 0, 0, from.char_start, from.hash};
+    Step to{from.at, from.begun, 0, from.known_from, 0, 0, from.char_start, from.hash, from.first};
     if (move == kNone || !compares_values(from.at)) trail_.pop_back();
     if (move == kNone || !take(to, move, text)) continue;
     const Thread& thread = to.at.thread;
     if (to.at.set == kNoSet && !to.begun && thread.lexeme &&
         thread.lexeme->chars_left(thread.cursor) > max_size - text.size())
       break;
+    if (to.at.set == kNoSet && !to.begun) to.first = trail_.size();
     found = arrive(to, text, safe_after);
     trail_.push_back(std::move(to));
   }
@@ -135,8 +137,17 @@ bool Search::compares_values(const Origin& at) const {
 // A move is an expected terminal of a set, a literal, a byte of a lexeme, or the lexeme's end.
 u32 Search::next_move(Step& step, std::string_view text) {
   if (step.first_move == kNone) return step.first_move = best_move(step);
+  // The first round reaches as far as the first value that failed.
+  if (step.at.set == kNoSet && trail_[step.first].horizon == 0)
+    trail_[step.first].horizon = text.size();
   if (!std::exchange(step.listed_moves, true)) list_moves(step, text);
-  if (step.moves.empty()) return kNone;
+  if (step.moves.empty()) {
+    if (step.next_horizon == SIZE_MAX) return kNone;
+    step.horizon = std::exchange(step.next_horizon, SIZE_MAX);
+    step.hash = hash_of(++strings_begun_);
+    step.listed_moves = false;
+    return step.first_move;
+  }
   const u32 move = step.moves.back();
   step.moves.pop_back();
   return move;
@@ -182,6 +193,10 @@ void Search::list_moves(Step& step, std::string_view text) {
     parser_.for_each_expect(
         step.at.set, [&](ExpectId id) { ranked.emplace_back(parser_.cost_through(id), id); });
   } else if (!thread.lexeme) {
+    // Every object holds an owed key, and could have it first, so another order would fail too.
+    if (parser_[thread.expect].kind == Expecting::kListedKey &&
+        literal_cost(thread, step.first_move) == 0 && parser_.best_member_is_owed(thread.expect))
+      return;
     const u32 end = thread.literal.end;
     for (u32 at = thread.literal.begin; (at = scanner_.next_literal(thread.expect, at, end)) < end;
          ++at)
@@ -190,7 +205,8 @@ void Search::list_moves(Step& step, std::string_view text) {
              (thread.lexeme->is_quoted() || !is_rounded_off(text.substr(thread.start)))) {
     for (u32 byte = 0; byte < 256; ++byte) {
       Cursor after = thread.cursor;
-      if (thread.lexeme->step(after, static_cast<u8>(byte)))
+      if (thread.lexeme->step(after, static_cast<u8>(byte)) &&
+          is_within_round(step, after, text.size()))
         ranked.emplace_back(2 * thread.lexeme->distance(after) + (byte < 'a' || byte > 'z'), byte);
     }
   }
@@ -199,6 +215,14 @@ void Search::list_moves(Step& step, std::string_view text) {
   for (const auto& [cost, move] : ranked) {
     if (move != step.first_move) step.moves.push_back(move);
   }
+}
+
+bool Search::is_within_round(const Step& step, const Cursor& after, std::size_t text_size) {
+  if (!wants_shortest_) return true;
+  Step& first = trail_[step.first];
+  const std::size_t end = text_size + 1 + step.at.thread.lexeme->fewest_bytes(after);
+  if (end > first.horizon) first.next_horizon = std::min(first.next_horizon, end);
+  return end <= first.horizon;
 }
 
 bool Search::take(Step& step, u32 move, std::string& text) {

@@ -59,6 +59,11 @@ class Search {
     // Of a string: where its last character begins, and a hash of those before it.
     std::size_t char_start = 0;
     u64 hash = 0;
+    // A completion tries short values before long ones, in rounds. `first` is where the lexeme
+    // began in the trail. That step knows how long the text may get in this round, and in the next.
+    std::size_t first = 0;
+    std::size_t horizon = 0;
+    std::size_t next_horizon = SIZE_MAX;
     u32 first_move = kNone;
     bool listed_moves = false;
     std::vector<u32> moves{};  // left to try, the best last
@@ -71,6 +76,7 @@ class Search {
   u32 next_move(Step& step, std::string_view text);
   u32 best_move(const Step& step);
   void list_moves(Step& step, std::string_view text);
+  bool is_within_round(const Step& step, const Cursor& after, std::size_t text_size);
   Cost literal_cost(const Thread& thread, u32 at);
   bool take(Step& step, u32 move, std::string& text);
   bool is_new_spelling(Step& step, std::string_view text);
@@ -85,6 +91,7 @@ class Search {
   KnownPlans* known_ = nullptr;
   FlatMap<u64, bool> spellings_;
   u64 strings_begun_ = 0;
+  bool wants_shortest_ = false;
   bool tracked_ = false;
   bool guessed_ = false;
   bool remembered_ = false;

@@ -69,7 +69,8 @@ void TokenSearch::add_tokens_below(NodeId node, const Visit& from) {
     next = from;
     if (!scanner_.advance(next.position, next.text, trie[child].byte, false)) continue;
     next.token = trie[child].token;
-    if (next.token != kNone && met_.insert(fingerprint(next.position, next.text), true).second) {
+    if (next.token != kNone && !scanner_.is_stop(next.token) &&
+        met_.insert(fingerprint(next.position, next.text), true).second) {
       Meter::spend(16 + next.text.size() / 8);
       visits_.push_back(next);
     }

@@ -13,6 +13,16 @@ struct Grammar::Analysis {
   std::vector<std::shared_ptr<Lexeme>> lexemes{};
   std::vector<SymbolId> references{};
   std::vector<u32> first_part{0};
+  // With every escape, only literals and the characters of JSON itself can be missing.
+  bool has_lost_values =
+      !alphabet.is_everything() &&
+      (alphabet.by_hex_escape != Alphabet::everything().raw || !alphabet.spells("{}[]:,\"-."));
+
+  bool keeps(std::string_view literal) {
+    const bool is_spelled = alphabet.spells(literal);
+    has_lost_values |= !is_spelled;
+    return is_spelled;
+  }
 };
 
 Grammar::Grammar(std::span<const Record> records, SymbolId start, const Limits& limits,
@@ -66,7 +76,7 @@ void Grammar::add(const Record& record, Analysis& analysis) {
       symbols_.push_back({record.kind, size32(literals_)});
       const Literals& literals = literals_.emplace_back(record.texts, [&](std::string_view text) {
         if (text.empty()) cost = 0;
-        return !text.empty() && analysis.alphabet.spells(text);
+        return !text.empty() && analysis.keeps(text);
       });
       for (u32 at = 0; at < literals.size(); ++at)
         symbols_.back().first_bytes |= kSketchOfByte[byte_at(literals[at], 0)];
@@ -99,10 +109,9 @@ void Grammar::add(const Record& record, Analysis& analysis) {
   }
 }
 
-void Grammar::add_object(const Record& record, Words symbols, const Analysis& analysis) {
-  Literals keys(record.texts, [&](std::string_view key) {
-    return key.size() >= 2 && analysis.alphabet.spells(key);
-  });
+void Grammar::add_object(const Record& record, Words symbols, Analysis& analysis) {
+  Literals keys(record.texts,
+                [&](std::string_view key) { return key.size() >= 2 && analysis.keeps(key); });
   symbols_.push_back({record.kind, size32(objects_), kSketchOfByte['"']});
   objects_.emplace_back(symbols, CodeReader(record.numbers), std::move(keys), size32(record.texts));
 }
@@ -162,9 +171,11 @@ bool Grammar::find_item_detours(const Analysis& analysis) {
   for (Rule& rule : rules_) {
     if (!rule.distinct) continue;
     found = true;
-    // Figures for the whole alphabet do not hold for a part of it.
-    if (!analysis.alphabet.is_everything() && rule.capacity < ObjectShape::kAmpleKeys)
+    // The front end counted the values over the whole alphabet.
+    if (analysis.has_lost_values) {
       rule.capacity = 0;
+      may_lack_items_ |= rule.min_count() > 1;
+    }
     FlatMap<u64, bool> met;
     std::vector<SymbolId> pending;
     for (const Rule::Edge& edge : rule.all_edges()) {

@@ -61,6 +61,8 @@ class Grammar {
   Cost cost(SymbolId symbol) const { return costs_[symbol]; }
   bool is_nullable(SymbolId symbol) const { return costs_[symbol] == 0; }
   bool is_productive(SymbolId symbol) const { return costs_[symbol] != kImpossible; }
+  // Whether the alphabet may have left a distinct array with fewer values than it needs.
+  bool may_lack_items() const { return may_lack_items_; }
   bool has_token_caps() const { return has_token_caps_; }
   bool has_token_sets() const { return !token_sets_.empty(); }
 
@@ -81,7 +83,7 @@ class Grammar {
   struct Analysis;
 
   void add(const Record& record, Analysis& analysis);
-  void add_object(const Record& record, Words symbols, const Analysis& analysis);
+  void add_object(const Record& record, Words symbols, Analysis& analysis);
   void count_keys(ObjectShape& object, const Analysis& analysis) const;
   void find_costs(const Analysis& analysis);
   bool find_item_detours(const Analysis& analysis);
@@ -89,6 +91,7 @@ class Grammar {
   Limits limits_;
   SymbolId start_;
   bool has_token_caps_ = false;
+  bool may_lack_items_ = false;
   std::vector<Symbol> symbols_;
   std::vector<Cost> costs_;
   std::vector<LexemeUse> lexemes_;

@@ -29,19 +29,6 @@ u32 read_hex(std::string_view digits) {
   return value;
 }
 
-// Most readers round a fraction to a double, so two that round alike count as equal.
-std::string canonical_scalar(std::string_view text) {
-  const std::size_t point = text.find('.');
-  if (point == kNowhere) return std::string(text == "-0" ? "0" : text);
-  // Written without the point, which `strtod` would read by the locale.
-  const std::string scaled = std::string(text.substr(0, point)).append(text.substr(point + 1)) +
-                             "e-" + std::to_string(text.size() - point - 1);
-  const double value = std::strtod(scaled.c_str(), nullptr) + 0.0;
-  char buffer[400];
-  std::snprintf(buffer, sizeof buffer, value == std::floor(value) ? "%.0f" : "%a", value);
-  return buffer;
-}
-
 std::string join(std::vector<std::string>& parts, bool is_object) {
   if (is_object) {
     std::vector<std::string> members;
@@ -57,6 +44,18 @@ std::string join(std::vector<std::string>& parts, bool is_object) {
 }
 
 }  // namespace
+
+std::string canonical_scalar(std::string_view text) {
+  const std::size_t point = text.find('.');
+  if (point == kNowhere) return std::string(text == "-0" ? "0" : text);
+  // Written without the point, which `strtod` would read by the locale.
+  const std::string scaled = std::string(text.substr(0, point)).append(text.substr(point + 1)) +
+                             "e-" + std::to_string(text.size() - point - 1);
+  const double value = std::strtod(scaled.c_str(), nullptr) + 0.0;
+  char buffer[400];
+  std::snprintf(buffer, sizeof buffer, value == std::floor(value) ? "%.0f" : "%a", value);
+  return buffer;
+}
 
 std::size_t start_of_last_value(std::string_view text) {
   if (text.empty()) return kNowhere;
@@ -119,6 +118,7 @@ std::string canonical_value(std::string_view value,
       const std::size_t start = at - 1;
       at = std::min(value.find_first_of(kDelimiters, start), value.size());
       open.back().push_back(canonical_scalar(value.substr(start, at - start)));
+      on_string(open.back().back());
     }
   }
   return open[0].empty() ? std::string() : std::move(open[0].back());

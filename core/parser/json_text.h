@@ -16,8 +16,11 @@ std::size_t start_of_last_value(std::string_view text);
 // come one at a time. False if the text ends inside an escape.
 bool read_string_char(std::string_view text, std::size_t& at, std::string& decoded);
 
+// Equal for equal numbers. A fraction counts as the double that most readers round it to.
+std::string canonical_scalar(std::string_view text);
+
 // Equal for equal values, whatever their spelling and key order. `on_string` gets each decoded
-// string and key.
+// string and key, and each other scalar in its canonical form.
 std::string canonical_value(std::string_view value,
                             const std::function<void(std::string_view)>& on_string);
 

@@ -86,7 +86,6 @@ Cost ObjectShape::evaluate(std::span<const Cost> costs) {
 
   usable_.assign(words(), 0);
   dearest_listed_ = capacity_ = 0;
-  filler_ = kNone;
   u64 usable_listed = 0;
   for (MemberId member = 0; member < members; ++member) {
     if (full_costs_[member] == kImpossible) continue;
@@ -94,15 +93,9 @@ Cost ObjectShape::evaluate(std::span<const Cost> costs) {
     if (member < listed_count()) {
       ++usable_listed;
       dearest_listed_ = std::max(dearest_listed_, full_costs_[member]);
-      continue;
+    } else {
+      capacity_ += classes[member - listed_count()].capacity;
     }
-    // A class that may run out cannot promise its price, so then the dearest one sets it.
-    const auto rank = [&](MemberId one) {
-      const bool ample = classes[one - listed_count()].capacity >= kAmpleKeys;
-      return std::pair{!ample, ample ? member_cost(one, 1) : kImpossible - member_cost(one, 1)};
-    };
-    capacity_ += classes[member - listed_count()].capacity;
-    if (filler_ == kNone || rank(member) < rank(filler_)) filler_ = member;
   }
 
   ScratchBits nothing(words()), allowed(words());
@@ -149,7 +142,7 @@ Choices ObjectShape::choose(const Progress& progress, u32* allowed) const {
   for (MemberId member = listed_count(); room > 0 && member < listed_count() + classes.size();
        ++member) {
     const bool has_keys = test_bit(usable_.data(), member) && capacity_ > progress.unlisted;
-    has_keys ? set_bit(allowed, member) : clear_bit(allowed, member);
+    put_bit(allowed, member, has_keys);
   }
   for (const auto& [key, needs] : dependencies_) {
     if (needs.size() < room || test_bit(owed, key)) continue;
@@ -168,13 +161,31 @@ Choices ObjectShape::choose(const Progress& progress, u32* allowed) const {
   return {owed_count == 0 && progress.count >= min_count_, any != 0};
 }
 
+// Cheapest first. It is not known which classes the `used` keys came from, so the cheapest pay.
+std::vector<ObjectShape::Offer> ObjectShape::class_offers(u32 used, u32 unlisted) const {
+  std::vector<Offer> offers;
+  for (u32 i = 0; i < classes.size(); ++i) {
+    const MemberId member = listed_count() + i;
+    if (test_bit(usable_.data(), member))
+      offers.push_back({member_cost(member, unlisted), member, classes[i].capacity});
+  }
+  std::ranges::sort(offers);
+  for (Offer& offer : offers) {
+    const auto taken = static_cast<u32>(std::min<u64>(used, offer.amount));
+    offer.amount -= taken;
+    used -= taken;
+  }
+  std::erase_if(offers, [](const Offer& offer) { return offer.amount == 0; });
+  return offers;
+}
+
 Remainder ObjectShape::remainder(const Progress& progress, const u32* allowed) const {
   ScratchBits scratch(words());
   u32* const owed = scratch.data();
   const u32 owed_count = find_owed(progress, owed);
   const u32 lacking = min_count_ - std::min(min_count_, progress.count + owed_count);
   const u32 unlisted = progress.unlisted + (lacking > 0 ? lacking - 1 : 0);
-  Remainder result{0, kImpossible, kNone};
+  Remainder result{0, kImpossible, kNone, owed_count > 0};
   u32 owed_classes = 0;
   for_each_bit({owed, words()}, [&](MemberId member) {
     const bool is_listed = member < listed_count();
@@ -184,32 +195,28 @@ Remainder ObjectShape::remainder(const Progress& progress, const u32* allowed) c
     if (result.best == kNone) result.best = member;
   });
 
-  const Cost filler =
-      filler_ == kNone ? kImpossible : member_cost(filler_, unlisted + owed_classes);
+  if (owed_count > 0 && lacking == 0) return {result.to_close, result.to_close, result.best, true};
+  std::vector<Offer> offers = class_offers(progress.unlisted, unlisted + owed_classes);
+  if (owed_count == 0) {
+    Offer best{kImpossible, kNone, 0};
+    if (!offers.empty() && test_bit(allowed, offers[0].member)) best = offers[0];
+    for_each_bit({allowed, words()}, [&](MemberId member) {
+      if (member < listed_count()) best = std::min(best, {full_costs_[member], member, 1});
+    });
+    result = {0, best.price, best.member, false};
+  }
   if (lacking > 0) {
-    std::vector<Cost> spare;
     for_each_bit(usable_, [&](MemberId member) {
       if (member < listed_count() && !test_bit(progress.seen, member) && !test_bit(owed, member))
-        spare.push_back(full_costs_[member]);
+        offers.push_back({full_costs_[member], member, 1});
     });
-    std::ranges::sort(spare);
-    const u64 fillers =
-        std::min<u64>(lacking, capacity_ - std::min<u64>(capacity_, progress.unlisted));
-    u64 taken = 0;
-    for (; taken < std::min<u64>(lacking, spare.size()) &&
-           (spare[taken] <= filler || taken + fillers < lacking);
-         ++taken) {
-      result.to_close = plus(result.to_close, spare[taken]);
+    std::ranges::sort(offers);
+    u64 left = lacking;
+    for (const Offer& offer : offers) {
+      const u64 taken = std::min(left, offer.amount);
+      result.to_close = plus(result.to_close, times(taken, offer.price));
+      left -= taken;
     }
-    result.to_close = plus(result.to_close, times(lacking - taken, filler));
-  }
-  if (owed_count == 0) {
-    for_each_bit({allowed, words()}, [&](MemberId member) {
-      const Cost cost = member < listed_count() ? full_costs_[member]
-                        : member == filler_     ? filler
-                                                : kImpossible;
-      if (cost < result.with_member) result = {result.to_close, cost, member};
-    });
   }
   if (owed_count + lacking > 0) result.with_member = result.to_close;
   return result;

@@ -39,12 +39,11 @@ struct Remainder {
   Cost to_close;
   Cost with_member;  // if at least one more must come
   MemberId best;     // the member that achieves that
+  bool best_is_owed;
 };
 
 class ObjectShape {
  public:
-  static constexpr u64 kAmpleKeys = 1 << 24;
-
   ObjectShape(Words symbols, CodeReader numbers, Literals listed, u32 listed_count);
 
   // Prices the members from the symbols' costs, and gives the object's own cost.
@@ -78,6 +77,16 @@ class ObjectShape {
     std::vector<u32> needs;  // directly or not
   };
 
+  // So many members that need not come can be had at this price each.
+  struct Offer {
+    Cost price;
+    MemberId member;
+    u64 amount;
+
+    auto operator<=>(const Offer&) const = default;
+  };
+
+  std::vector<Offer> class_offers(u32 used, u32 unlisted) const;
   void close_dependencies(CodeReader& pairs);
   // Sets the bits of the members that must still come, and counts them.
   u32 find_owed(const Progress& progress, u32* owed) const;
@@ -95,7 +104,6 @@ class ObjectShape {
   std::vector<Cost> full_costs_;
   Cost dearest_listed_ = 0;
   u64 capacity_ = 0;
-  MemberId filler_ = kNone;  // the class that prices unlisted keys which only a count asks for
 };
 
 }  // namespace mw

@@ -142,8 +142,8 @@ bool Parser::remember(std::optional<ValueId> value, Text& text) {
   used_text_ = true;
   (value ? text.remembered : text.guessed) = true;
   if (!value) return (words_[kGuessed] = 1);
-  if (values_.contains(ListId{words_[kValues]}, *value)) return false;
-  words_[kValues] = values_.add(ListId{words_[kValues]}, *value);
+  if (values_.contains(ValueSetId{words_[kValues]}, *value)) return false;
+  words_[kValues] = values_.add(ValueSetId{words_[kValues]}, *value);
   return true;
 }
 
@@ -218,22 +218,36 @@ SetId Parser::complete(Text& text) {
     Meter::spend(3 * waits.size());
     for (const Wait& wait : waits) arrive(wait.next, text);
   }
-  return kernel_.empty() && !accepting ? kNoSet : intern_set(accepting);
+  return intern_set(accepting);
 }
 
 SetId Parser::merge(SetId a, SetId b) {
   if (a == b || b == kNoSet) return a;
   if (a == kNoSet) return b;
   if (const SetId* known = merges_.find(pack(a, b))) return *known;
-  kernel_.clear();
-  for (const SetId id : {a, b})
-    for_each_kernel_item(set_keys_[id], [&](const Item& item) { kernel_.push_back(item); });
-  const SetId merged = intern_set(sets_[a].accepting || sets_[b].accepting);
+  const SetId merged = unite(std::array{a, b});
   merges_.insert(pack(a, b), merged);
   return merged;
 }
 
+// Pairs are remembered, but folding many would make a set for each.
+SetId Parser::merge(std::span<const SetId> sets) {
+  return sets.size() <= 2 ? merge(sets.front(), sets.back()) : unite(sets);
+}
+
+SetId Parser::unite(std::span<const SetId> sets) {
+  kernel_.clear();
+  bool accepting = false;
+  for (const SetId id : sets) {
+    if (id == kNoSet) continue;
+    accepting |= sets_[id].accepting;
+    for_each_kernel_item(set_keys_[id], [&](const Item& item) { kernel_.push_back(item); });
+  }
+  return intern_set(accepting);
+}
+
 SetId Parser::intern_set(bool accepting) {
+  if (kernel_.empty() && !accepting) return kNoSet;
   if (kernel_.size() > 1) {
     std::ranges::sort(kernel_);
     kernel_.erase(std::unique(kernel_.begin(), kernel_.end()), kernel_.end());

@@ -101,6 +101,7 @@ class Parser {
     return expects_[id].next != kNoSet ? expects_[id].next : scan_anew(id, detail, text);
   }
   SetId merge(SetId a, SetId b);
+  SetId merge(std::span<const SetId> sets);
 
   // For a key that is expected.
   const ObjectShape& object_of(ExpectId id) const { return grammar_.object(item_of(id).symbol); }
@@ -110,7 +111,7 @@ class Parser {
   u32 unlisted_count(ExpectId id) const { return frame_keys_[item_of(id).frame][kExtra]; }
   bool has_guessed_keys(ExpectId id) const { return frame_keys_[item_of(id).frame][kGuessed] != 0; }
   bool has_seen_key(ExpectId id, ValueId key) const {
-    return values_.contains(ListId{frame_keys_[item_of(id).frame][kValues]}, key);
+    return values_.contains(ValueSetId{frame_keys_[item_of(id).frame][kValues]}, key);
   }
 
   // Upper bounds on the bytes that finish the text (costs.cpp).
@@ -120,6 +121,7 @@ class Parser {
   Cost cost_after(ExpectId id) {
     return expects_[id].after != kImpossible ? expects_[id].after : find_cost_after(id);
   }
+  bool best_member_is_owed(ExpectId id) { return remainder(item_of(id)).best_is_owed; }
   MemberId best_member(ExpectId id) { return remainder(item_of(id)).best; }
 
  private:
@@ -187,6 +189,7 @@ class Parser {
   bool remember(std::optional<ValueId> value, Text& text);
   void arrive(Item item, Text& text);
   SetId complete(Text& text);
+  SetId unite(std::span<const SetId> sets);
   SetId intern_set(bool accepting);
   void expand(SetId id);
   void expect_keys(SetId id, const Item& item, u32 risk);

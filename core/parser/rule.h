@@ -34,6 +34,7 @@ class Rule {
     return states_[state].is_final && count >= min_count_;
   }
   bool is_final(u32 state) const { return states_[state].is_final; }
+  u32 min_count() const { return min_count_; }
   bool is_counted() const { return is_counted_; }
   // Counts that no bound tells apart are one.
   u32 one_more(u32 count) const {

@@ -12,45 +12,52 @@
 namespace mw {
 
 enum ValueId : u32 {};
-enum ListId : u32 { kEmptyList };
+enum ValueSetId : u32 { kNoValues };
 
-// Values, and lists of them that share their tails. Equal ones get equal ids.
+// Values, and sets of them. A set is a tree that branches on the bits of its values' hashes, and
+// shares all but one path with the set that it was made from.
 class Values {
  public:
   ValueId intern(std::string canonical) {
     return ids_.try_emplace(std::move(canonical), ValueId{size32(ids_)}).first->second;
   }
 
-  ListId add(ListId list, ValueId value) {
-    const auto [id, is_new] = lists_.insert(pack(list, value), ListId{size32(links_) + 1});
-    if (is_new)
-      links_.push_back(
-          {value, list == kEmptyList ? value : std::max(value, links_[list - 1].newest), list});
-    return *id;
+  // The value must not be in the set.
+  ValueSetId add(ValueSetId set, ValueId value) {
+    const auto [known, is_new] = additions_.insert(pack(set, value), ValueSetId{size32(nodes_)});
+    if (!is_new) return *known;
+    for (u32 path = path_of(value); set != kNoValues; path >>= 1) {
+      Node copy = nodes_[set];
+      set = std::exchange(copy.children[path & 1], ValueSetId{size32(nodes_) + 1});
+      nodes_.push_back(copy);
+    }
+    nodes_.push_back({value});
+    return *known;
   }
 
-  bool contains(ListId list, ValueId value) const {
-    for (; list != kEmptyList && links_[list - 1].newest >= value; list = links_[list - 1].rest) {
-      if (links_[list - 1].value == value) return true;
-    }
-    return false;
+  bool contains(ValueSetId set, ValueId value) const {
+    for (u32 path = path_of(value); set != kNoValues && nodes_[set].value != value; path >>= 1)
+      set = nodes_[set].children[path & 1];
+    return set != kNoValues;
   }
 
  private:
-  struct Link {
-    ValueId value;
-    ValueId newest;  // in the whole list, so that a value never met before is told at once
-    ListId rest;
+  struct Node {
+    ValueId value{};
+    std::array<ValueSetId, 2> children{};
   };
 
+  static u32 path_of(ValueId value) { return static_cast<u32>(hash_of(u64{value})); }
+
   std::unordered_map<std::string, ValueId> ids_;
-  FlatMap<u64, ListId> lists_;
-  std::vector<Link> links_;
+  FlatMap<u64, ValueSetId> additions_;
+  std::vector<Node> nodes_{1};
 };
 
-// A trie of the decoded strings in all remembered values. A string that leaves it is new, and so is
-// whatever holds that string; only tokens that stay on it can lead to a repeat. It never shrinks:
-// what a rollback or another fork leaves in it costs time and never changes a mask.
+// A trie of the decoded strings and canonical numbers in all remembered values. A string that
+// leaves it is new, and so is whatever holds that string; only tokens that stay on it can lead to a
+// repeat. It never shrinks: what a rollback or another fork leaves in it costs time and never
+// changes a mask.
 class Track {
  public:
   struct Node {
@@ -70,6 +77,13 @@ class Track {
     u32 at = nodes_[parent].first_child;
     while (at != kNone && nodes_[at].byte != byte) at = nodes_[at].next_sibling;
     return at;
+  }
+
+  bool holds(std::string_view decoded) const {
+    u32 at = empty() ? kNone : kRoot;
+    for (std::size_t i = 0; at != kNone && i < decoded.size(); ++i)
+      at = child(at, byte_at(decoded, i));
+    return at != kNone && nodes_[at].ends_string;
   }
 
   Node& add(std::string_view decoded) {

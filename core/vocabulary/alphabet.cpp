@@ -74,7 +74,8 @@ Alphabet Alphabet::of(std::span<const std::string_view> tokens) {
     append_utf8(bytes, code);
     if (!in_token[code] && !all_in(in_fragment)) continue;
     append_char(alphabet.raw, code);
-    alphabet.is_irregular |= !whole[code] && !all_in(single);
+    // A character that only its own token spells must not be begun by a fragment.
+    alphabet.is_irregular |= !all_in(single) && (!whole[code] || in_fragment[byte_at(bytes, 0)]);
   }
   alphabet.by_hex_escape = hex_escapable(alphabet);
   for (const CharRange range : alphabet.raw)

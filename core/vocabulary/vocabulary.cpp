@@ -99,7 +99,8 @@ std::shared_ptr<const Slice> Vocabulary::slice(Groups groups) const {
   return slices_.emplace(groups.words, std::move(slice)).first->second;
 }
 
-std::optional<std::vector<TokenId>> Vocabulary::fewest_tokens(std::string_view text) const {
+std::optional<std::vector<TokenId>> Vocabulary::fewest_tokens(
+    std::string_view text, std::span<const TokenId> unusable) const {
   struct Suffix {
     u32 count = kNone;
     TokenId first = kNone;
@@ -111,7 +112,8 @@ std::optional<std::vector<TokenId>> Vocabulary::fewest_tokens(std::string_view t
     for (std::size_t at = start; at < text.size(); ++at) {
       node = trie_.child(node, byte_at(text, at));
       if (node == kNone) break;
-      if (trie_[node].token != kNone && best[at + 1].count < best[start].count) {
+      if (trie_[node].token != kNone && best[at + 1].count < best[start].count &&
+          std::ranges::find(unusable, trie_[node].token) == unusable.end()) {
         best[start] = {best[at + 1].count + 1, trie_[node].token};
       }
     }

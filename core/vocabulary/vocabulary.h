@@ -46,7 +46,8 @@ class Vocabulary {
     return std::prev(by_length_.upper_bound(chars))->second;
   }
 
-  std::optional<std::vector<TokenId>> fewest_tokens(std::string_view text) const;
+  std::optional<std::vector<TokenId>> fewest_tokens(std::string_view text,
+                                                    std::span<const TokenId> unusable = {}) const;
 
  private:
   void index_tokens();
