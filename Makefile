@@ -5,7 +5,9 @@ VENV ?= .venv
 CMAKE_DEFINES ?=
 
 BIN := $(VENV)/bin
-INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+# The pinned versions need Python 3.11, so on 3.10 pip picks its own.
+PINS := $(if $(findstring Python 3.10.,$(shell $(PYTHON) --version)),,--constraint constraints.txt)
+INSTALL := $(BIN)/python -m pip install --quiet $(PINS)
 CORE := $(shell find core -name '*.h' -o -name '*.cpp')
 
 .PHONY: demo test lint format test-package test-stacks fuzz benchmark-setup

@@ -1,5 +1,7 @@
 """Ready grammars. Each function gives a `Constraint` whose value is the text."""
 
-from ._arithmetic import arithmetic as arithmetic
-from ._csv import csv as csv
-from ._sql import sql_select as sql_select
+from ._arithmetic import arithmetic
+from ._csv import csv
+from ._sql import sql_select
+
+__all__ = ["arithmetic", "csv", "sql_select"]
