@@ -2,6 +2,7 @@
 
 import dataclasses
 import inspect
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -15,7 +16,9 @@ PINNED = Path(__file__).with_name("public_api.txt")
 def signature(function):
     """Without annotations, which are free to become more exact."""
     if hasattr(function, "__nb_signature__"):
-        return function.__nb_signature__[0][0].partition(function.__name__)[2].partition(" ->")[0]
+        text, _, defaults = function.__nb_signature__[0]
+        names = re.sub(r": [^,=)]+", "", text[text.index("(") : text.index(" ->")])
+        return re.sub(r"= \\(\d)", lambda slot: f"={defaults[int(slot[1])]}", names)
     whole = inspect.signature(function)
     parameters = [
         parameter.replace(
