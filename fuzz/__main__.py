@@ -21,7 +21,7 @@ from .execution import execute
 from .targets import TARGETS
 
 FINDINGS = Path("build/findings")
-_SHORT_RUN = 600
+_SHORT_RUN = 200
 _HANG_SECONDS = 60
 
 

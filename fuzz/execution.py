@@ -61,7 +61,8 @@ def execute(target, source, options, seed):
         return False
     starved = None
     with suppress(mw.LimitError):
-        starved = mw.Constraint(constraint._program, tight).compile(vocabulary).matcher(**settings)
+        twin = TARGETS[target].make(source, limits=tight, **options)
+        starved = twin.compile(vocabulary).matcher(**settings)
     with suppress(mw.LimitError):
         _walk(constraint, vocabulary, matcher, starved, settings, rng)
     return True

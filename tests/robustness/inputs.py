@@ -105,11 +105,11 @@ _SHORT_TEXTS = {
     "2,000 optional properties, closed": schema(
         lambda: fields(2000, STRING, additionalProperties=False), '{"key7": "", "key3": "a"}'
     ),
-    "500 tagged variants": schema(
+    "2,000 tagged variants": schema(
         lambda: {
             "oneOf": [
                 {"type": "object", "properties": {"kind": {"const": name}}, "required": ["kind"]}
-                for name in names(500)
+                for name in names(2000)
             ]
         },
         '{"kind": "key499", "more": 1}',
@@ -165,6 +165,7 @@ _LONG_TEXTS = {
     "5,000 brackets under a grammar": gbnf('root ::= ("(" root ")")*', "(" * 5000 + ")" * 5000),
     "right recursion 5,000 deep": gbnf('root ::= "(" root ")" root | ""', "()" * 5000),
     "2,000 unlisted keys": schema({}, json.dumps(dict.fromkeys(names(2000), 1))),
+    "2,000 unique integers": schema(_UNIQUE | {"items": INTEGER}, json.dumps(list(range(2000)))),
     "2,000 unique strings": schema(_UNIQUE | {"items": STRING}, json.dumps(names(2000))),
 }
 
