@@ -79,8 +79,8 @@ struct Limits {
   i64 cache_bytes;
 };
 
-// Counts what the calling thread does while it lives. Code that spends must leave shared
-// structures whole if the charge throws.
+// Counts what the calling thread does while it lives. Code that spends must leave shared structures
+// whole if the charge throws.
 class Meter {
  public:
   Meter(const char* limit, i64 steps, i64& states)

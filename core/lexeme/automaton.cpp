@@ -25,8 +25,8 @@ CharState* Automaton::intern(Words key) {
   if (const u32 known = keys_.find(key); known != kNone) return &states_[known];
   const Outlook outlook = machine_->outlook(key);
   if (outlook.least == kUnbounded) return &dead_;
-  const auto counted = machine_->as_counted_loop(key);
-  const CharState* loop = counted ? intern(counted->loop) : nullptr;
+  const auto loop_key = machine_->as_loop(key);
+  const CharState* loop = loop_key ? intern(*loop_key) : nullptr;
   Meter::spend_states(1 + class_count() / 32);
 
   CharState& state = states_.emplace_back();

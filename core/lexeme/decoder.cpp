@@ -1,6 +1,6 @@
 #include "lexeme/decoder.h"
 
-#include <cstdio>
+#include <iterator>
 
 namespace mw {
 namespace {

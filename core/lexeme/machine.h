@@ -47,13 +47,6 @@ struct Outlook {
   u32 after_any_text = kUnbounded;
 };
 
-// A state that is a set of characters repeated: the loop over that set, with bounds on the length.
-struct CountedLoop {
-  StateKey loop;
-  u32 least;
-  u32 most;
-};
-
 class Machine {
  public:
   virtual ~Machine() = default;
@@ -62,7 +55,8 @@ class Machine {
   // False if no text follows. True does not promise that one does.
   virtual bool step(Words state, ClassId on, StateKey& next) = 0;
   virtual Outlook outlook(Words state) = 0;
-  virtual std::optional<CountedLoop> as_counted_loop(Words) { return std::nullopt; }
+  // For a state that is a set of characters with a count: the loop over that set.
+  virtual std::optional<StateKey> as_loop(Words) { return std::nullopt; }
   // How many characters it can take to turn away from one text and finish another, if known.
   virtual std::optional<Cost> detour() const = 0;
   virtual std::size_t bytes() const = 0;

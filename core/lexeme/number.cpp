@@ -1,9 +1,9 @@
 // Decimal numbers within bounds, that are multiples of one step and of none of some others.
 //
-// A state keeps how many digits came, how they compare with each bound's, and their remainder.
-// Fix how many digits the finished number has before and after the point: the digits still free
-// then range over an interval of integers, and whether that holds a fitting multiple is
-// arithmetic. So no state is searched for, however large the step.
+// A state keeps how many digits came, how they compare with each bound's, and their remainder. Fix
+// how many digits the finished number has before and after the point: the digits still free then
+// range over an interval of integers, and whether that holds a fitting multiple is arithmetic. So
+// no state is searched for, however large the step.
 //
 // Bounds are held to one more decimal place than any input has. That last place stands for all
 // later digits together: 0 if they are all zero. An exclusive bound becomes an inclusive one there.

@@ -1,8 +1,8 @@
 // A pattern's states are its derivatives: after a character, the term for what may still follow.
 //
 // Look-ahead needs a second function, `condition`: if a term matches the empty text here, and the
-// next character is c, what must the text after c be? A derivative carries that condition along
-// as a look-ahead at its front. Each look-behind is a further term in the state, derived by every
+// next character is c, what must the text after c be? A derivative carries that condition along as
+// a look-ahead at its front. Each look-behind is a further term in the state, derived by every
 // character; it holds wherever that term is nullable.
 #include <map>
 
@@ -134,12 +134,11 @@ class PatternMachine final : public Machine {
     return outlook;
   }
 
-  std::optional<CountedLoop> as_counted_loop(Words state) override {
+  std::optional<StateKey> as_loop(Words state) override {
     const Term whole = term(TermId{state[0]});
     if (!is_set_repeat(whole) || (whole.min_count == 0 && whole.max_count == kUnbounded))
       return std::nullopt;
-    return CountedLoop{
-        {terms_->repeat(whole.left, 0, kUnbounded)}, whole.min_count, whole.max_count};
+    return StateKey{terms_->repeat(whole.left, 0, kUnbounded)};
   }
 
   std::optional<Cost> detour() const override {

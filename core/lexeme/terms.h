@@ -2,8 +2,8 @@
 // ids. That keeps the number of distinct derivatives finite.
 //
 // Each term carries bounds on its texts' lengths. They are exact for a plain term, one without
-// intersection, complement or look-around, so plain patterns need no search to know that a state
-// is alive.
+// intersection, complement or look-around, so plain patterns need no search to know that a state is
+// alive.
 #pragma once
 
 #include "base/tables.h"

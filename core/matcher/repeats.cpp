@@ -109,15 +109,14 @@ void RepeatFinder::follow_track(u32 node, Place place, const Cursor& cursor) {
 
 // Just after a backslash.
 void RepeatFinder::follow_escape(u32 node, Place place, const Cursor& cursor) {
-  for (const char letter : std::string_view("u\"\\bfnrt/")) {
-    const u32 child = letter == 'u' ? node
-                                    : scanner_.parser.track().child(
-                                          node, static_cast<u8>(unescape(static_cast<u8>(letter))));
+  for (std::size_t i = 0; i < kEscapeLetters.size(); ++i) {
+    const u32 child = scanner_.parser.track().child(node, byte_at(kEscapedChars, i));
     Place next = place;
     Cursor after = cursor;
-    if (child == kNone || !descend(next, after, static_cast<u8>(letter))) continue;
-    letter == 'u' ? doubt_all(next, after) : follow_track(child, next, after);
+    if (child != kNone && descend(next, after, byte_at(kEscapeLetters, i)))
+      follow_track(child, next, after);
   }
+  if (Cursor after = cursor; descend(place, after, 'u')) doubt_all(place, after);
 }
 
 void RepeatFinder::find_in_number(const Thread& thread, std::string_view so_far, Place place,

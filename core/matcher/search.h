@@ -41,9 +41,6 @@ class Search {
   std::optional<Completion> finish_without_text(Origin origin, std::size_t max_bytes,
                                                 KnownPlans& known);
 
-  // The literal that a completion takes.
-  u32 best_literal(const Thread& thread);
-
  private:
   static constexpr u32 kEnd = kNone - 1;
   // As `known_from`, until the lexeme that was under way has ended.
@@ -74,6 +71,7 @@ class Search {
   bool arrive(Step& step, std::string_view text, std::optional<u32> safe_after);
   bool compares_values(const Origin& at) const;
   u32 next_move(Step& step, std::string_view text);
+  u32 best_literal(const Thread& thread);
   u32 best_move(const Step& step);
   void list_moves(Step& step, std::string_view text);
   bool is_within_round(const Step& step, const Cursor& after, std::size_t text_size);

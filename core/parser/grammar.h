@@ -3,6 +3,10 @@
 // Each symbol gets a cost: an upper bound on the bytes of its shortest text. One fixed point gives
 // three things: what matches nothing (and is left out, so that every state can be completed), what
 // matches the empty text, and the prices that budgets start from.
+//
+// Where a value must differ from others, its shortest text may be taken. So its cost includes, for
+// each of the others, a detour: the most that it takes to turn away from one text and finish
+// another.
 #pragma once
 
 #include "lexeme/cache.h"

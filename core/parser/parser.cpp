@@ -130,7 +130,7 @@ SetId Parser::scan_anew(ExpectId id, u32 detail, Text& text) {
   const SetId next = complete(text);
   if (is_listed_key) {
     key_scans_.insert(pack(id, detail), next);
-  } else if (!used_text_ || text.known_from == SIZE_MAX) {
+  } else if (!used_text_ || text.is_unknown()) {
     expects_[id].next = next;
     expects_[id].next_is_guessed = used_text_;
   }

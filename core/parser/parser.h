@@ -39,6 +39,7 @@ struct Text {
   bool remembered = false;     // set when a value is remembered
 
   static Text unknown() { return {{}, SIZE_MAX}; }
+  bool is_unknown() const { return known_from == SIZE_MAX; }
 };
 
 enum class Expecting : u8 { kLexeme, kLiterals, kTokens, kListedKey, kUnlistedKey };

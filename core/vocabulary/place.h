@@ -2,9 +2,9 @@
 // hundreds of nodes (after `"`, `."`, `)"` ...) share one future, so they are walked as one, and
 // what a lexeme does from there is cached under the place's id.
 //
-// A single node is a place by itself. Larger sets are frontiers, whose children are merged on
-// first use. Ids are hashes of the nodes, seeded at random for each vocabulary, so equal frontiers
-// that different lexemes made share their cache entries.
+// A single node is a place by itself. Larger sets are frontiers, whose children are merged on first
+// use. Ids are hashes of the nodes, seeded at random for each vocabulary, so equal frontiers that
+// different lexemes made share their cache entries.
 #pragma once
 
 #include <atomic>
