@@ -84,6 +84,8 @@ def random_schema(rng, depth=3):
     root = _subschema(rng, depth, theme, False)
     if isinstance(root, bool):
         return root
+    if theme in ("object", "array") and rng.random() < 0.8:
+        root["type"] = theme
     return {**root, "$defs": {"shared": _subschema(rng, 2, theme, False)}}
 
 
