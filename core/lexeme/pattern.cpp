@@ -325,6 +325,7 @@ class PatternMachine final : public Machine {
     std::vector<TermId> options;
     TermId guard = terms_->everything();
     for (; guard != Terms::kNothing && term(id).op == Op::kConcat; id = term(id).right) {
+      Meter::spend(8);
       add_options(guard, derive(term(id).left), term(id).right, options);
       guard = terms_->both(guard, condition(term(id).left));
     }

@@ -1,5 +1,6 @@
 #include "lexeme/terms.h"
 
+#include <bit>
 #include <numeric>
 #include <tuple>
 
@@ -107,7 +108,7 @@ void Terms::flatten(Op op, std::span<const TermId> operands, TermId neutral) {
       key_.push_back(operand);
     }
   }
-  Meter::spend(4 * key_.size());
+  Meter::spend(key_.size() * std::bit_width(key_.size()) / 4);
   std::sort(key_.begin() + 1, key_.end());
   key_.erase(std::unique(key_.begin() + 1, key_.end()), key_.end());
 }
