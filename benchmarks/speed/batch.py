@@ -1,11 +1,10 @@
-"""Times `fill_bitmasks` for a batch of different schemas, on one thread and split over two.
+"""Times `fill_bitmasks` for a batch of different schemas, on one thread and on two.
 
 Before each timing the cache is emptied, the schemas are compiled again and each sequence is brought
 to some place in its instance without making a mask.
 """
 
 import json
-from concurrent.futures import ThreadPoolExecutor
 from time import perf_counter_ns
 
 from tqdm import trange
@@ -24,23 +23,15 @@ def measure_batch(report, tokenizer, cases):
     if len(cases) < SEQUENCES:
         raise SystemExit(f"the batch needs {SEQUENCES} usable schemas, but has {len(cases)}")
     bitmask = mw.allocate_bitmask(SEQUENCES, vocabulary.size)
-    half = SEQUENCES // 2
     totals = {1: 0, 2: 0}
-    with ThreadPoolExecutor(1) as second_thread:
-        second_thread.submit(int).result()  # Starts it.
-        for index in trange(_ROUNDS, desc="batch", leave=False):
-            for threads in (1, 2) if index % 2 else (2, 1):
-                empty_caches()
-                matchers = [_advanced(case, vocabulary, index / _ROUNDS) for case in cases]
-                began = perf_counter_ns()
-                if threads == 1:
-                    mw.fill_bitmasks(matchers, bitmask)
-                else:
-                    other = second_thread.submit(mw.fill_bitmasks, matchers[half:], bitmask[half:])
-                    mw.fill_bitmasks(matchers[:half], bitmask[:half])
-                    other.result()
-                totals[threads] += perf_counter_ns() - began
-                del matchers
+    for index in trange(_ROUNDS, desc="batch", leave=False):
+        for threads in (1, 2) if index % 2 else (2, 1):
+            empty_caches()
+            matchers = [_advanced(case, vocabulary, index / _ROUNDS) for case in cases]
+            began = perf_counter_ns()
+            mw.fill_bitmasks(matchers, bitmask, threads=threads)
+            totals[threads] += perf_counter_ns() - began
+            del matchers
     report.table(
         f"{SEQUENCES} sequences in `fill_bitmasks`, masks not cached, mean of {_ROUNDS} batches",
         ["threads", "ms for a batch", "µs for a mask"],

@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "lexeme/queries.h"
-#include "matcher/matcher.h"
+#include "matcher/batch.h"
 #include "python/apply.h"
 #include "python/arguments.h"
 
@@ -80,7 +80,7 @@ void fill_bitmask(Matcher& matcher, nb::handle array, nb::handle row) {
   matcher.fill(bitmask[read_index(row, bitmask.count(), "the row")], with_budget);
 }
 
-void fill_bitmasks(nb::handle matchers, nb::handle array, nb::handle rows) {
+void fill_bitmasks(nb::handle matchers, nb::handle array, nb::handle rows, std::size_t threads) {
   const Bitmask bitmask(array, true);
   const auto hold = [](nb::handle values, const char* what) {
     if (!nb::isinstance<nb::iterable>(values))
@@ -91,29 +91,17 @@ void fill_bitmasks(nb::handle matchers, nb::handle array, nb::handle rows) {
   const nb::tuple numbers = rows.is_none() ? nb::tuple() : hold(rows, "the rows");
   if (rows.is_none() ? held.size() > bitmask.count() : held.size() != numbers.size())
     throw Misuse("there must be a row for each matcher");
-  std::vector<std::pair<Matcher*, std::span<u32>>> jobs;
+  std::vector<RowJob> jobs;
   for (std::size_t i = 0; i < held.size(); ++i) {
     Matcher* matcher = nullptr;
     if (!held[i].is_none() && !nb::try_cast(held[i], matcher))
       throw Misuse("each of the matchers must be a Matcher or None");
     if (matcher) bitmask.check_width(matcher->vocabulary());
-    jobs.emplace_back(
-        matcher, bitmask[rows.is_none() ? i : read_index(numbers[i], bitmask.count(), "a row")]);
+    jobs.push_back(
+        {matcher, bitmask[rows.is_none() ? i : read_index(numbers[i], bitmask.count(), "a row")]});
   }
-
-  // One matcher's failure must not leave the others' rows stale.
-  std::exception_ptr first_failure;
-  {
-    const Unlocked unlocked;
-    for (const auto& [matcher, row] : jobs) {
-      try {
-        matcher ? matcher->fill(row) : void(std::ranges::fill(row, ~u32{0}));
-      } catch (const LimitExceeded&) {
-        if (!first_failure) first_failure = std::current_exception();
-      }
-    }
-  }
-  if (first_failure) std::rethrow_exception(first_failure);
+  const Unlocked unlocked;
+  fill_rows(jobs, threads);
 }
 
 void apply_bitmask(nb::handle array, nb::handle mask, u64 forbidden, bool portable) {
@@ -258,7 +246,7 @@ void bind_functions(nb::module_& module) {
         return LexemeQuery(read_bytes(code), least, most, read_limits(limits)).matches(code_points);
       });
   module.def("fill_bitmasks", fill_bitmasks, "matchers"_a.none(), "bitmask"_a.none(),
-             "rows"_a.none());
+             "rows"_a.none(), "threads"_a = 1);
   module.def("apply_bitmask", apply_bitmask, "logits"_a, "bitmask"_a.none(), "forbidden"_a,
              "portable"_a = false);
   module.def("cache_bytes", cache_bytes);

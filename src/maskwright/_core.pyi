@@ -14,7 +14,7 @@ def text_matches(
     code: bytes, least: int, most: int, text: Sequence[int], limits: _Limits, /
 ) -> bool: ...
 def fill_bitmasks(
-    matchers: Sequence[Matcher | None], bitmask: Any, rows: Sequence[int] | None, /
+    matchers: Sequence[Matcher | None], bitmask: Any, rows: Sequence[int] | None, threads: int, /
 ) -> None: ...
 def apply_bitmask(
     logits: NDArray[Any], bitmask: NDArray[np.int32], forbidden: int, portable: bool = False, /

@@ -14,6 +14,7 @@ from . import _core
 from .errors import UsageError
 from .matcher import Matcher
 
+_MOST_THREADS = 256
 _MINUS_INFINITY_BITS: dict[np.dtype[Any], int] = {
     np.dtype(np.float16): 0xFC00,
     np.dtype(np.float32): 0xFF80_0000,
@@ -29,10 +30,19 @@ def allocate_bitmask(rows: int, size: int) -> NDArray[np.int32]:
 
 
 def fill_bitmasks(
-    matchers: Sequence[Matcher | None], bitmask: Any, *, rows: Sequence[int] | None = None
+    matchers: Sequence[Matcher | None],
+    bitmask: Any,
+    *,
+    rows: Sequence[int] | None = None,
+    threads: int = 1,
 ) -> None:
-    """Fills a row for each matcher without holding the GIL. `None` allows every token."""
-    _core.fill_bitmasks(matchers, bitmask, rows)
+    """Fills a row for each matcher without holding the GIL. `None` allows every token.
+
+    A matcher that passes a limit leaves its row empty. Its error is raised once all are filled.
+    """
+    if type(threads) is not int or not 1 <= threads <= _MOST_THREADS:
+        raise UsageError(f"threads must be an integer from 1 to {_MOST_THREADS}, not {threads!r}")
+    _core.fill_bitmasks(matchers, bitmask, rows, threads)
 
 
 def apply_bitmask(logits: Any, bitmask: Any) -> None:
