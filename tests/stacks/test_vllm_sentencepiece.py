@@ -1,28 +1,29 @@
-"""The tiny SentencePiece model behind `maskwright serve`, with a reasoning parser."""
+"""The tiny SentencePiece model behind `maskwright serve`, with reasoning and speculation."""
 
 import json
+import re
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import openai
 import pytest
 import vllm_server
-from stack_cases import FOODS, GROWS, SPACE_P, STATE_LIMIT, STORY, TINY, valid
+from stack_cases import FOODS, SPACE_P, STATE_LIMIT, STORY, TINY, valid
 from vllm_server import NGRAM, schema_format, served, streamed
 
 THINK_END = 32_001
+# Quick to finish, so it is admitted, but the tiny model goes on into ever new states.
+GROWS = "P(?: P){0,2000}"
 DIRECT = {"chat_template_kwargs": {"enable_thinking": False}, "return_token_ids": True}
 
 
-@pytest.fixture(
-    scope="module", params=[(), ("--speculative-config", NGRAM)], ids=["plain", "ngram"]
-)
-def client(request):
+@pytest.fixture(scope="module")
+def client():
     config = json.dumps(
         {"disable_any_whitespace": True, "limits": {"automaton_states": STATE_LIMIT}}
     )
     flags = ["--reasoning-parser", "qwen3", "--structured-outputs-config", config]
-    with served(TINY, *flags, *request.param) as client:
+    with served(TINY, *flags, "--speculative-config", NGRAM) as client:
         yield client
 
 
@@ -48,7 +49,9 @@ def test_reasoning_comes_out_of_the_budget(chat):
         # The prompt makes the drafts hold the end of the reasoning.
         options = {"max_tokens": 80, "temperature": 1, "seed": seed}
         body = {"return_token_ids": True}
-        return chat("P P P</think>{", response_format=schema_format(STORY), body=body, **options)
+        return chat(
+            "P P P</think>{ <think>", response_format=schema_format(STORY), body=body, **options
+        )
 
     with ThreadPoolExecutor(16) as pool:
         choices = [reply.choices[0] for reply in pool.map(ask, range(32))]
@@ -60,6 +63,19 @@ def test_reasoning_comes_out_of_the_budget(chat):
         valid(choice.message.content, STORY)
     assert max(len(choice.token_ids) for choice in in_time) == 80
     assert {choice.finish_reason for choice in choices} == {"stop", "length"}
+
+
+def test_several_samples_under_speculation(client):
+    body = {"guided_regex": "[a-c]{4}"}
+    reply = client.completions.create(
+        model=TINY, prompt=["a</think>", "b</think>"], n=8, extra_body=body
+    )
+    assert [bool(re.fullmatch("[a-c]{4}", each.text)) for each in reply.choices] == [True] * 16
+
+
+def test_an_older_field_may_not_contradict_the_newer(chat):
+    with pytest.raises(openai.BadRequestError, match="conflicts"):
+        chat(body={"guided_regex": "a", "structured_outputs": {"regex": "b"}})
 
 
 def test_the_context_bounds_the_budget(chat):

@@ -182,7 +182,6 @@ def test_a_request_without_a_constraint_is_free(chat):
         ({"guided_choice": []}, "at least one label"),
         ({"guided_grammar": "root ::= missing"}, "missing"),
         ({"guided_choice": ["a"], "guided_regex": "a"}, "one kind"),
-        ({"guided_regex": "a", "structured_outputs": {"regex": "b"}}, "conflicts"),
         ({"guided_json": {}, "guided_whitespace_pattern": "x"}, "whitespace_pattern"),
         ({"guided_json": STORY, "max_tokens": 3}, "allow at least"),
         ({"guided_choice": ["a"], "use_beam_search": True}, "beam search"),

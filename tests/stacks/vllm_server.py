@@ -4,7 +4,6 @@ import contextlib
 import socket
 import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 
@@ -24,17 +23,14 @@ def served(model, *flags):
         port = probe.getsockname()[1]
     flags = [*SMALL, "--max-num-batched-tokens=512", "--port", str(port), *flags]
     url = f"http://127.0.0.1:{port}/v1"
-    with tempfile.TemporaryFile() as log:
-        # No --host: the default must be loopback.
-        server = subprocess.Popen([*COMMAND, model, *flags], stdout=log, stderr=log)
-        try:
-            with openai.OpenAI(base_url=url, api_key="key", max_retries=0, timeout=300) as client:
-                _wait_for(client, server)
-                yield client
-        finally:
-            _stop(server)
-            log.seek(0)
-            print(log.read().decode(errors="replace"))
+    # No --host: the default must be loopback. Its log goes into pytest's report of a failure.
+    server = subprocess.Popen([*COMMAND, model, *flags])
+    try:
+        with openai.OpenAI(base_url=url, api_key="key", max_retries=0, timeout=300) as client:
+            _wait_for(client, server)
+            yield client
+    finally:
+        _stop(server)
 
 
 def _wait_for(client, server):

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from ...errors import UsageError
 from ...limits import DEFAULT_LIMITS, Limits
 from .hooks import against_this_vllm
 
@@ -18,9 +19,13 @@ __all__ = ["serve", "structured_outputs_config"]
 def structured_outputs_config(*, limits: Limits = DEFAULT_LIMITS, **options: Any) -> Any:
     """For `LLM(..., structured_outputs_config=...)`. The options are vLLM's own for that config."""
     with against_this_vllm():
-        from .config import MaskwrightConfig
+        from .config import MaskwrightConfig, install_hooks
 
-    return MaskwrightConfig(limits=limits, **options)
+    install_hooks()
+    try:
+        return MaskwrightConfig(limits=limits, **options)
+    except ValueError as error:
+        raise UsageError(str(error)) from error
 
 
 def serve(arguments: list[str]) -> int:

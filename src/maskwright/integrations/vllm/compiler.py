@@ -67,7 +67,7 @@ class Compiler:
         whitespace = self._whitespace_pattern(params)
         if params.json_object:
             return Source("json", '{"type": "object"}', whitespace)
-        closed = params.disable_additional_properties or self._config.disable_additional_properties
+        closed = params.disable_additional_properties or self._config.closed
         for kind in get_args(Kind):
             if (value := getattr(params, kind)) is not None:
                 return Source(kind, _as_text(value), whitespace, extra_keys=not closed)
@@ -87,7 +87,7 @@ class Compiler:
     def _whitespace_pattern(self, params: Any) -> str | None:
         if params.whitespace_pattern is not None:
             return str(params.whitespace_pattern)
-        return "" if params.disable_any_whitespace or self._config.disable_any_whitespace else None
+        return "" if params.disable_any_whitespace or self._config.compact else None
 
 
 @contextmanager

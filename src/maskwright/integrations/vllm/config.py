@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import field
 from functools import cache
 from typing import Any, Literal
 
@@ -20,18 +21,25 @@ class MaskwrightConfig(StructuredOutputsConfig):
 
     backend: Literal["maskwright"] = "maskwright"
     limits: Limits = DEFAULT_LIMITS
+    disable_any_whitespace: bool = False
+    disable_additional_properties: bool = False
+    compact: bool = field(default=False, init=False)
+    closed: bool = field(default=False, init=False)
 
-    # Takes the place of vLLM's validator of this name, which keeps options for its own backends.
     @model_validator(mode="after")
     def _validate_structured_output_config(self) -> MaskwrightConfig:
-        _install_hooks()
+        """vLLM's validator of this name keeps two options for its own backends, and runs again on
+        the whole config. So they are moved out of its sight."""
+        self.compact |= self.disable_any_whitespace
+        self.closed |= self.disable_additional_properties
+        self.disable_any_whitespace = self.disable_additional_properties = False
         return self
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
-        _install_hooks()
+        install_hooks()
 
 
 @cache
-def _install_hooks() -> None:
+def install_hooks() -> None:
     install([*frontend.HOOKS, *engine.HOOKS])

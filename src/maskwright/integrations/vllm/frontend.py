@@ -22,7 +22,9 @@ from .hooks import Hook
 compilers: WeakKeyDictionary[Any, Compiler] = WeakKeyDictionary()
 
 
-def check(compiler: Compiler, params: Any, room: int | None, transfer: Any) -> Source:
+def check(
+    compiler: Compiler, params: Any, room: int | None, transfer: Any, **options: Any
+) -> Source:
     """Tries what the engine will do, up to the first mask."""
     # A node that only fills another's cache is asked for one token, which is thrown away.
     if isinstance(transfer, dict) and transfer.get("do_remote_decode"):
@@ -30,7 +32,7 @@ def check(compiler: Compiler, params: Any, room: int | None, transfer: Any) -> S
     with as_bad_request():
         source = compiler.source(params)
         try:
-            matcher = fitting_matcher(compiler.compile(source), room)
+            matcher = fitting_matcher(compiler.compile(source), room, **options)
         except BudgetError as error:
             raise BudgetError(error.max_tokens, error.needed + 1) from None
         matcher.fill_bitmask(allocate_bitmask(1, compiler.vocabulary.size))
@@ -70,7 +72,8 @@ def _process_inputs(
     prompt = request.prompt_embeds if request.prompt_token_ids is None else request.prompt_token_ids
     room = min(params.max_tokens, self.model_config.max_model_len - len(prompt))
     transfer = (params.extra_args or {}).get("kv_transfer_params")
-    source = check(compiler, params.structured_outputs, room, transfer)
+    stop_tokens = sorted(params.all_stop_token_ids) or None
+    source = check(compiler, params.structured_outputs, room, transfer, stop_tokens=stop_tokens)
     # These params are the request's own copy, so the caller's can be used again.
     order = Order(source, room, params.ignore_eos)
     params.structured_outputs = StructuredOutputsParams(grammar=order.dumps())

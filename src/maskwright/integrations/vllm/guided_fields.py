@@ -5,8 +5,10 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from starlette.exceptions import HTTPException
+from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from ...errors import UsageError
 
 _FIELDS = ("choice", "json", "regex", "grammar", "whitespace_pattern")
 
@@ -23,15 +25,29 @@ class GuidedFields:
             await self._app(scope, receive, send)
             return
 
+        refusals: list[UsageError] = []
+
         async def receive_translated() -> Message:
             chunks = []
             while (message := await receive())["type"] == "http.request":
                 chunks.append(message.get("body", b""))
                 if not message.get("more_body"):
-                    return {**message, "body": _translate(b"".join(chunks))}
+                    try:
+                        return {**message, "body": _translate(b"".join(chunks))}
+                    except UsageError as error:
+                        # The app gives up on an empty body, and our answer replaces its own.
+                        refusals.append(error)
+                        return {**message, "body": b""}
             return message
 
-        await self._app(scope, receive_translated, send)
+        async def send_unless_refused(message: Message) -> None:
+            if not refusals:
+                await send(message)
+
+        await self._app(scope, receive_translated, send_unless_refused)
+        if refusals:
+            error = {"message": str(refusals[0]), "type": "BadRequestError", "code": 400}
+            await JSONResponse({"error": error}, 400)(scope, receive, send)
 
 
 def _translate(body: bytes) -> bytes:
@@ -54,5 +70,5 @@ def _translate(body: bytes) -> bytes:
 def _with_field(request: dict[str, Any], field: str, value: Any) -> dict[str, Any]:
     given = request.get("structured_outputs") or {}
     if not isinstance(given, dict) or given.get(field) is not None:
-        raise HTTPException(400, f"guided_{field} conflicts with structured_outputs; send only one")
+        raise UsageError(f"guided_{field} conflicts with structured_outputs; send only one")
     return {**given, field: value}

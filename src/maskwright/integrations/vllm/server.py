@@ -12,7 +12,7 @@ from vllm.logger import configure_logging_from_args
 from vllm.utils.argparse_utils import FlexibleArgumentParser
 
 from ...errors import UsageError
-from .config import MaskwrightConfig
+from .config import MaskwrightConfig, install_hooks
 from .http import Middleware, install_http_hooks
 
 
@@ -21,6 +21,7 @@ def run_server(arguments: list[str]) -> None:
         raise UsageError("vLLM's Rust frontend cannot use Maskwright; unset VLLM_USE_RUST_FRONTEND")
     # As vLLM's own command does, since accelerators do not survive a fork.
     os.environ.setdefault("VLLM_WORKER_MULTIPROC_METHOD", "spawn")
+    install_hooks()
     install_http_hooks()
 
     command = ServeSubcommand()
