@@ -118,3 +118,34 @@ def test_limits():
         for _ in range(50_000):
             constraint = mw.sequence(constraint, constraint)
     assert mw.repeat("a", at_most=10**9, separator=",").matches("a,a")
+
+
+@pytest.mark.parametrize(("make", "text"), [(mw.lark, "start: x"), (mw.gbnf, "root ::= x")])
+def test_a_marker_keeps_its_control_tokens_inside_a_grammar(make, text):
+    constraint = make(text, rules={"x": mw.text_until("<|go|>on<|to|>")})
+    assert takes(constraint, "a", 256, "on", 257)
+    assert not takes(constraint, "a<|go|>on<|to|>")
+
+
+@pytest.mark.parametrize(
+    ("make", "arguments"),
+    [
+        (mw.lark, ['start: "a"']),
+        (mw.gbnf, ['root ::= "a"']),
+        (mw.from_type, [int]),
+        (mw.sequence, []),
+        (mw.one_of, [mw.JSON]),
+        (mw.repeat, [mw.JSON]),
+        (mw.text_until, ["a"]),
+        (mw.special_token, [1]),
+        (mw.reasoning, [mw.JSON]),
+        (mw.tool_calls, [[{"name": "f"}]]),
+        (mw.structural_tag, [{"type": "any_text"}]),
+        (mw.grammars.arithmetic, []),
+        (mw.grammars.csv, [["a"]]),
+        (mw.grammars.sql_select, [{"a": ["b"]}]),
+    ],
+)
+def test_limits_of_the_wrong_type_are_named(make, arguments):
+    with pytest.raises(mw.UsageError, match="limits must be"):
+        make(*arguments, limits=None)

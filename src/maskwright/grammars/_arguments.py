@@ -18,8 +18,3 @@ def text_list(texts: Iterable[str], what: str, limits: Limits) -> list[str]:
             raise ConstraintError(f"{what} must each be a str with no NUL, not {text!r:.60}")
     check_source_size(sum(map(len, listed)), limits)
     return listed
-
-
-def check_count(count: int, name: str) -> None:
-    if type(count) is not int or count < 0:
-        raise ConstraintError(f"{name} must be an integer of 0 or more, not {count!r:.60}")

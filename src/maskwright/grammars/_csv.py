@@ -10,9 +10,10 @@ from ..errors import ConstraintError
 from ..frontends.cfg import tree
 from ..frontends.cfg.lowering import lower
 from ..frontends.cfg.tree import Budget, Literals, Node, Pattern, Reference
+from ..frontends.combinators.composite import check_count
 from ..frontends.regex import python_expr
 from ..limits import DEFAULT_LIMITS, Limits
-from ._arguments import check_count, text_list
+from ._arguments import text_list
 
 _DELIMITERS = (",", ";", "\t", "|")
 _INTEGER = "-?(?:0|[1-9][0-9]*)"
@@ -37,9 +38,9 @@ def csv(
         raise ConstraintError("csv needs at least one column")
     if delimiter not in _DELIMITERS:
         raise ConstraintError(f"delimiter must be one of {_DELIMITERS}, not {delimiter!r:.60}")
-    check_count(min_rows, "min_rows")
+    check_count("min_rows", min_rows)
     if max_rows is not None:
-        check_count(max_rows, "max_rows")
+        check_count("max_rows", max_rows)
         if max_rows < min_rows:
             raise ConstraintError(f"max_rows={max_rows} is below min_rows={min_rows}; raise it")
     Budget(limits).spend(4 * len(names))

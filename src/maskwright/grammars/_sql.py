@@ -12,10 +12,11 @@ from itertools import combinations
 from ..constraint import Constraint
 from ..errors import ConstraintError, LimitError
 from ..frontends.choice import choice
+from ..frontends.combinators.composite import check_count
 from ..frontends.lark import lark
 from ..frontends.regex import regex
 from ..limits import DEFAULT_LIMITS, Limits
-from ._arguments import check_count, text_list
+from ._arguments import text_list
 
 # SQLite's keywords, and the two names that it reads as constants.
 _RESERVED = frozenset(
@@ -54,7 +55,7 @@ def sql_select(
     A query has at most `joins` JOINs, and names only columns of the tables that it reads.
     """
     columns = _read_tables(tables, limits)
-    check_count(joins, "joins")
+    check_count("joins", joins)
     names = list(columns)
     sizes = range(1, min(joins + 1, len(names)) + 1)
     scope_count = 0

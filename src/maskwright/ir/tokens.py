@@ -1,13 +1,19 @@
-"""Turns a program's references to tokens into what the core runs: ids, or plain text."""
+"""Turns a program's references to tokens into what the core runs: ids, or plain text.
+
+In a marker, a control token's name stands for the token. `<|channel|>final<|message|>` is three
+terminals under one vocabulary and plain text under another, so it is cut up only here.
+"""
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING
 
 from ..errors import ConstraintError
+from ..limits import DEFAULT_LIMITS
 from .expr import ANY_CHAR, UNBOUNDED, repeat
 from .lexeme import pattern
-from .program import LEXEME, LITERALS, MARKER, TOKENS, Program, Record
+from .program import LEXEME, LITERALS, MARKER, TOKENS, Builder, Program, Record, Symbol
 
 if TYPE_CHECKING:
     from ..vocabulary import Vocabulary
@@ -50,7 +56,30 @@ def resolve_tokens(program: Program, vocabulary: Vocabulary) -> Program:
         named = [token for name in names for token in _ids_named(name, vocabulary)]
         return TOKENS, (), [*numbers, *named], ()
 
-    return Program([convert(record) for record in program.records], program.start)
+    return Program(list(map(convert, _split_markers(program, vocabulary))), program.start)
+
+
+def _split_markers(program: Program, vocabulary: Vocabulary) -> list[Record]:
+    """The records, with each marker either one control token's name or free of them."""
+    records, controls = list(program.records), vocabulary.special_tokens
+    markers = {
+        symbol: text
+        for symbol, (kind, _, _, texts) in enumerate(records)
+        if kind == MARKER and (text := texts[0].decode()) not in controls
+    }
+    together = "\0".join(set(markers.values()))
+    names = sorted((name for name in controls if name and name in together), key=len, reverse=True)
+    if not names:
+        return records
+    splitter = re.compile(f"({'|'.join(map(re.escape, names))})")
+    added: dict[str, Symbol] = {}
+    for symbol, text in markers.items():
+        pieces = [piece for piece in splitter.split(text) if piece]
+        if len(pieces) > 1:
+            parts = [added.setdefault(piece, len(records) + len(added)) for piece in pieces]
+            builder = Builder(DEFAULT_LIMITS)
+            (records[symbol],) = builder.finish(builder.sequence(parts)).records
+    return records + [(MARKER, (), (), [piece.encode()]) for piece in added]
 
 
 def _ids_named(name: bytes, vocabulary: Vocabulary) -> list[int]:

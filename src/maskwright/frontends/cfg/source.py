@@ -32,8 +32,6 @@ class Source:
             raise ConstraintError(
                 f"a grammar must be a str, not {type(text).__name__}; read a file first"
             )
-        if not isinstance(limits, Limits):
-            raise UsageError(f"limits must be a Limits, not {type(limits).__name__}")
         check_source_size(len(text), limits)
         self.text = text.removeprefix("\ufeff").replace("\r\n", "\n")
         self.limits = limits

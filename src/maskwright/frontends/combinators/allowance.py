@@ -9,9 +9,9 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from ...errors import LimitError, UsageError
+from ...errors import LimitError
 from ...ir.program import Program
-from ...limits import Limits, check_source_size
+from ...limits import Limits, check_limits, check_source_size
 from ..json_schema.constraint import _lower
 from ..json_schema.document import _STEPS_PER_RULE
 from ..json_schema.options import Whitespace, check_options
@@ -25,9 +25,7 @@ _BYTES_PER_RULE = 100
 
 class Allowance:
     def __init__(self, limits: Limits) -> None:
-        if not isinstance(limits, Limits):
-            raise UsageError(f"limits must be a Limits, not {type(limits).__name__}")
-        self.limits = limits
+        self.limits = check_limits(limits)
         self._rules_left = limits.grammar_size
         self._characters = 0
 

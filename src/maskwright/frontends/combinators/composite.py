@@ -1,21 +1,14 @@
-"""Constraints that hold markers: fixed text in which a control token's name stands for the token.
-
-`<|channel|>final<|message|>` is three terminals under one vocabulary and plain text under another,
-so a marker is cut up only once the vocabulary is known.
-"""
+"""What the constraints that are made of other constraints have in common."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ...constraint import Constraint
 from ...errors import ConstraintError, LimitError
-from ...ir.program import MARKER, Builder, Program
+from ...ir.program import Program
 from ...limits import Limits
-from ...matcher import CompiledConstraint
-from ...vocabulary import Vocabulary
 
 
 class Composite(Constraint):
@@ -26,14 +19,6 @@ class Composite(Constraint):
         if self._depth > limits.nesting:
             raise LimitError("nesting", f"constraints are nested over {limits.nesting} levels deep")
         super().__init__(program, limits)
-
-    def compile(self, vocabulary: Vocabulary) -> CompiledConstraint:
-        if isinstance(vocabulary, Vocabulary):
-            program = _split_markers(self._program, vocabulary, self._limits)
-            if program is not None:
-                grammar = Constraint(program, self._limits).compile(vocabulary)._grammar
-                return CompiledConstraint(self, vocabulary, grammar)
-        return super().compile(vocabulary)
 
 
 @contextmanager
@@ -55,26 +40,4 @@ def check_marker(name: str, marker: object) -> None:
 
 def check_count(name: str, count: object) -> None:
     if type(count) is not int or count < 0:
-        raise ConstraintError(f"{name} must be an integer of 0 or more, not {count!r}")
-
-
-def _split_markers(program: Program, vocabulary: Vocabulary, limits: Limits) -> Program | None:
-    """None if no marker has a control token's name as a part of it."""
-    controls = vocabulary.special_tokens
-    markers = {
-        symbol: text
-        for symbol, (kind, _, _, texts) in enumerate(program.records)
-        if kind == MARKER and (text := texts[0].decode()) not in controls
-    }
-    together = "\0".join(set(markers.values()))
-    names = sorted((name for name in controls if name and name in together), key=len, reverse=True)
-    if not names:
-        return None
-    splitter = re.compile(f"({'|'.join(map(re.escape, names))})")
-    builder = Builder(limits)
-    start = builder.embed(program)
-    for symbol, text in markers.items():
-        pieces = splitter.split(text)
-        if len(pieces) > 1:
-            builder.sequence([builder.marker(piece) for piece in pieces if piece], into=symbol)
-    return builder.finish(start)
+        raise ConstraintError(f"{name} must be an integer of 0 or more, not {count!r:.60}")
