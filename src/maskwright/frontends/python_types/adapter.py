@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Annotated, Any, Literal, TypedDict, get_args, get_origin, is_typeddict
 
-from pydantic import TypeAdapter
+from pydantic import BaseModel, TypeAdapter
 from pydantic._internal import _generate_schema
 
 from ...errors import ConstraintError, LimitError, MaskwrightError
@@ -69,6 +69,12 @@ def _typing_typed_dicts() -> Iterator[None]:
 
 def _check_is_type(annotation: Any) -> None:
     """Pydantic would evaluate a str as code, and take a dict for its own kind of schema."""
+    if isinstance(annotation, BaseModel):
+        raise ConstraintError(f"pass the class {type(annotation).__name__}, not an instance of it")
+    if any(base.__module__ == "pydantic.v1.main" for base in getattr(annotation, "__mro__", ())):
+        raise ConstraintError(
+            "a pydantic.v1 model cannot be read; derive it from pydantic.BaseModel"
+        )
     for kinds, maker in _MAKERS:
         if isinstance(annotation, kinds):
             raise ConstraintError(

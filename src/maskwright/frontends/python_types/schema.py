@@ -7,6 +7,7 @@ generator tightens each such place, and refuses by name what it cannot express.
 
 from __future__ import annotations
 
+import reprlib
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -16,6 +17,7 @@ from pydantic.json_schema import GenerateJsonSchema
 from ...errors import ConstraintError, UnsupportedError
 from . import scalars
 from .adapter import pydantic_errors
+from .core_schemas import input_paths, is_unhashable, loadable_values, with_late_constraint_inside
 from .patterns import ecma_pattern, unpadded_pattern
 from .scalars import Core, Schema, matching
 
@@ -54,11 +56,26 @@ def loadable_schema(adapter: TypeAdapter[Any]) -> Schema:
 class _LoadableSchema(GenerateJsonSchema):
     ignored_warning_kinds = {"skipped-choice", "skipped-discriminator"}  # noqa: RUF012
 
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self._core_definitions: dict[str, Core] = {}
+        self._open_validators = 0
+        """Users' functions that see the present value before its type does."""
+
+    def definitions_schema(self, schema: Any) -> Schema:
+        self._core_definitions.update({core["ref"]: core for core in schema["definitions"]})
+        return super().definitions_schema(schema)
+
     def generate_inner(self, schema: Any) -> Schema:
         kind = schema["type"]
         if kind in _REFUSED_KINDS:
             raise UnsupportedError(f"{_REFUSED_KINDS[kind]} cannot be enforced; use a plain type")
-        result = super().generate_inner(schema)
+        converts = kind in ("function-before", "function-wrap")
+        self._open_validators += converts
+        try:
+            result = super().generate_inner(with_late_constraint_inside(schema))
+        finally:
+            self._open_validators -= converts
         name = result.get("format")
         if name in _REFUSED_FORMATS:
             raise UnsupportedError(f"a {name} cannot be enforced; use str, with a pattern")
@@ -68,7 +85,7 @@ class _LoadableSchema(GenerateJsonSchema):
         elif "pattern" in result and (kind in _SCALARS or name in ("uri", "multi-host-uri")):
             result.pop("format", None)
         for own, keyword in _KEYWORDS.items():
-            if own in result:
+            if isinstance(result.get(own), int | float):
                 result = _also(result, {keyword: result.pop(own)})
         return result
 
@@ -97,6 +114,22 @@ class _LoadableSchema(GenerateJsonSchema):
             return _also(result, {"pattern": unpadded_pattern()})
         return result
 
+    def literal_schema(self, schema: Any) -> Schema:
+        return self._only_loadable(super().literal_schema(schema), schema)
+
+    def enum_schema(self, schema: Any) -> Schema:
+        return self._only_loadable(super().enum_schema(schema), schema)
+
+    def _only_loadable(self, result: Schema, core: Core) -> Schema:
+        listed = result.get("enum", [result.get("const")])
+        loadable = listed if self._open_validators else loadable_values(core, listed)
+        if not loadable:
+            raise UnsupportedError(
+                f"Pydantic loads none of {reprlib.repr(listed)} from JSON; use plain strings or "
+                "numbers as values, and derive an enum in a Literal from str or int"
+            )
+        return result if len(loadable) == len(listed) else {**result, "enum": loadable}
+
     def bytes_schema(self, schema: Any) -> Schema:
         return scalars.bytes_schema(schema, self._config.config_dict.get("val_json_bytes", "utf8"))
 
@@ -113,9 +146,7 @@ class _LoadableSchema(GenerateJsonSchema):
         items = schema.get("items_schema", {"type": "any"})
         if items["type"] == "any":
             result["items"] = {"type": _HASHABLE}
-        elif items["type"] in ("list", "dict", "set", "typed-dict") or (
-            "cls" in items and items["cls"].__hash__ is None
-        ):
+        elif is_unhashable(items, self._core_definitions):
             raise ConstraintError("a set's items must be hashable; freeze them, or use a list")
         return result
 
@@ -176,12 +207,13 @@ class _LoadableSchema(GenerateJsonSchema):
         self, named_required_fields: Sequence[tuple[str, bool, Any]]
     ) -> Schema:
         result: Schema = {"type": "object", "properties": {}, "required": []}
+        other_keys: Schema = {}
         for name, required, field in named_required_fields:
             if not field.get("init", True):
                 continue
             try:
                 one = super()._named_required_fields_schema([(name, required, field)])
-                if not self._has_plain_key(field):
+                if all(len(path) > 1 for path in self._paths(name, field)):
                     one["properties"] = {}
                 if required and not one["properties"]:
                     raise UnsupportedError(
@@ -193,16 +225,20 @@ class _LoadableSchema(GenerateJsonSchema):
                 raise type(error)(error.cause, place) from None
             result["properties"].update(one["properties"])
             result["required"] += one.get("required", [])
+            if self._config.extra == "allow":
+                # What looks like an extra key may be another way in to this field.
+                value = next(iter(one["properties"].values()), False)
+                for key, *deeper in self._paths(name, field):
+                    other_keys.setdefault(str(key), False if deeper else value)
+        for key, value in other_keys.items():
+            result["properties"].setdefault(key, value)
         return result
 
-    def _has_plain_key(self, field: Core) -> bool:
-        alias = field.get("validation_alias")
+    def _paths(self, name: str, field: Core) -> list[list[str | int]]:
+        """`name` is the field's own."""
         config = self._config.config_dict
-        if not isinstance(alias, list) or config.get("populate_by_name"):
-            return True
-        return bool(config.get("validate_by_name")) or any(
-            isinstance(path, list) and len(path) == 1 for path in alias
-        )
+        by_name = bool(config.get("populate_by_name") or config.get("validate_by_name"))
+        return input_paths(name, field, by_name=by_name)
 
     def model_schema(self, schema: Any) -> Schema:
         result = super().model_schema(schema)
