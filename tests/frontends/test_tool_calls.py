@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 
 import jsonschema
 import pytest
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BaseModel, Field
 from support.tokenizers import load_tokenizer, load_vocabulary
 from support.walks import accepts, random_walk
 
@@ -65,6 +65,18 @@ def test_qwen_template(tokenizer_name):
     tokenizer = load_tokenizer(tokenizer_name)
     _, text = templated_reply(tokenizer, "qwen2_5", CALLS, "<|im_end|>")
     check_accepted(load_vocabulary(tokenizer_name), tokenizer.encode(text), CALLS, format="qwen")
+
+
+@pytest.mark.parametrize("format", ["hermes", "qwen"])
+def test_hermes_calls_in_a_real_tokenizer(format):
+    """Needs no template package. The Llama and Mistral formats have their makers' encoders."""
+    functions = [{"name": call.name, "arguments": call.arguments} for call in CALLS]
+    text = "\n".join(
+        f"<tool_call>\n{json.dumps(function, ensure_ascii=False)}\n</tool_call>"
+        for function in functions
+    )
+    tokens = load_tokenizer("smollm2").encode(text)
+    check_accepted(load_vocabulary("smollm2"), tokens, CALLS, format=format)
 
 
 @pytest.mark.parametrize("template", ["qwen3", "qwen3_thinking_2507"])
@@ -182,6 +194,7 @@ def hermes(name, **arguments):
     return f"<tool_call>\n{json.dumps({'name': name, 'arguments': arguments})}\n</tool_call>"
 
 
+ONLY_WEATHER = {"mode": "auto", "tools": TOOLS[:1]}
 ONE, OTHER = hermes("weather", city="Oslo"), hermes("weather_now")
 TEXTS = ["Hello", ONE, OTHER, f"{ONE}\n{OTHER}", f"So: {ONE}", f"{ONE} and", hermes("weather")]
 
@@ -190,6 +203,9 @@ TEXTS = ["Hello", ONE, OTHER, f"{ONE}\n{OTHER}", f"So: {ONE}", f"{ONE} and", her
     ("options", "expected"),
     [
         ({}, "1111110"),
+        ({"tool_choice": None}, "1111110"),
+        ({"tool_choice": {"type": "allowed_tools", "allowed_tools": ONLY_WEATHER}}, "1100110"),
+        ({"tool_choice": {"type": "allowed_tools", **ONLY_WEATHER, "mode": "required"}}, "0100000"),
         ({"parallel": False}, "1110100"),
         ({"tool_choice": "required"}, "0111000"),
         ({"tool_choice": "required", "parallel": False}, "0110000"),
@@ -246,6 +262,21 @@ def test_a_typed_function_gets_values_of_its_types():
     assert caught.value.text == monday
 
 
+def test_a_model_as_a_tool_keeps_its_constraints():
+    class Order(BaseModel):
+        count: int = Field(ge=1)
+
+    constraint = mw.tool_calls([Order])
+    assert constraint.matches(hermes("Order", count=1))
+    assert not constraint.matches(hermes("Order", count=0))
+
+
+def test_a_return_type_need_not_resolve():
+    def fetch(day: "dt.date") -> "OnlyForTypeCheckers": ...  # noqa: F821
+
+    assert mw.tool_calls([fetch]).matches(hermes("fetch", day="2024-02-29"))
+
+
 def defined(parameters):
     return [{"name": "f", "parameters": parameters}]
 
@@ -263,6 +294,8 @@ def defined(parameters):
         (defined({"type": "string"}), {}, "object"),
         (defined({"properties": {"a": {"type": 1}}}), {}, "#/0/parameters/properties/a/type"),
         (defined({"required": ["a"], "properties": {"a": False}}), {}, "#/0/parameters"),
+        ([{"name": "f", "inputSchema": WEATHER}], {}, "inputSchema"),
+        (TOOLS, {"tool_choice": {"type": "allowed_tools"}}, "mode"),
         ([divmod], {}, "positional-only"),
         (TOOLS, {"format": "other"}, "hermes"),
         (TOOLS, {"tool_choice": "wether"}, "weather"),

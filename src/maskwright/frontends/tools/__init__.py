@@ -32,7 +32,7 @@ def tool_calls(
     tools: Sequence[Mapping[str, Any] | Callable[..., Any]],
     *,
     format: str = "hermes",
-    tool_choice: str | Mapping[str, Any] = "auto",
+    tool_choice: str | Mapping[str, Any] | None = "auto",
     parallel: bool = True,
     key_order: str = "schema",
     extra_keys: bool = True,
@@ -48,6 +48,10 @@ def tool_calls(
         raise ConstraintError(f"format must be one of {', '.join(FORMATS)}, not {format!r}")
     allowance = Allowance(limits)
     by_name = read_tools(tools, allowance)
+    if tool_choice is None:
+        tool_choice = "auto"
+    elif isinstance(tool_choice, Mapping) and tool_choice.get("type") == "allowed_tools":
+        tool_choice, by_name = _allowed_tools(tool_choice, by_name)
     if tool_choice == "none":
         by_name = {}
     elif tool_choice not in ("auto", "required"):
@@ -110,6 +114,17 @@ class _ToolCalls(Composite):
                     f"no arguments satisfy the tool {name!r}; mend its schema or leave it out",
                     self._tools[name].place,
                 )
+
+
+def _allowed_tools(
+    tool_choice: Mapping[str, Any], tools: Mapping[str, Tool]
+) -> tuple[str, dict[str, Tool]]:
+    """Chat completions nest the mode and the list; the Responses API does not."""
+    match tool_choice.get("allowed_tools", tool_choice):
+        case {"mode": "auto" | "required" as mode, "tools": [_, *_] as listed}:
+            allowed = [_named_tool(choice, tools) for choice in listed]
+            return mode, {tool.name: tool for tool in allowed}
+    raise ConstraintError("allowed_tools needs a 'mode', auto or required, and a list of 'tools'")
 
 
 def _named_tool(tool_choice: Any, tools: Mapping[str, Tool]) -> Tool:

@@ -7,6 +7,7 @@ import json
 import reprlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import Annotated, Any, get_type_hints
 
 from ...errors import ConstraintError, UnsupportedError
@@ -14,6 +15,8 @@ from ...limits import Limits
 from ..combinators.allowance import Allowance
 
 _NO_PARAMETERS = {"type": "object", "additionalProperties": False}
+_OTHER_NAMES = ("input_schema", "inputSchema", "parameters_json_schema", "schema")
+"""Where other APIs put the parameters. A tool with one of these does not lack them."""
 
 
 @dataclass(frozen=True)
@@ -82,8 +85,9 @@ def _read_tool(source: Any, place: str) -> Tool:
     place += "/parameters"
     parameters = source.get("parameters")
     if parameters is None:
-        if "input_schema" in source:
-            raise ConstraintError("give the tool's input_schema as 'parameters'", place)
+        for name in _OTHER_NAMES:
+            if name in source:
+                raise ConstraintError(f"give the tool's {name} as 'parameters'", place)
         parameters = _NO_PARAMETERS
     if not isinstance(parameters, Mapping) or parameters.get("type", "object") != "object":
         raise ConstraintError("a tool's parameters must be the schema of an object", place)
@@ -96,12 +100,12 @@ def _arguments_type(function: Callable[..., Any]) -> Any:
     from pydantic.fields import FieldInfo
     from typing_extensions import NotRequired, TypedDict
 
-    hints = get_type_hints(function, include_extras=True)
+    parameters = inspect.signature(function).parameters
+    hints = _hints(function, parameters)
     fields: dict[str, Any] = {}
     extra = False
-    for name, parameter in inspect.signature(function).parameters.items():
-        hint = hints.get(name, parameter.annotation)
-        hint = Any if hint is parameter.empty else hint
+    for name, parameter in parameters.items():
+        hint = hints.get(name, Any)
         if parameter.kind is parameter.VAR_KEYWORD:
             # Extra keys take any value, which a typed ** parameter would not want.
             extra = hint is Any
@@ -116,3 +120,18 @@ def _arguments_type(function: Callable[..., Any]) -> Any:
     if extra:
         arguments.__pydantic_config__ = ConfigDict(extra="allow")
     return arguments
+
+
+def _hints(
+    function: Callable[..., Any], parameters: Mapping[str, inspect.Parameter]
+) -> dict[str, Any]:
+    """From the signature, which has a Pydantic model's constraints, and leaves out a return type
+    that may be imported only for type checkers."""
+    written = {
+        name: parameter.annotation
+        for name, parameter in parameters.items()
+        if parameter.annotation is not parameter.empty
+    }
+    module = inspect.getmodule(function)
+    names = getattr(inspect.unwrap(function), "__globals__", vars(module) if module else {})
+    return get_type_hints(SimpleNamespace(__annotations__=written), names, include_extras=True)
