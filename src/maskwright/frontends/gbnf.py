@@ -262,5 +262,7 @@ class _Parser:
         shown = word.text[0] if word.kind == "STRAY" else word.text[:40]
         if word.kind == "STRAY" and shown in _UNCLOSED:
             return self._source.error(f"this {_UNCLOSED[shown]} is never closed", word.offset)
+        if shown == "'":
+            return self._source.error('GBNF puts text in double quotes, as in "a"', word.offset)
         found = "the end of the grammar" if word.kind == "END" else repr(shown)
         return self._source.error(f"expected {expected}, but found {found}", word.offset)

@@ -1,7 +1,9 @@
+import itertools
 import pickle
 import re
 
 import pytest
+from lark import Lark, LarkError
 from support.languages import check_texts
 from support.tokenizers import load_tokenizer, load_vocabulary
 from support.walks import accepts
@@ -22,6 +24,29 @@ def test_a_terminal_is_any_text_that_it_matches_whole():
 
 def test_a_terminal_may_match_the_empty_text():
     check_texts(mw.lark('start: "<" /[a-z]*/ /b?c?/ ">"\n%ignore " "'), ["<>", "< ab c >"], ["<"])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "start: /^a+$/",
+        "start: /^a$|^b+$/ | /(?<!a)bb?a/",
+        'start: x "b"* y?\nx: x "a" | /^b/\ny: /a+\\Z/',
+        r"start: /\ba+\b/",
+        "start: /a.*?$/",
+        "start: /a++b?/",
+        "start: /(?>a{1,2})b*/",
+    ],
+)
+def test_anchors_at_the_ends_of_the_output_and_atomic_repeats(text):
+    constraint, oracle = mw.lark(text), Lark(text, lexer="dynamic_complete")
+    for length in range(5):
+        for candidate in map("".join, itertools.product("ab", repeat=length)):
+            try:
+                parses = oracle.parse(candidate) is not None
+            except LarkError:
+                parses = False
+            assert constraint.matches(candidate) == parses, candidate
 
 
 def test_start_rule_and_pickling():
@@ -60,6 +85,7 @@ def test_start_rule_and_pickling():
         ('start: "a"\n%extend other: "b"', "line 2, column 9", "not yet defined"),
         ("start: A\n%import common.A", "line 2, column 16", "does not define A"),
         ('start: "a"\n%import common', "line 2, column 9", "what to import"),
+        ('start: "a"{2,3}', "line 1, column 11", "~2..5"),
         ('start: "a"\n%ignore WS', "line 2, column 9", "WS is not defined"),
     ],
 )
@@ -78,7 +104,11 @@ def test_errors_have_a_place(text, place, cause):
         (r"start: /(a)\1/", "reference"),
         ('start: /a(?=bc)/ "bc"', "look-around"),
         ('start: "a" /(?<=a)b/', "look-around"),
-        (r"start: /\bif/", "separate_words"),
+        (r'start: "(" /\bif/', "separate_words"),
+        ("start: /^a/+", "remove \\^"),
+        ('start: x "b"\nx: /a$/', "line 2, column 4"),
+        ('start: /^a$/\n%ignore " "', "anchor"),
+        ('start: "a"\n%ignore /^#/', "anchor"),
     ],
 )
 def test_what_cannot_be_enforced_is_refused_by_name(text, name):

@@ -10,7 +10,18 @@ from ...explain import text_matcher
 from ...ir.expr import MAX_CODE_POINT, Expr, Op, Ranges, invert_ranges, merge_ranges
 from ..regex.assertions import Side
 from ..regex.unicode import ranges_of
-from .tree import Embedded, Literals, Pattern, Terminal
+from .tree import (
+    Choice,
+    Embedded,
+    Literals,
+    Node,
+    Pattern,
+    Reference,
+    Repeat,
+    Rules,
+    Sequence,
+    Terminal,
+)
 
 _EVERYTHING: Ranges = ((0, MAX_CODE_POINT),)
 
@@ -89,6 +100,28 @@ class Edges:
         nullable = (any if node.op is Op.UNION else all)(edge.nullable for edge in edges)
         optional = node.op is Op.REPEAT and node.numbers[0] == 0
         return Edge(joined(edge.characters for edge in edges), nullable or optional)
+
+
+def beside_text(rules: Rules, side: Side) -> set[Node]:
+    """The nodes that may have other text on this side of them."""
+    found: set[Node] = set()
+    pending = [(body, False) for body in rules.values()]
+    while pending:
+        node, is_beside = pending.pop()
+        if node in found:
+            continue
+        if is_beside:
+            found.add(node)
+        if isinstance(node, Sequence):
+            outermost = side % len(node.parts)
+            pending += [(part, is_beside or at != outermost) for at, part in enumerate(node.parts)]
+        elif isinstance(node, Choice):
+            pending += [(option, is_beside) for option in node.options]
+        elif isinstance(node, Repeat):
+            pending.append((node.body, is_beside or node.most != 1))
+        elif isinstance(node, Reference) and is_beside:
+            pending.append((rules[node.name], True))
+    return found
 
 
 def _first_marks(node: Embedded) -> Ranges:

@@ -7,7 +7,6 @@ And a look-ahead at the end sees the text that follows. The last two become a te
 
 from __future__ import annotations
 
-from ...errors import UnsupportedError
 from ...ir import expr, lexeme
 from ...ir.expr import ANY_TEXT, UNBOUNDED, Expr, Op, Ranges, concat
 from ...limits import Limits
@@ -56,8 +55,6 @@ class Patterns:
         self._budget.spend(len(nodes) // 2 + sum(len(node.numbers) for node in nodes) // 256)
         looks = any(node.op in _LOOKS for node in nodes)
         endings = self._endings(whole, ignored) if looks or ignored else [(whole, ())]
-        for ending, _ in endings if looks else ():
-            self._check_edges(ending)
         size = len(nodes) + sum(len(node.numbers) for node in nodes) // 64
         patterns = [Pattern(ending, size, looks, forbids=forbids) for ending, forbids in endings]
         return patterns, self._edges[Side.LEFT].of(whole).nullable
@@ -152,20 +149,20 @@ class Patterns:
         edge = self._edges[side].of(node)
         return not edge.nullable and is_within(edge.characters, word_characters())
 
-    def _check_edges(self, whole: Expr) -> None:
-        """Refuses an assertion that stands at an end of the terminal and looks outward."""
-        for side, outward in ((Side.LEFT, Op.BEHIND), (Side.RIGHT, Op.AHEAD)):
-            implied = self._separate_words and self._is_word(whole, side)
-            stack = [whole]
-            while stack:
-                node = stack.pop()
-                if node.op is outward:
-                    raise UnsupportedError(
-                        "an anchor or look-around at this end of a terminal depends on the text "
-                        r"beside it; remove it or, for a leading \b, pass separate_words=True"
-                    )
-                if node.op not in _LOOKS and not (implied and node is _boundary()):
-                    stack += self._edges[side].outermost(node)
+    def looks_outward(self, node: Pattern, side: Side) -> bool:
+        """Whether an assertion at this end of the terminal tests the text beside it."""
+        if not node.sealed:
+            return False
+        outward = Op.BEHIND if side is Side.LEFT else Op.AHEAD
+        implied = self._separate_words and self._is_word(node.expr, side)
+        stack = [node.expr]
+        while stack:
+            part = stack.pop()
+            if part.op is outward:
+                return True
+            if part.op not in _LOOKS and not (implied and part is _boundary()):
+                stack += self._edges[side].outermost(part)
+        return False
 
 
 def _boundary() -> Expr:

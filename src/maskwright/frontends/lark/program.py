@@ -29,6 +29,7 @@ def lark_program(
     expander = Expander(load(source, folder, budget), given, patterns, budget)
     rules = expander.rules(start)
     ignored = expander.ignored()
+    expander.check_anchors(rules, bool(ignored))
     if not (ignored or separate_words or any(node.forbids for node in tree.terminals(rules))):
         return lower(rules, start, limits)
 

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from itertools import product
+
 from lark import Token, Tree
 
-from ...errors import ConstraintError, LimitError
+from ...errors import ConstraintError, LimitError, UnsupportedError
 from ..cfg import tree
+from ..cfg.edges import beside_text
 from ..cfg.source import Source
 from ..cfg.tree import Budget, Embedded, Literals, Node, Pattern, Reference, Rules, Text
+from ..regex.assertions import Side
 from .modules import Definition, Module
 from .patterns import Patterns
 from .syntax import Syntax, offset, parts, words
@@ -33,6 +37,9 @@ class Expander:
         self._instances: dict[tuple[Node | Definition, ...], Reference] = {}
         self._pending: list[tuple[str, Definition, _Arguments, int]] = []
         self._depth = 0
+        self._outward: dict[Side, dict[Pattern, tuple[Spelling, Syntax, Source]]] = {
+            side: {} for side in Side
+        }
         self.nullable: set[Pattern] = set()
         self.strings: set[Pattern] = set()
         """Patterns that are only strings in any case."""
@@ -57,6 +64,19 @@ class Expander:
             for body in self._main.ignored
         ]
         return [leaf for node in nodes for leaf in tree.leaves(node) if isinstance(leaf, Text)]
+
+    def check_anchors(self, rules: Rules, has_ignored: bool) -> None:
+        """A terminal sees only its own text, so it can look outward only where the output ends."""
+        for side, outward in self._outward.items():
+            inside = beside_text(rules, side) if outward else set()
+            for node, (spelling, place, source) in outward.items():
+                if has_ignored or node in inside:
+                    raise UnsupportedError(
+                        f"in /{spelling.pattern[:60]}/, an anchor or look-around at one end "
+                        "depends on the text beside it; a terminal is matched whole, so remove ^ "
+                        r"and $, and for a leading \b pass separate_words=True",
+                        _place(place, source),
+                    )
 
     def _check_names(self) -> None:
         """Reports a misspelt name even in a rule that nothing uses, as Lark does."""
@@ -139,12 +159,14 @@ class Expander:
             try:
                 self._terminals[key] = self._read(spelling, ignored)
             except (ConstraintError, LimitError) as error:
-                found = _words_in(place)
-                where = source.place(offset(found[0]) if found else 0)
+                where = _place(place, source)
                 if isinstance(error, LimitError):
                     raise LimitError(error.limit, f"{where}: {error.cause}") from None
                 cause = f"in /{spelling.pattern[:60]}/, {error.cause}"
                 raise type(error)(cause, where) from None
+            for node, side in product(tree.leaves(self._terminals[key]), Side):
+                if isinstance(node, Pattern) and self._patterns.looks_outward(node, side):
+                    self._outward[side][node] = spelling, place, source
         return self._terminals[key]
 
     def _read(self, spelling: Spelling, ignored: bool) -> Node:
@@ -168,6 +190,11 @@ def _words_in(root: Syntax) -> list[Token]:
         else:
             stack += reversed(parts(node))
     return found
+
+
+def _place(node: Syntax, source: Source) -> str:
+    found = _words_in(node)
+    return source.place(offset(found[0]) if found else 0)
 
 
 def _arguments_error(template: Definition, word: Token, source: Source) -> ConstraintError:

@@ -176,10 +176,12 @@ def _kind(source: Source, word: Word) -> str:
 
 def _unexpected(source: Source, word: Token, expected: set[str]) -> ConstraintError:
     found = "the end of the line" if word.type == "_NEWLINE" else repr(word[:40])
+    if word.type == "_LBRACE" and "OPERATOR" in expected:
+        return source.error("Lark writes a count as ~2 or ~2..5, with no braces", offset(word))
     if "_COLON" in expected:
         wanted = "a colon after the name"
     elif "_IGNORE" in expected:
-        wanted = "a definition or a directive"
+        wanted = "a definition, a directive, or | to go on with the last line"
     elif "NUMBER" in expected:
         wanted = "a number"
     elif "REGEXP" in expected:
