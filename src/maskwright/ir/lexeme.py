@@ -83,7 +83,7 @@ def number(
     if integer:
         # An integer is a multiple of p/q, in lowest terms, exactly when it is a multiple of p.
         steps = [Fraction(step.numerator) for step in steps]
-    step_scale = max(map(_decimal_places, steps), default=0)
+    step_scale = max(map(decimal_places, steps), default=0)
     scaled_steps = [int(step * 10**step_scale) for step in steps]
     if math.lcm(*scaled_steps) > _MAX_MODULUS:
         raise UnsupportedError("multipleOf has more than 18 significant digits; use a rounder one")
@@ -97,7 +97,8 @@ def number(
     return Lexeme(array("I", code).tobytes())
 
 
-def _decimal_places(value: Fraction) -> int:
+def decimal_places(value: int | Fraction) -> int:
+    """For a value with a finite decimal expansion."""
     twos = (value.denominator & -value.denominator).bit_length() - 1
     return max(twos, round(math.log(value.denominator >> twos, 5)))
 
@@ -106,6 +107,6 @@ def _encode_bound(bound: Bound | None) -> list[int]:
     """Present, negative, exclusive, decimal places, digit count, digits."""
     if bound is None:
         return [0, 0, 0, 0, 0]
-    places = _decimal_places(bound.value)
+    places = decimal_places(bound.value)
     digits = str(int(abs(bound.value) * 10**places))
     return [1, bound.value < 0, bound.exclusive, places, len(digits), *map(int, digits)]

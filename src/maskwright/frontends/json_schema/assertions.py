@@ -9,6 +9,7 @@ from functools import cache
 from typing import Any
 
 from ...errors import ConstraintError
+from ...ir.expr import MAX_COUNT
 from .document import Document
 from .drafts import ARRAY_KEYWORDS, NUMBER_KEYWORDS, OBJECT_KEYWORDS, STRING_KEYWORDS
 from .languages import Language, format_language, pattern_language
@@ -136,7 +137,7 @@ def _read_strings(document: Document, node: Subschema) -> Strings:
     for language in matching:
         if language.problem:
             document.users.setdefault(language, []).append(node)
-    return Strings(_count(node, "minLength") or 0, _count(node, "maxLength"), tuple(matching))
+    return Strings(_count(node, "minLength") or 0, _most(node, "maxLength"), tuple(matching))
 
 
 def _language(document: Document, node: Subschema, source: str, *steps: str) -> Language:
@@ -197,6 +198,12 @@ def _count(node: Subschema, keyword: str) -> int | None:
     return count
 
 
+def _most(node: Subschema, keyword: str) -> int | None:
+    """No output reaches `MAX_COUNT`, which Java's generators write for "no bound"."""
+    count = _count(node, keyword)
+    return None if count is None or count >= MAX_COUNT else count
+
+
 def read_arrays(document: Document, node: Subschema) -> Arrays:
     schema, keywords = node.schema, node.keywords
     prefix = document.listed(node, "prefixItems") if "prefixItems" in keywords else []
@@ -208,12 +215,12 @@ def read_arrays(document: Document, node: Subschema) -> Arrays:
             rest = document.at(node, "items")
     contains: tuple[Contains, ...] = ()
     if "contains" in keywords:
-        least, most = _count(node, "minContains"), _count(node, "maxContains")
+        least, most = _count(node, "minContains"), _most(node, "maxContains")
         contains = (Contains(document.at(node, "contains"), 1 if least is None else least, most),)
     unique = "uniqueItems" in keywords and schema["uniqueItems"]
     if not isinstance(unique, bool):
         raise node.malformed("uniqueItems", "true or false")
-    least, most = _count(node, "minItems"), _count(node, "maxItems")
+    least, most = _count(node, "minItems"), _most(node, "maxItems")
     return Arrays(tuple(prefix), rest, least or 0, most, contains, node if unique else None)
 
 
@@ -248,7 +255,7 @@ def read_objects(document: Document, node: Subschema) -> Objects:
         _read_rules(document, node),
         document.at(node, "propertyNames") if "propertyNames" in keywords else ANYTHING,
         _count(node, "minProperties") or 0,
-        _count(node, "maxProperties"),
+        _most(node, "maxProperties"),
         tuple(dependencies),
     )
 
@@ -270,6 +277,11 @@ def _read_rules(document: Document, node: Subschema) -> tuple[KeyRule, ...]:
         elif value is not ANYTHING:
             rules.append(KeyRule(tuple([rule.patterns[0] for rule in rules]), False, value))
     return tuple(rules)
+
+
+def skips_a_pattern(node: Subschema, objects: Objects) -> bool:
+    """`objects` is what `read_objects` gave for the node."""
+    return sum(rule.inside for rule in objects.rules) < len(_members(node, "patternProperties"))
 
 
 def read_dependent_schemas(document: Document, node: Subschema) -> list[tuple[str, Node]]:

@@ -22,6 +22,13 @@ _FIRST_WORK = 1_000
 _WORK_PER_STEP = 32
 
 
+class Unknown(Node):
+    """What a skipped reference leads to. Any value may be in it, and any may be outside."""
+
+    def __init__(self) -> None:
+        self.shape = negate(self).shape = FULL
+
+
 class Skipped(NamedTuple):
     """A keyword that `strict=False` left unenforced."""
 
@@ -161,8 +168,9 @@ class Document:
                 return ANYTHING if schema else NOTHING
             if isinstance(schema, Node):
                 return schema
+            found = "a class; use from_type" if isinstance(schema, type) else describe(schema)
             raise ConstraintError(
-                f"a schema must be an object or a boolean, not {describe(schema)}", pointer(path)
+                f"a schema must be an object or a boolean, not {found}", pointer(path)
             )
         if scope.draft.id_keyword in schema:
             resource = self._registry.enter(schema, scope.resource, path)
@@ -211,6 +219,4 @@ class Document:
             )
         reason = f"{reference[:200]!r} is not known and is never fetched; supply it in resources="
         self.refuse(node, keyword, reason)
-        unknown = Node()
-        unknown.shape = negate(unknown).shape = FULL
-        return unknown
+        return Unknown()

@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import cached_property, lru_cache
 
 from ...errors import UnsupportedError
-from ...ir.expr import Expr
+from ...ir.expr import Expr, union
 from ...ir.lexeme import Lexeme, pattern
 from ...limits import Limits
 from ..formats import format_expr, format_is_exact
@@ -22,6 +22,16 @@ _OUTLINES = {
     "idn-hostname": _HOST,
     "iri": ":",
     "relative-json-pointer": r"^[^\x00-/:-\x7f]",
+}
+_YEAR_0 = r"^0000-\d\d-\d\d"
+_LEAP_SECOND = r"\d\d:\d\d:60[.Zz+-]"
+# For the others: where the format's grammar has strings that we leave out, since validators differ.
+_DISPUTED = {
+    "date": f"{_YEAR_0}$",
+    "date-time": rf"{_YEAR_0}[Tt]|^[\d-]{{10}}[Tt]{_LEAP_SECOND}",
+    "time": f"^{_LEAP_SECOND}",
+    "uri": r"//.*\[V",
+    "uri-reference": r"//.*\[V",
 }
 
 
@@ -53,6 +63,14 @@ class Language:
             return False
         return None
 
+    def swapped(self) -> Language:
+        """With this in its place, what is enforced is a superset of the true set."""
+        return self if self.inner is self.outer else self._swapped
+
+    @cached_property
+    def _swapped(self) -> Language:
+        return Language(self.keyword, self.outer, self.inner, self._limits)
+
     @cached_property
     def _lexemes(self) -> tuple[Lexeme | None, Lexeme | None]:
         lexemes = {expr: pattern(expr) if expr else None for expr in {self.inner, self.outer}}
@@ -82,6 +100,9 @@ def format_language(name: str, draft: str, limits: Limits) -> Language | None:
     expr = format_expr(name, draft)
     if expr is None:
         return None
+    if name in _DISPUTED:
+        outer = union(expr, ecma_search_expr(_DISPUTED[name], limits))
+        return Language("format", expr, outer, limits)
     if format_is_exact(name):
         return Language("format", expr, expr, limits)
     if name in _OUTLINES:

@@ -11,7 +11,13 @@ from collections.abc import Iterator
 
 from ...errors import LimitError
 from .algebra import Algebra
-from .assertions import read_constants, read_dependent_schemas, read_typed, read_types
+from .assertions import (
+    read_constants,
+    read_dependent_schemas,
+    read_typed,
+    read_types,
+    skips_a_pattern,
+)
 from .containers import other_arrays, other_objects
 from .document import Document
 from .drafts import IN_PLACE, REFERENCES, UNEVALUATED
@@ -86,11 +92,14 @@ class Normalizer:
         return not any(shape)
 
     def _has_no_string(self, strings: Strings) -> bool:
-        languages = strings.matching + strings.avoiding
-        if len(languages) < 2 or any(each.inner is not each.outer for each in languages):
+        if len(strings.matching + strings.avoiding) < 2:
             return False
         if strings not in self._empty_strings:
-            self._empty_strings[strings] = not self.document.count_texts(string_lexeme(strings), 1)
+            wider = strings._replace(
+                matching=tuple(each.swapped() for each in strings.matching),
+                avoiding=tuple(each.swapped() for each in strings.avoiding),
+            )
+            self._empty_strings[strings] = not self.document.count_texts(string_lexeme(wider), 1)
         return self._empty_strings[strings]
 
     def _valid(self, node: Subschema) -> Shape:
@@ -160,6 +169,8 @@ class Normalizer:
             arrays=tuple(other for each in typed.arrays for other in other_arrays(each)),
             objects=tuple(other for each in typed.objects for other in other_objects(each)),
         )
+        if any(skips_a_pattern(node, objects) for objects in typed.objects):
+            yield Shape(objects=FULL.objects)
         for keyword in _CONSTANTS:
             if keyword in keywords:
                 yield self._other_than(read_constants(document, node, keyword))

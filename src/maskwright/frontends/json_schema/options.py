@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from ...errors import ConstraintError, UsageError
 from ...ir.expr import Expr
-from ...limits import Limits, check_source_size
+from ...limits import Limits, check_limits, check_source_size
 from .drafts import DRAFTS, Draft, draft_name
 
 _MAX_INDENT = 64
@@ -62,8 +62,6 @@ def check_options(
         isinstance(resources, Mapping) and all(isinstance(uri, str) for uri in resources)
     ):
         raise UsageError("resources must be a dict from URIs to schemas")
-    if not isinstance(limits, Limits):
-        raise UsageError(f"limits must be a Limits, not {type(limits).__name__}")
     ordered = key_order == "schema"
     return Options(
         chosen,
@@ -74,7 +72,7 @@ def check_options(
         resources or {},
         strict,
         finite_floats,
-        limits,
+        check_limits(limits),
     )
 
 

@@ -7,7 +7,10 @@ from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from itertools import pairwise
 
+from ...errors import LimitError
 from .shapes import ALL_NUMBERS, ALL_STRINGS, Exact, Limit, Numbers, Strings, smaller
+
+_MOST_STEP_BITS = 7_000
 
 
 def has_text(strings: Strings, text: str) -> bool | None:
@@ -89,9 +92,10 @@ def tighter(first: Limit | None, second: Limit | None, sign: int) -> Limit | Non
 def common_multiple(first: Exact | None, second: Exact | None) -> Exact | None:
     if first is None or second is None:
         return first or second
-    return Fraction(
-        math.lcm(first.numerator, second.numerator), math.gcd(first.denominator, second.denominator)
-    )
+    numerator = math.lcm(first.numerator, second.numerator)
+    if numerator.bit_length() > _MOST_STEP_BITS:
+        raise LimitError("grammar_size", "several multipleOf combine to thousands of digits")
+    return Fraction(numerator, math.gcd(first.denominator, second.denominator))
 
 
 def other_numbers(numbers: Numbers) -> Iterator[Numbers]:

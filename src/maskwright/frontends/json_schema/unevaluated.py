@@ -12,7 +12,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from ...errors import LimitError
-from .assertions import read_arrays, read_dependent_schemas, read_objects
+from .assertions import read_arrays, read_dependent_schemas, read_objects, skips_a_pattern
+from .document import Unknown
 from .drafts import REFERENCES
 from .languages import Language
 from .nodes import ANYTHING, Node, Subschema, negate
@@ -54,7 +55,7 @@ def unevaluated_cases(
     rest = document.at(node, keyword)
     cases = [(ANYTHING, _EVERYTHING)]
     if rest is not ANYTHING:
-        cases = _Cases(normalizer, keyword, broken).beside(node, 0)
+        cases = _Cases(normalizer, node, keyword, broken).beside(node, 0)
     for condition, evaluated in cases:
         parts = condition.parts or (condition,)
         if evaluated.everything:
@@ -77,7 +78,8 @@ def unevaluated_cases(
 
 
 class _Cases:
-    def __init__(self, normalizer: Normalizer, keyword: str, exact: bool) -> None:
+    def __init__(self, normalizer: Normalizer, owner: Subschema, keyword: str, exact: bool) -> None:
+        self._owner = owner
         self._normalizer = normalizer
         self._document = normalizer.document
         self._keyword = keyword
@@ -133,6 +135,8 @@ class _Cases:
         return [*self._within(node, condition, depth), (otherwise, _NONE)]
 
     def _within(self, node: Node, condition: Node, depth: int) -> list[_Case]:
+        if isinstance(node, Unknown):
+            return [(condition, self._skip())]
         if not isinstance(node, Subschema):
             return [(condition, _NONE)]
         if self._keyword in node.keywords:
@@ -140,12 +144,18 @@ class _Cases:
         cases = self.beside(node, depth)
         return [(self._document.both(condition, inner), evaluated) for inner, evaluated in cases]
 
+    def _skip(self) -> _Evaluated:
+        self._document.refuse(self._owner, self._keyword, "it depends on a skipped keyword")
+        return _EVERYTHING
+
     def _own(self, node: Subschema) -> _Evaluated:
         self._document.spend(10)
         if self._keyword == "unevaluatedProperties":
             if "additionalProperties" in node.keywords:
                 return _EVERYTHING
             objects = read_objects(self._document, node)
+            if skips_a_pattern(node, objects):
+                return self._skip()
             return _Evaluated(
                 tuple(objects.values), tuple(rule.patterns[0] for rule in objects.rules)
             )

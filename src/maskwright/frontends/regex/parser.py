@@ -108,6 +108,10 @@ class Parser(CharacterReader):
     def boundary(self, negative: bool) -> Expr:
         return word_boundary(self.shorthand("w"), negative)
 
+    def is_lazy(self, node: Expr) -> bool:
+        """For a part of what `parse` gave."""
+        return node.op is Op.REPEAT and node not in self._greedy
+
     def parse(self) -> Expr:
         while self.position < len(self.pattern):
             self.charge(1)

@@ -149,8 +149,14 @@ class Site:
         try:
             return number_lexemes(numbers, self._exponents, document.options.finite_floats)
         except UnsupportedError as error:
-            steps = (numbers.step, *numbers.avoided_steps)
-            users: list[Node] = [user for step in steps for user in document.users.get(step, ())]
-            for user in users or [node]:
-                document.refuse(user, "multipleOf", error.cause)
-            return self._number_lexemes(numbers._replace(step=None, avoided_steps=()), node)
+            # Avoiding the multiples of 1 is how a number is kept from being an integer.
+            kept = tuple(step for step in numbers.avoided_steps if step == 1)
+            for step in (numbers.step, *numbers.avoided_steps):
+                if step is None or step in kept:
+                    continue
+                if step not in document.users:
+                    document.refuse(node, "multipleOf", error.cause)
+                for user in document.users.get(step, ()):
+                    document.refuse(user, "multipleOf", error.cause)
+                document.users[step] = []
+            return self._number_lexemes(numbers._replace(step=None, avoided_steps=kept), node)

@@ -17,7 +17,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from ....ir.expr import EMPTY, Expr, chars, concat, literal, optional, repeat, union
-from ....ir.lexeme import Bound, Lexeme, _decimal_places, number, pattern
+from ....ir.lexeme import Bound, Lexeme, decimal_places, number, pattern
 from ..scalars import common_multiple, has_figure
 from ..shapes import ALL_NUMBERS, AS_FLOAT, AS_INTEGER, Exact, Limit, Numbers
 
@@ -27,6 +27,8 @@ _FLOAT_DIGITS = 15
 _EXACT_INTEGERS = 2**53
 _LARGEST_FLOAT = int(sys.float_info.max)
 _LOWEST_POWER, _HIGHEST_POWER = -323, 307
+_ABOVE_ZERO = Bound(Fraction(10) ** _LOWEST_POWER)
+_FINITE = Bound(Fraction(_LARGEST_FLOAT))
 _PLAIN_POWERS = range(-4, 16)
 """Those that `json.dumps` writes with no exponent."""
 _MOST_TRIED = 1_000
@@ -61,12 +63,22 @@ def number_lexemes(numbers: Numbers, exponents: bool, finite: bool) -> tuple[Lex
         )
     limits = [limit for limit in (numbers.low, numbers.high) if limit]
     low, high = _float_bound(numbers.low, 1), _float_bound(numbers.high, -1)
-    if finite and _digits_needed(numbers) > _HIGHEST_POWER:
-        low, high = low or Bound(Fraction(-_LARGEST_FLOAT)), high or Bound(Fraction(_LARGEST_FLOAT))
-    lexemes = [_decimal(numbers, low, high)]
+    if _digits_needed(numbers) > _HIGHEST_POWER:
+        # So many digits can spell what rounds to zero, or to infinity.
+        low = _ABOVE_ZERO if low == (0, True) else low
+        high = _mirror(_ABOVE_ZERO) if high == (0, True) else high
+        if finite:
+            low, high = low or _mirror(_FINITE), high or _FINITE
     fractional = 1 in numbers.avoided_steps
-    if not fractional and any(_size(limit.value) >= _EXACT_INTEGERS for limit in limits):
-        # Integers are read without rounding, so they may go right up to such a bound.
+    large = any(_size(limit.value) >= _EXACT_INTEGERS for limit in limits)
+    if exponents or fractional or (low and high and not large):
+        lexemes = [_decimal(numbers, low, high)]
+    else:
+        # Among distinct items, `n.0` must not round away from `n` and so pass for another value.
+        lexemes = [_decimal(numbers, _within_exact(low, 1), _within_exact(high, -1))]
+        large = True
+    if large and not fractional:
+        # Integers are read without rounding, so they may go further.
         lexemes += number_lexemes(numbers._replace(integer=True), False, finite)
     if numbers.step is None and set(numbers.avoided_steps) <= {1}:
         positive = _extras(low, high, exponents, fractional)
@@ -84,7 +96,7 @@ def figure_spellings(value: Exact, spellings: int, exponents: bool) -> Iterator[
     ):
         yield str(value)
     if as_float:
-        places = _places(value)
+        places = decimal_places(value)
         digits = Decimal(f"{int(value * 10**places)}e-{places}")
         shortest = repr(float(digits))
         if Decimal(shortest) == digits and (exponents or "e" not in shortest):
@@ -103,7 +115,7 @@ def count_numbers(numbers: Numbers, cap: int) -> tuple[int, bool]:
     nearest = max(0, low or 0, -(high or 0))
     finest = Fraction(10) ** (len(str(int(nearest))) + 3 - _FLOAT_DIGITS)
     step = grid or finest
-    reach = Fraction(10) ** (_FLOAT_DIGITS - _places(step)) - 1
+    reach = Fraction(10) ** (_FLOAT_DIGITS - decimal_places(step)) - 1
     first = math.ceil(Fraction(-reach if low is None else max(low, -reach)) / step)
     last = math.floor(Fraction(reach if high is None else min(high, reach)) / step)
     whole = bool(grid) and low is not None and high is not None and -reach <= low <= high <= reach
@@ -129,15 +141,11 @@ def _decimal(numbers: Numbers, low: Bound | None, high: Bound | None) -> Lexeme:
 def _digits_needed(numbers: Numbers) -> int:
     values = [limit.value for limit in (numbers.low, numbers.high) if limit] + [numbers.step or 0]
     whole = max(len(str(int(_size(value)))) for value in values)
-    return max(_DIGITS, whole + max(map(_places, values)) + 1)
+    return max(_DIGITS, whole + max(map(decimal_places, values)) + 1)
 
 
 def _size(value: Exact) -> Exact:
     return max(value, -value)
-
-
-def _places(value: Exact) -> int:
-    return 0 if isinstance(value, int) else _decimal_places(value)
 
 
 def _rounds(value: Exact) -> bool:
@@ -169,6 +177,12 @@ def _float_bound(limit: Limit | None, sign: int) -> Bound | None:
     return Bound(sign * (max(value, Fraction(rounded)) if large else value))
 
 
+def _within_exact(bound: Bound | None, sign: int) -> Bound:
+    if bound and sign * bound.value >= -_EXACT_INTEGERS:
+        return bound
+    return Bound(Fraction(-sign * _EXACT_INTEGERS))
+
+
 def _mirror(bound: Bound | None) -> Bound | None:
     return bound and Bound(-bound.value, bound.exclusive)
 
@@ -178,7 +192,10 @@ def _extras(low: Bound | None, high: Bound | None, exponents: bool, fractional: 
     if high and high.value <= 0:
         return _Extras(None, False)
     from_zero = low is None or low.value <= 0
-    first = _LOWEST_POWER if low is None or from_zero else _power_below(low.value) + 1
+    first = _LOWEST_POWER
+    if low and not from_zero:
+        first = _power_below(low.value)
+        first += low != Bound(Fraction(10) ** first)
     last = _power_below(high.value) - 1 - high.exclusive if high else _HIGHEST_POWER
     first, last = max(first, _LOWEST_POWER), min(last, -2 if fractional else _HIGHEST_POWER)
     useful = exponents and first <= last and not (first in _PLAIN_POWERS and last in _PLAIN_POWERS)

@@ -22,8 +22,9 @@ def enforceable(strings: Strings, document: Document) -> Strings:
     if not refused:
         return strings
     for language in refused:
-        for user in document.users[language]:
-            document.refuse(user, language.keyword, language.problem)
+        for user in document.users.pop(language, ()):
+            if user.opposite or not language.inner:
+                document.refuse(user, language.keyword, language.problem)
     return strings._replace(
         matching=tuple(language for language in strings.matching if language not in refused),
         avoiding=tuple(language for language in strings.avoiding if language not in refused),
