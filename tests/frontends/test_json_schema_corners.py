@@ -1,5 +1,7 @@
 """Where floats, validators or skipped keywords blur the line between valid and invalid."""
 
+import gc
+import tracemalloc
 from decimal import Decimal
 
 import pytest
@@ -122,3 +124,20 @@ def test_errors_name_the_way_out():
 def test_limits_must_be_limits(make, source):
     with pytest.raises(mw.UsageError, match="Limits"):
         make(source, limits=None)
+
+
+@pytest.mark.parametrize(
+    ("make", "large_set"),
+    [(mw.regex, r"\w"), (lambda source: mw.json_schema({"pattern": f"^{source}$"}), r"\p{L}")],
+)
+def test_a_short_pattern_of_many_large_sets_is_not_kept(make, large_set):
+    classes = [f"[{large_set}{chr(0x2600 + index)}]" for index in range(24)]
+    make("".join(classes))
+    tracemalloc.start()
+    try:
+        make("".join(f"(?:{each}|!)" for each in classes))
+        gc.collect()
+        kept, _ = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert kept < 100_000

@@ -51,7 +51,7 @@ class Algebra(Containers):
             return first
         if first is FULL:
             return second
-        self._spend(3)
+        self._spend(3 + 8 * len(first.numbers) * len(second.numbers))
         for each in first.strings:
             self._spend((len(each.avoiding) + len(each.excluded) // 8) * len(second.strings))
         if len(first.objects) > 1:

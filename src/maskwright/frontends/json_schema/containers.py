@@ -89,7 +89,7 @@ class Containers:
             return first
         if met.most is not None and max(met.least, len(met.required)) > met.most:
             return None
-        self._spend(len(met.required) // 4)
+        self._spend(len(met.required))
         for key in met.required:
             node = self.value(met, key)
             known = key in first.required and node is first.values.get(key)

@@ -149,9 +149,9 @@ class Document:
         while True:
             self.spend((work + len(lexeme.code)) // _WORK_PER_STEP)
             if work >= self.limits.compile_work:
-                return lexeme.count(cap, self.limits)
+                return lexeme.count_texts(cap, self.limits)
             try:
-                return lexeme.count(cap, _with_work(self.limits, work))
+                return lexeme.count_texts(cap, _with_work(self.limits, work))
             except LimitError:
                 work *= 4
 

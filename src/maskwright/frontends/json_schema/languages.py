@@ -9,9 +9,8 @@ from ...ir.expr import Expr, union
 from ...ir.lexeme import Lexeme, pattern
 from ...limits import Limits
 from ..formats import format_expr, format_is_exact
-from ..regex import ecma_search_expr
+from ..regex import ecma_search_expr, is_small
 
-_LONGEST_CACHED = 2_000
 _HOST = r"^[^\x00-\x08\x0b-,/:-@\[-^`{-\x7f]*$"
 # For formats of which we enforce a subset: a pattern that every string of the format matches.
 _OUTLINES = {
@@ -78,7 +77,7 @@ class Language:
 
 
 def pattern_language(source: str, limits: Limits) -> Language:
-    if len(source) <= _LONGEST_CACHED:
+    if is_small(source):
         return _read_pattern(source, limits)
     language = _read_pattern.__wrapped__(source, limits)
     language.cacheable = False

@@ -87,7 +87,7 @@ class Normalizer:
     def is_empty(self, node: Node) -> bool:
         """False where that is not known."""
         shape = self.peek(node)
-        if shape.strings and not any(shape._replace(strings=())):
+        if shape.strings and sum(map(bool, shape)) == 1:
             return all(map(self._has_no_string, shape.strings))
         return not any(shape)
 

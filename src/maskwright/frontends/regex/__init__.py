@@ -15,7 +15,8 @@ from .ecma import EcmaParser
 from .parser import Parser
 from .python import PythonParser
 
-_LONGEST_CACHED = 1000
+_LONGEST_CACHED = 2_000
+_MOST_LARGE_SETS = 12
 
 
 def regex(pattern: str | re.Pattern[str], *, limits: Limits = DEFAULT_LIMITS) -> Constraint:
@@ -38,11 +39,19 @@ def ecma_search_expr(pattern: str, limits: Limits) -> Expr:
     return _lower(EcmaParser, pattern, limits, 0)
 
 
+def is_small(pattern: str, dialect: type[Parser] = EcmaParser) -> bool:
+    """Whether what a pattern expands to is small enough to keep in a cache of hundreds."""
+    return (
+        len(pattern) <= _LONGEST_CACHED
+        and sum(map(pattern.count, dialect.large_sets)) <= _MOST_LARGE_SETS
+    )
+
+
 def _lower(dialect: type[Parser], pattern: str, limits: Limits, flags: int) -> Expr:
     if not isinstance(pattern, str):
         raise ConstraintError(f"a pattern must be a str, not {type(pattern).__name__}")
     check_source_size(len(pattern), limits)
-    parse = _parse if len(pattern) <= _LONGEST_CACHED else _parse.__wrapped__
+    parse = _parse if is_small(pattern, dialect) else _parse.__wrapped__
     return parse(dialect, pattern, limits, flags)
 
 

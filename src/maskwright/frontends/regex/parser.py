@@ -91,6 +91,8 @@ class Parser(CharacterReader):
     """What `.` matches."""
     dollar: ClassVar[Expr]
     """What `$` means outside multi-line mode."""
+    large_sets: ClassVar[tuple[str, ...]] = (r"\p", r"\P")
+    """Escapes that stand for hundreds of ranges."""
 
     def __init__(self, pattern: str, limits: Limits, flags: int) -> None:
         super().__init__(pattern, limits, flags)

@@ -20,6 +20,7 @@ _IN_SOME_TEXT = union(look(ANY_CHAR, Side.LEFT), look(ANY_CHAR, Side.RIGHT))
 class PythonParser(Parser):
     within_line = other_than(chars([(0xA, 0xA)]))
     dollar = ahead(optional(literal("\n")))
+    large_sets = (*Parser.large_sets, r"\w", r"\W")
 
     def as_whole_text(self, expr: Expr) -> Expr:
         return trim(trim(expr, Side.LEFT), Side.RIGHT)

@@ -65,8 +65,8 @@ def number_lexemes(numbers: Numbers, exponents: bool, finite: bool) -> tuple[Lex
     low, high = _float_bound(numbers.low, 1), _float_bound(numbers.high, -1)
     if _digits_needed(numbers) > _HIGHEST_POWER:
         # So many digits can spell what rounds to zero, or to infinity.
-        low = _ABOVE_ZERO if low == (0, True) else low
-        high = _mirror(_ABOVE_ZERO) if high == (0, True) else high
+        low = _ABOVE_ZERO if low == Bound(Fraction(0), True) else low
+        high = _mirror(_ABOVE_ZERO) if high == Bound(Fraction(0), True) else high
         if finite:
             low, high = low or _mirror(_FINITE), high or _FINITE
     fractional = 1 in numbers.avoided_steps
