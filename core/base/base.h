@@ -58,6 +58,10 @@ struct Misuse : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+struct Unsupported : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
 struct LimitExceeded : std::runtime_error {
   LimitExceeded(const char* name, const std::string& cause)
       : std::runtime_error(cause), limit(name) {}

@@ -171,7 +171,8 @@ class PatternMachine final : public Machine {
         const auto index =
             static_cast<u32>(std::ranges::find(look_behinds_, parts[0]) - look_behinds_.begin());
         if (index == kMostLookBehinds)
-          throw LimitExceeded("nesting", "a pattern has over 64 different look-behinds");
+          throw Unsupported(
+              "a pattern has over 64 different look-behinds; merge some, or use fewer");
         if (index == look_behinds_.size()) look_behinds_.push_back(parts[0]);
         return terms_->behind(index);
       }

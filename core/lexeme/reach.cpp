@@ -112,7 +112,7 @@ std::unique_ptr<Reach> walk_reach(Lexeme& lexeme, const Cursor& cursor, Place pl
   Walk walk(lexeme, vocabulary.trie(), last, cover ? &*cover : nullptr, *reach);
   for (const NodeId node : place.nodes()) {
     walk.below(node, cursor, cursor.is_inside_character(), cover.has_value());
-    Meter::spend(1 + std::exchange(walk.steps, 0) / 2);
+    Meter::spend(1 + std::exchange(walk.steps, 0) * 3 / 2);
   }
   if (reach->tokens.size() > (cover ? kMostListedOnBase : kMostListed))
     make_dense(*reach, vocabulary);

@@ -58,6 +58,8 @@ void translate(const std::exception_ptr& error, void*) {
     std::rethrow_exception(error);
   } catch (const Misuse& misuse) {
     raise("UsageError", misuse.what());
+  } catch (const Unsupported& unsupported) {
+    raise("UnsupportedError", unsupported.what());
   } catch (const LimitExceeded& exceeded) {
     raise("LimitError", exceeded.limit, exceeded.what());
   } catch (const Unspellable&) {

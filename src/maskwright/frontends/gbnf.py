@@ -20,6 +20,8 @@ from .cfg.lowering import constraint, lower
 from .cfg.source import TOKEN_REFERENCE, Source, Word, given_rules, stack_guard
 from .cfg.tree import Budget, Literals, Node, Pattern, Reference, Rules, Tokens
 
+# Collapsing and lowering a rule takes as long as reading this many words.
+_RULE_COST = 8
 _WORDS = re.compile(
     rf"""
       (?P<SKIP> (?: [ \t\r\n]+ | \#[^\r\n]* ){{1,100}} )
@@ -97,6 +99,7 @@ class _Parser:
                 yield Word("ANY" if part[0] == "." else "NAME", part[0], word.offset + part.start())
 
     def parse(self) -> Rules:
+        self._budget.spend(_RULE_COST * len(self._names))
         rules = dict(self._given)
         while self._peek().kind != "END":
             name = self._take("NAME", "the name of a rule")

@@ -40,12 +40,12 @@ class Lexeme(NamedTuple):
     def with_length(self, least: int, most: int | None) -> Lexeme:
         return Lexeme(self.code, *encode_bounds(least, most))
 
-    def count(self, cap: int, limits: Limits) -> int:
+    def count_texts(self, cap: int, limits: Limits) -> int:
         """How many decoded texts match, or `cap` if more do. Numbers count by spelling."""
         return _core.count_texts(*self, cap, core_limits(limits))
 
     def is_empty(self, limits: Limits) -> bool:
-        return self.count(1, limits) == 0
+        return self.count_texts(1, limits) == 0
 
     def texts(self, cap: int, limits: Limits) -> list[str]:
         """Up to `cap` decoded texts that match."""

@@ -36,9 +36,6 @@ class _TerminalParser(PythonParser):
     def as_whole_text(self, whole: Expr) -> Expr:
         return whole
 
-    def is_lazy(self, node: Expr) -> bool:
-        return node.op is Op.REPEAT and node not in self._greedy
-
 
 class Patterns:
     def __init__(self, separate_words: bool, budget: Budget, limits: Limits) -> None:
