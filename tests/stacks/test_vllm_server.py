@@ -153,7 +153,8 @@ def test_responses(client):
 
 def test_completions_with_several_samples(client):
     body = {"guided_regex": "[a-c]{4}"}
-    reply = client.completions.create(model=SMOLLM2, prompt=["a", "b"], n=2, extra_body=body)
+    prompts = ["a b c", "c b a"]
+    reply = client.completions.create(model=SMOLLM2, prompt=prompts, n=2, extra_body=body)
     assert [bool(re.fullmatch("[a-c]{4}", each.text)) for each in reply.choices] == [True] * 4
 
 
