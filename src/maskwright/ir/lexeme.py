@@ -86,7 +86,7 @@ def number(
     step_scale = max(map(decimal_places, steps), default=0)
     scaled_steps = [int(step * 10**step_scale) for step in steps]
     if math.lcm(*scaled_steps) > _MAX_MODULUS:
-        raise UnsupportedError("multipleOf has more than 18 significant digits; use a rounder one")
+        raise UnsupportedError("multipleOf needs more than 18 digits; use a smaller or rounder one")
     if multiple_of is None:
         scaled_steps.insert(0, 0)
 
