@@ -150,6 +150,16 @@ def test_the_prompt_may_open_a_reasoning_section():
     assert closed.startswith("<think>") and not opened.startswith("<think>")
 
 
+def test_constraints_are_not_spread_over_more_prompts():
+    with pytest.raises(mw.UsageError, match="one for each prompt"):
+        allowed_after(processor_for([int, bool]), [5], [6], [7], [8])
+
+
+@pytest.mark.parametrize("stop", [3, [3], torch.tensor(3), torch.tensor([3])], ids=repr)
+def test_stop_tokens_may_come_as_generate_takes_them(stop):
+    assert allowed_after(processor_for(mw.choice([""]), stop_tokens=stop), [5]) == [[3]]
+
+
 def test_misuse_is_named():
     with pytest.raises(mw.BudgetError):
         processor_for(mw.regex("[0-9]{9}"), max_tokens=3)

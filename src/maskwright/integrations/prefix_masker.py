@@ -100,11 +100,13 @@ class PrefixMasker:
                 apply_bitmask(scores[row], bitmask[row])
 
     def _start(self, prompts: Ids) -> _Run:
-        share, extra = divmod(len(prompts), len(self._compiled))
-        if extra:
+        count = len(self._compiled)
+        share, extra = divmod(len(prompts), count)
+        # The rows of one prompt, its beams or samples, begin as copies of it.
+        if extra or (count > 1 and (prompts != prompts[::share].repeat(share, axis=0)).any()):
             raise UsageError(
-                f"{len(self._compiled)} constraints cannot be shared out among {len(prompts)} "
-                "rows; give one constraint, or one for each prompt"
+                f"{count} constraints cannot be shared out among {len(prompts)} rows, "
+                "a prompt to each; give one constraint, or one for each prompt"
             )
         matchers: list[Matcher | None] = []
         for row, prompt in enumerate(prompts):

@@ -41,7 +41,7 @@ class LogitsProcessor(transformers.LogitsProcessor):
             output,
             _vocabulary_of(tokenizer),
             max_tokens=max_tokens,
-            stop_tokens=[stop_tokens] if isinstance(stop_tokens, int) else stop_tokens,
+            stop_tokens=_listed(stop_tokens),
             leading_space=leading_space,
         )
 
@@ -54,10 +54,17 @@ class LogitsProcessor(transformers.LogitsProcessor):
     def reset(self) -> None:
         """Makes the next call a fresh start.
 
-        Needed only if a new prompt is the last one plus a beginning of its answer, which looks
+        Needed only if a new prompt is the last one plus some or all of its answer, which looks
         just like the last call going on.
         """
         self._masker.reset()
+
+
+def _listed(tokens: Any) -> Iterable[int] | None:
+    """`generate` takes one id or several, also as an array or a tensor."""
+    if hasattr(tokens, "tolist"):
+        tokens = tokens.tolist()
+    return tokens if tokens is None or isinstance(tokens, Iterable) else [tokens]
 
 
 def _vocabulary_of(tokenizer: Any) -> Vocabulary:
