@@ -1,6 +1,7 @@
 import io
 import json
 import os
+import shutil
 import subprocess
 import sys
 
@@ -193,6 +194,22 @@ def test_trace_prints_a_table_and_writes_a_page(run, model_folder, tmp_path):
 def test_check_gives_the_smallest_budget_for_a_model(run, model_folder):
     status, out, _ = run("check", "--regex", "[0-9]{9}", "--model", model_folder)
     assert status == 0 and out.endswith("--max-tokens 9\n")
+
+
+def test_weights_that_were_cut_short_give_one_line(run, model_folder, tmp_path):
+    shutil.copytree(model_folder, tmp_path / "cut")
+    os.truncate(tmp_path / "cut" / "model.safetensors", 1000)
+    status, out, err = run("generate", "Hi", "--model", "cut")
+    assert (status, out) == (2, "") and "cannot load the model" in err and err.count("\n") == 1
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+def test_a_full_disk_is_not_taken_for_a_text_that_does_not_fit():
+    with open("/dev/full", "wb") as full:
+        command = [sys.executable, "-m", "maskwright", "check", "--json", "1"]
+        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE)
+    assert done.returncode == 2
+    assert done.stderr.startswith(b"maskwright: error: ") and done.stderr.count(b"\n") == 1
 
 
 def test_it_reads_and_writes_utf8_under_an_ascii_locale():

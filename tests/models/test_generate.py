@@ -228,6 +228,10 @@ def test_a_real_model_answers_sensibly():
         (lambda _: mw.wrap(tiny_network("gpt2")), "needs its tokenizer"),
         (lambda _: mw.load("x", backend="onnx"), "backend must be"),
         (lambda _: mw.load("/no/such/folder"), "cannot load the model"),
+        (
+            lambda _: tiny_model("smollm2").generate("Hi", template_options={"tools": [lambda: 1]}),
+            "no docstring",
+        ),
     ],
 )
 def test_misuse_is_named(call, words):

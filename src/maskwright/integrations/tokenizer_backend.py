@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import jinja2
-
 from ..errors import UsageError
 from ..models.backend import Backend, Message
 
@@ -19,7 +17,8 @@ class TokenizerBackend(Backend):
         options = {"add_generation_prompt": begins_answer, **options, "tokenize": False}
         try:
             return str(self._tokenizer.apply_chat_template(list(messages), **options))
-        except (jinja2.TemplateError, TypeError, ValueError) as error:
+        # A template is a program that may raise anything, and so may the reading of its tools.
+        except Exception as error:
             raise UsageError(f"the model's chat template refused the prompt: {error}") from error
 
     def encode(self, text: str, *, templated: bool) -> list[int]:

@@ -73,9 +73,9 @@ def load_tokenizer(name: str) -> Any:
 def _loading(name: str) -> Iterator[None]:
     try:
         yield
-    # torch asserts that it was built for the device.
-    except (OSError, ValueError, TypeError, RuntimeError, ImportError, AssertionError) as error:
-        cause = str(error).strip().partition("\n")[0]
+    # Each reader of weights and settings has errors of its own, with no common base.
+    except Exception as error:
+        cause = str(error).strip().partition("\n")[0] or type(error).__name__
         raise UsageError(f"cannot load the model {name!r}: {cause}") from error
 
 
