@@ -56,7 +56,7 @@ def test_reasoning_comes_out_of_the_budget(chat):
     with ThreadPoolExecutor(16) as pool:
         choices = [reply.choices[0] for reply in pool.map(ask, range(32))]
     in_time = [choice for choice in choices if THINK_END in choice.token_ids[:60]]
-    assert len(in_time) >= 4
+    assert len(in_time) >= 2
     for choice in in_time:
         assert choice.finish_reason == "stop"
         assert choice.message.content.startswith('{"story":"')

@@ -52,6 +52,8 @@ class PrefixMasker:
         self.stop_tokens = vocabulary.stop_tokens if stop_tokens is None else tuple(stop_tokens)
         if not self.stop_tokens:
             raise UsageError("the tokenizer names no token that ends a text; pass stop_tokens")
+        if not all(0 <= token < vocabulary.size for token in self.stop_tokens):
+            raise UsageError(f"stop_tokens must be ids below {vocabulary.size}: {self.stop_tokens}")
         self._compiled = compile_outputs(output, vocabulary)
         self._max_tokens = max_tokens
         self._options: dict[str, Any] = {

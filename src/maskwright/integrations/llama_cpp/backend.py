@@ -77,7 +77,7 @@ class LlamaBackend(Backend):
         variables = {"add_generation_prompt": True, **names, **options, "messages": messages}
         try:
             return self._template.render(variables)
-        except (jinja2.TemplateError, TypeError, ValueError) as error:
+        except Exception as error:  # A template is a program, and may raise anything.
             raise UsageError(f"the model's chat template refused the prompt: {error}") from error
 
     @cached_property
