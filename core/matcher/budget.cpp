@@ -3,6 +3,9 @@
 namespace mw {
 namespace {
 
+// Shortening a plan costs a mask for each of its tokens.
+constexpr Cost kLongestShortened = 48;
+
 // Puts the text back as it was.
 class Rewind {
  public:
@@ -144,6 +147,44 @@ std::optional<Plan> Budget::admit(TokenId token, const Position& position, std::
   if (!plan) plan = planner_.plan(position, text);
   walk_.recipe_in_parts(position, text, parts_);
   return decide(token, position, text, plan, limit);
+}
+
+Plan Budget::shorter_by_one_token(const Position& position, std::string& text, Plan plan) {
+  Bits row = vocabulary_.text_tokens();
+  const Cost limit = plan.size() - 2;
+  restrict(row.data(), position, text, plan, limit);
+  const auto word = std::ranges::find_if(row, [](u32 bits) { return bits != 0; });
+  if (word == row.end()) return {};
+  const auto token = static_cast<TokenId>(32 * (word - row.begin()) + std::countr_zero(*word));
+  Plan rest = decide(token, position, text, plan, limit).value_or(Plan());
+  if (!rest) {
+    const Rewind rewind(text);
+    Position after = position;
+    if (scanner_.advance_token(after, text, token, false)) rest = planner_.plan(after, text);
+  }
+  if (rest.size() > limit || scanner_.is_stop(token)) return {};
+  const Plan shorter({token}, rest);
+  return finishes(position, text, shorter) ? shorter : Plan();
+}
+
+Plan Budget::shorten(Position position, std::string& text, Plan plan) {
+  if (plan.size() > kLongestShortened) return plan;
+  const Rewind rewind(text);
+  std::vector<TokenId> taken;
+  try {
+    while (plan.size() > 1) {
+      if (Plan shorter = shorter_by_one_token(position, text, plan)) {
+        plan = std::move(shorter);
+        continue;
+      }
+      scanner_.advance_token(position, text, plan.front(), false);
+      taken.push_back(plan.front());
+      plan = plan.rest();
+    }
+  } catch (const LimitExceeded&) {
+    // The plan so far is still good.
+  }
+  return Plan(std::move(taken), plan);
 }
 
 bool Budget::finishes(Position position, std::string& text, Plan plan) {

@@ -36,6 +36,10 @@ class Budget {
   std::optional<Plan> admit(TokenId token, const Position& position, std::string& text, Plan& plan,
                             Cost limit);
 
+  // The fewest bytes are not always the fewest tokens. This follows a short plan, and wherever
+  // another token leads to a shorter one, turns that way.
+  Plan shorten(Position position, std::string& text, Plan plan);
+
  private:
   enum class Verdict { kFits, kTooLong, kUndecided };
 
@@ -47,6 +51,7 @@ class Budget {
   void keep_fitting_in_loop(const Part& part, Cost limit);
   std::optional<Plan> decide(TokenId token, const Position& position, std::string& text,
                              const Plan& plan, Cost limit);
+  Plan shorter_by_one_token(const Position& position, std::string& text, Plan plan);
   bool finishes(Position position, std::string& text, Plan plan);
 
   Scanner& scanner_;

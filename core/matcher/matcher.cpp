@@ -57,6 +57,7 @@ Matcher::Matcher(std::shared_ptr<const Grammar> grammar,
       !shared_->budget.fits(bytes, max_tokens.value_or(0))) {
     plan = shared_->planner.plan(position_, text_, true);
     if (!plan && !shared_->budget.fits(bytes, kHuge)) throw Unspellable{};
+    if (plan.size() > *max_tokens) plan = shared_->budget.shorten(position_, text_, plan);
     if (plan.size() > *max_tokens) throw BudgetTooSmall{*max_tokens, plan ? plan.size() : bytes};
   }
   steps_.reserve(64);

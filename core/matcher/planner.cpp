@@ -6,6 +6,8 @@ namespace {
 // Stored plans are all dropped when they take more room than this many tokens do.
 constexpr std::size_t kMostStoredTokens = 1 << 22;
 constexpr std::size_t kTokensForAnEntry = 48;
+// So that the number of tokens in a refusal does not depend on the budget that was refused.
+constexpr std::size_t kAlwaysSearched = 2048;
 
 }  // namespace
 
@@ -13,8 +15,8 @@ Planner::Planner(Scanner& scanner, Search& search, u64 max_tokens)
     : scanner_(scanner),
       search_(search),
       vocabulary_(scanner.vocabulary),
-      max_bytes_(
-          std::min<Cost>(times(max_tokens, vocabulary_.longest_token()), kLongestCompletion)),
+      max_bytes_(std::clamp<Cost>(times(max_tokens, vocabulary_.longest_token()), kAlwaysSearched,
+                                  kLongestCompletion)),
       token_search_(scanner) {}
 
 void Planner::make_room() {

@@ -74,6 +74,14 @@ def test_too_few_spellable_items_are_refused():
         schema(unique({"enum": ["a", "b", "z"]}, 3)).compile(vocabulary(without=b"z"))
 
 
+def test_the_smallest_budget_counts_tokens_and_not_bytes():
+    compiled = mw.choice(["<xyz>", "<longer>"]).compile(vocabulary("longer"))
+    assert smallest_budget(compiled) == 3
+    matcher = compiled.matcher(max_tokens=3)
+    assert matcher.accept(ord("<"))
+    assert matcher.allowed_tokens() == [256]
+
+
 def test_a_stop_token_is_never_counted_on_as_text():
     compiled = mw.regex("a\nb|cd").compile(vocabulary())
     assert compiled.matcher(stop_tokens=[ord("\n")]).allowed_tokens() == [ord("c")]
