@@ -93,3 +93,8 @@ def test_a_real_tokenizer_joins_the_markers_to_their_neighbours():
 def test_mistakes_are_named(options):
     with pytest.raises(mw.ConstraintError, match=next(iter(options))):
         mw.reasoning(int, **options)
+
+
+def test_a_cap_in_tokens_does_not_count_the_bytes_of_a_text():
+    capped = mw.reasoning(mw.choice(["yes"]), max_tokens=2)
+    assert capped.matches("<think>internationalisation</think>yes")

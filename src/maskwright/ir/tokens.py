@@ -22,15 +22,23 @@ _SOME_TEXT: Record = (LEXEME, (), (0, UNBOUNDED, UNBOUNDED), (pattern(repeat(ANY
 
 
 def has_tokens(program: Program) -> bool:
-    kinds = {record[0] for record in program.records}
-    return TOKENS in kinds or MARKER in kinds
+    """Whether it names tokens or counts them."""
+    for kind, _, numbers, _ in program.records:
+        if kind in (TOKENS, MARKER) or (kind == LEXEME and numbers[2] != UNBOUNDED):
+            return True
+    return False
 
 
 def tokens_as_text(program: Program) -> Program:
-    """With no vocabulary, a token is its name, id 7 is `<[7]>`, and "any other" is any text."""
+    """With no vocabulary, a token is its name, id 7 is `<[7]>`, and "any other" is any text.
+
+    A cap on tokens says nothing of a text's length, unless it is zero.
+    """
 
     def convert(record: Record) -> Record:
         kind, _, numbers, names = record
+        if kind == LEXEME and numbers[2]:
+            return kind, (), (*numbers[:2], UNBOUNDED), names
         if kind not in (TOKENS, MARKER):
             return record
         if kind == TOKENS and numbers[0]:
