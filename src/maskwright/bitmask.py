@@ -15,10 +15,15 @@ from .errors import UsageError
 from .matcher import Matcher
 
 _MOST_THREADS = 256
-_MINUS_INFINITY_BITS: dict[np.dtype[Any], int] = {
-    np.dtype(np.float16): 0xFC00,
-    np.dtype(np.float32): 0xFF80_0000,
-    np.dtype(np.float64): 0xFFF0_0000_0000_0000,
+MINUS_INFINITY_BITS = {
+    "float16": 0xFC00,
+    "bfloat16": 0xFF80,
+    "float32": 0xFF80_0000,
+    "float64": 0xFFF0_0000_0000_0000,
+}
+# Keyed by the type itself, since asking a dtype for its name takes microseconds.
+_FORBIDDEN = {
+    np.dtype(name): bits for name, bits in MINUS_INFINITY_BITS.items() if name != "bfloat16"
 }
 
 
@@ -52,7 +57,7 @@ def apply_bitmask(logits: Any, bitmask: Any) -> None:
     are forbidden.
     """
     if isinstance(logits, np.ndarray):
-        forbidden = _MINUS_INFINITY_BITS.get(logits.dtype)
+        forbidden = _FORBIDDEN.get(logits.dtype)
         if forbidden is None:
             raise UsageError(f"logits must be float16, float32 or float64, not {logits.dtype}")
         _core.apply_bitmask(logits, bitmask, forbidden)

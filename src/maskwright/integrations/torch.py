@@ -8,15 +8,10 @@ import numpy as np
 import torch
 
 from .. import _core
+from ..bitmask import MINUS_INFINITY_BITS
 from ..errors import UsageError
 
-# Minus infinity, as the bits of each type.
-_FORBIDDEN = {
-    torch.float16: 0xFC00,
-    torch.bfloat16: 0xFF80,
-    torch.float32: 0xFF80_0000,
-    torch.float64: 0xFFF0_0000_0000_0000,
-}
+_FORBIDDEN = {getattr(torch, name): bits for name, bits in MINUS_INFINITY_BITS.items()}
 
 
 def apply_to_tensor(logits: torch.Tensor, bitmask: Any) -> None:
