@@ -66,29 +66,21 @@ def json_schema(
     - `strict`: False skips what cannot be enforced, and lists it in `.skipped`.
     """
     options = check_options(
-        draft, key_order, extra_keys, whitespace, formats, resources, strict, False, limits
+        draft=draft,
+        key_order=key_order,
+        extra_keys=extra_keys,
+        whitespace=whitespace,
+        formats=formats,
+        resources=resources,
+        strict=strict,
+        limits=limits,
     )
     return JsonSchema(*_lower(schema, options))
 
 
-def lower_schema(
-    schema: Schema,
-    *,
-    finite_floats: bool = False,
-    draft: str | int | None = None,
-    key_order: str = "schema",
-    extra_keys: bool = True,
-    whitespace: Whitespace = "bounded",
-    formats: bool = True,
-    resources: Mapping[str, Schema] | None = None,
-    strict: bool = True,
-    limits: Limits = DEFAULT_LIMITS,
-) -> Program:
-    """The grammar alone, for other front ends. With `finite_floats`, no number overflows."""
-    options = check_options(
-        draft, key_order, extra_keys, whitespace, formats, resources, strict, finite_floats, limits
-    )
-    program, lowerer = _lower(schema, options)
+def lower_schema(schema: Schema, **options: Any) -> Program:
+    """The grammar alone, for other front ends. The options are those of `check_options`."""
+    program, lowerer = _lower(schema, check_options(**options))
     lowerer.release()
     return program
 

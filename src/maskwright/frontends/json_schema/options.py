@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from ...errors import ConstraintError, UsageError
 from ...ir.expr import Expr
-from ...limits import Limits, check_limits, check_source_size
+from ...limits import DEFAULT_LIMITS, Limits, check_limits, check_source_size
 from .drafts import DRAFTS, Draft, draft_name
 
 _MAX_INDENT = 64
@@ -31,16 +31,18 @@ class Options(NamedTuple):
 
 
 def check_options(
-    draft: str | int | None,
-    key_order: str,
-    extra_keys: bool,
-    whitespace: Whitespace,
-    formats: bool,
-    resources: Mapping[str, Any] | None,
-    strict: bool,
-    finite_floats: bool,
-    limits: Limits,
+    *,
+    draft: str | int | None = None,
+    key_order: str = "schema",
+    extra_keys: bool = True,
+    whitespace: Whitespace = "bounded",
+    formats: bool = True,
+    resources: Mapping[str, Any] | None = None,
+    strict: bool = True,
+    finite_floats: bool = False,
+    limits: Limits = DEFAULT_LIMITS,
 ) -> Options:
+    """The options of `json_schema`. With `finite_floats`, no number overflows a float."""
     chosen = None
     if draft is not None:
         chosen = DRAFTS.get(draft_name(str(draft)) or "")

@@ -54,7 +54,14 @@ def from_type(
     from .schema import loadable_schema
 
     options = check_options(
-        None, key_order, extra_keys, whitespace, formats, resources, strict, True, limits
+        key_order=key_order,
+        extra_keys=extra_keys,
+        whitespace=whitespace,
+        formats=formats,
+        resources=resources,
+        strict=strict,
+        finite_floats=True,
+        limits=limits,
     )
     adapter = make_adapter(annotation, limits)
     constraint = TypeConstraint(*_lower(loadable_schema(adapter), options))
