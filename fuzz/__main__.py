@@ -29,7 +29,6 @@ def fuzz(target, seed, minutes):
     """Ends the process, with status 1 if anything was found. Each kind of fault is shown once."""
     faulthandler.register(signal.SIGPROF, chain=True)
     rng = random.Random(f"{target} {seed}")
-    deadline = time.monotonic() + 60 * (minutes or 0)
     running = _running(target, seed)
     faults, matched = set(), 0
     for count in itertools.count(1):
@@ -45,7 +44,7 @@ def fuzz(target, seed, minutes):
                 faults.add(place)
                 path = running.rename(FINDINGS / f"{target}-{seed}-{count}.json")
                 print(f"{''.join(traceback.format_exception(error))}saved as {path}\n", flush=True)
-        if time.monotonic() > deadline if minutes else count == _SHORT_RUN:
+        if time.process_time() > 60 * minutes if minutes else count == _SHORT_RUN:
             break
     running.unlink(missing_ok=True)
     print(
@@ -61,7 +60,9 @@ def _running(target, seed):
 
 def main():
     parser = argparse.ArgumentParser(prog="fuzz/run", description=__doc__.splitlines()[0])
-    parser.add_argument("--minutes", type=float, help=f"instead of {_SHORT_RUN} inputs a target")
+    parser.add_argument(
+        "--minutes", type=float, help=f"of CPU for each target, instead of {_SHORT_RUN} inputs"
+    )
     parser.add_argument("--seed", type=int, help="default: 0, or a random one with --minutes")
     parser.add_argument("--targets", nargs="+", choices=TARGETS, default=list(TARGETS))
     parser.add_argument("--replay", type=Path, metavar="FILE", help="run one saved input")
