@@ -1,5 +1,6 @@
 """GGUF vocabularies, judged by llama.cpp's recorded tokens."""
 
+import os
 import struct
 from functools import cache
 
@@ -57,7 +58,7 @@ def test_recorded_tokens_spell_their_texts(name):
     ("name", "stops"),
     [
         ("phi-3", {"<|endoftext|>", "<|end|>"}),
-        ("gemma-4", {"<eos>", "<turn|>"}),
+        ("gemma-4", {"<eos>", "<turn|>", "<|tool_response>"}),
         ("qwen35", {"<|endoftext|>", "<|im_end|>"}),
     ],
 )
@@ -110,11 +111,36 @@ def test_each_type_of_token(tmp_path, order):
     assert (vocabulary.stop_tokens, vocabulary.leading_space) == ((0,), True)
 
 
+def test_the_end_of_a_turn_stops_even_where_the_file_marks_it_as_text(tmp_path):
+    path = tmp_path / "model.gguf"
+    pieces = ["<stop>", "<|im_end|>", "<end_of_turn>", "</s>", "a"]
+    path.write_bytes(small_file("llama", pieces, [3, 4, 1, 1, 1]))
+    vocabulary = mw.Vocabulary.from_gguf(path)
+    assert vocabulary.stop_tokens == (0, 1, 2)
+    assert vocabulary._tokens == (None, None, None, b"</s>", b"a")
+
+
 @pytest.mark.parametrize(("family", "reason"), [("bert", "WordPiece"), ("rwkv", "from_llama_cpp")])
 def test_other_families_are_refused(tmp_path, family, reason):
     path = tmp_path / "model.gguf"
     path.write_bytes(small_file(family, ["a"], [1]))
     with pytest.raises(mw.VocabularyError, match=reason):
+        mw.Vocabulary.from_gguf(path)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda content: content[: content.index(b"second")],
+        lambda content: content.replace(struct.pack("<IQ", 5, 3), struct.pack("<IQ", 5, 2**23)),
+    ],
+    ids=["zeros after the first tokens", "a count that leads into the weights"],
+)
+def test_damage_is_not_hidden_by_what_follows(tmp_path, damage):
+    path = tmp_path / "model.gguf"
+    path.write_bytes(damage(small_file("gpt2", ["<stop>", "first", "second"], [3, 1, 1])))
+    os.truncate(path, 2**26)
+    with pytest.raises(mw.VocabularyError, match="download it again"):
         mw.Vocabulary.from_gguf(path)
 
 

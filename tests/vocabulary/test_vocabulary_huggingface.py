@@ -7,7 +7,7 @@ import pytest
 from support.founding import check_founding_cases
 from support.tokenizers import TOKENIZERS, load_tokenizer, load_vocabulary
 from support.walks import accepts
-from tokenizers import AddedToken, Regex, Tokenizer, decoders, models
+from tokenizers import AddedToken, Regex, Tokenizer, decoders, models, pre_tokenizers
 from transformers import AutoTokenizer, ByT5Tokenizer, PreTrainedTokenizerFast
 
 import maskwright as mw
@@ -137,7 +137,7 @@ def test_a_tokenizer_written_in_python():
         (llama_steps(), False, []),
         ([*llama_steps(), decoders.Strip(" ", 1, 0)], True, []),
         (decoders.Metaspace(prepend_scheme="never"), False, []),
-        (decoders.Metaspace(prepend_scheme="first"), True, ["▁▁", "a▁b", "<0x20>"]),
+        (decoders.Metaspace(prepend_scheme="first"), True, ["▁▁", "a▁b"]),
         ([decoders.Metaspace(), *llama_steps()[1:]], True, ["▁▁", "a▁b", "<0x20>"]),
         (decoders.Fuse(), False, []),
     ],
@@ -155,6 +155,28 @@ def test_a_normalised_added_token_has_the_bytes_that_it_decodes_to():
     backend = Tokenizer.from_str(load_tokenizer("phi-3").backend_tokenizer.to_str())
     backend.add_tokens([AddedToken("<new>", normalized=True)])
     assert mw.Vocabulary.from_tokenizers(backend)._tokens[-1] == b" <new>"
+
+
+def test_a_tokenizer_that_fails_on_unknown_characters():
+    pieces = ["▁", "a", "b", "<0xC3>", "<0xA9>"]
+    tokenizer = Tokenizer(models.Unigram([(piece, -1.0) for piece in pieces]))
+    tokenizer.pre_tokenizer = pre_tokenizers.Metaspace()
+    tokenizer.decoder = decoders.Sequence(llama_steps())
+    vocabulary = mw.Vocabulary.from_tokenizers(tokenizer)
+    assert mw.choice(["aéb"]).compile(vocabulary).matcher().forced_tokens() == [1, 3, 4, 2]
+
+
+def test_decoding_in_code_that_keeps_a_leading_byte_and_hides_a_token():
+    class LikeSentencePiece(PreTrainedTokenizerFast):
+        def _decode(self, token_ids, **options):
+            text = super()._decode([token for token in token_ids if token != 6], **options)
+            return text.removeprefix(" ") if PIECES[token_ids[0]].startswith("▁") else text
+
+    tokenizer = LikeSentencePiece(tokenizer_object=small_tokenizer(llama_steps()))
+    vocabulary = mw.Vocabulary.from_transformers(tokenizer)
+    assert vocabulary.leading_space
+    assert vocabulary.special_tokens == {"<unk>": 0, "a▁b": 6}
+    assert_spells_as_decoded(vocabulary, tokenizer.decode)
 
 
 def test_ids_with_gaps():
@@ -180,6 +202,8 @@ class Shouting:
         ([decoders.ByteFallback(), decoders.Replace("▁", " ")], "several byte tokens"),
         ([*llama_steps(), decoders.Strip(" ", 0, 1)], "Strip"),
         ([*llama_steps(), decoders.Strip(" ", 2, 0)], "Strip"),
+        ([*llama_steps(), decoders.Strip(" ", 1, 0), decoders.Strip(" ", 1, 0)], "Strip"),
+        ([decoders.Metaspace(), decoders.Fuse(), decoders.Strip(" ", 1, 0)], "Strip"),
     ],
 )
 def test_a_decoder_that_looks_at_neighbours_is_refused(decoder, reason):

@@ -25,14 +25,19 @@ def decode_pieces(pieces: Sequence[str], decoder: dict[str, Any] | None) -> list
         raise cannot_model("it has no decoder, so a space is put between all tokens")
     # A piece becomes bytes when no later step may change it.
     decoded: Sequence[str | bytes] = pieces
-    joined = False
+    joined = drops_space = False
     ambiguous: list[int] = []
     for step in _steps(decoder):
         kind = step["type"]
         if kind == "Fuse":
             joined = True
         elif kind == "Strip":
-            _check_strip(step, joined)
+            if (step["start"], step["stop"]) != (0, 0):
+                if drops_space or not (joined and _strips_one_leading_space(step)):
+                    raise cannot_model(
+                        "its Strip decoder removes more than one space at the start of the text"
+                    )
+                drops_space = True
         elif kind in _REFUSED or joined:
             raise cannot_model(
                 _REFUSED.get(kind, f"its {kind} decoder works on the text of several tokens")
@@ -48,8 +53,12 @@ def decode_pieces(pieces: Sequence[str], decoder: dict[str, Any] | None) -> list
             decoded = [piece.replace(old, new) for piece in _still_text(decoded, kind)]
         elif kind == "Metaspace":
             marked = _still_text(decoded, kind)
-            ambiguous += _ambiguous_at_start(marked, step)
-            decoded = [piece.replace(step["replacement"], " ") for piece in marked]
+            mark = step["replacement"]
+            if step["prepend_scheme"] != "never":
+                drops_space = True
+                # All marks are taken from the first token, so these have two spellings.
+                ambiguous += [token for token, piece in enumerate(marked) if mark in piece[1:]]
+            decoded = [piece.replace(mark, " ") for piece in marked]
         else:
             raise cannot_model(f"its decoder has a step of an unknown kind, {step}")
     tokens = [(piece.encode() if isinstance(piece, str) else piece) or None for piece in decoded]
@@ -73,22 +82,5 @@ def _still_text(decoded: Sequence[str | bytes], kind: str) -> list[str]:
     return pieces
 
 
-def _check_strip(step: dict[str, Any], joined: bool) -> None:
-    counts = step["start"], step["stop"]
-    if counts != (0, 0) and not (counts == (1, 0) and joined and step["content"] == " "):
-        raise cannot_model("its Strip decoder removes more than one space at the start of the text")
-
-
-def _ambiguous_at_start(pieces: list[str], metaspace: dict[str, Any]) -> list[int]:
-    """Tokens that would spell one text at the start and another later, and so are left out.
-
-    Metaspace takes all marks from the first token, but none of its plain spaces.
-    """
-    if metaspace["prepend_scheme"] == "never":
-        return []
-    mark = metaspace["replacement"]
-    return [
-        token
-        for token, piece in enumerate(pieces)
-        if mark in piece[1:] or piece.startswith((" ", "<0x20>"))
-    ]
+def _strips_one_leading_space(strip: dict[str, Any]) -> bool:
+    return (strip["content"], strip["start"], strip["stop"]) == (" ", 1, 0)

@@ -16,10 +16,15 @@ class MidTextEncoder:
     def __init__(self, encode: Encode, tokens: Sequence[bytes | None]) -> None:
         self._encode = encode
         self._size = len(tokens)
-        probe = b"".join(tokens[token] or b"" for token in encode("a") if token < len(tokens))
-        self._anchor = encode(_ANCHOR) if probe.startswith(b" ") else []
+        self._anchor: list[int] = []
+        if b"".join(tokens[token] or b"" for token in self("a")).startswith(b" "):
+            self._anchor = self(_ANCHOR)
 
     def __call__(self, text: str) -> list[int]:
-        """A tokenizer that normalises may give tokens that do not spell the text."""
-        tokens = self._encode(_ANCHOR + text if self._anchor else text)
+        """The tokens may not spell the text: a tokenizer may normalise it, or lack a character."""
+        try:
+            tokens = self._encode(_ANCHOR + text if self._anchor else text)
+        # With no token for the unknown, `tokenizers` fails on it with a bare Exception.
+        except Exception:
+            return []
         return [token for token in tokens[len(self._anchor) :] if token < self._size]

@@ -24,24 +24,31 @@ def read_gguf(path: Any) -> Table:
 
 def _read(path: Path) -> Table:
     settings = {key.removeprefix(_PREFIX): value for key, value in read_metadata(path).items()}
-    if "tokens" not in settings or "model" not in settings:
+    if not settings.get("tokens") or "model" not in settings:
         raise ValueError("it holds no vocabulary; of a split model, give the first part")
     family = settings["model"].decode()
     pieces = [piece.decode(errors="replace") for piece in settings["tokens"]]
     kinds = settings.get("token_type", [_NORMAL] * len(pieces))
+    if len(kinds) != len(pieces):
+        raise ValueError(f"it has {len(pieces):,} tokens, but the types of {len(kinds):,}")
     spell = _spelling(family, pieces)
+
+    # Converters often mark the end of a turn as text, which llama.cpp corrects by its name.
+    # In a large vocabulary `</s>` may well be the HTML tag.
+    ids = {piece: token for token, piece in enumerate(pieces) if piece != "</s>"}
+    turn_ends = usual_stop_tokens(ids)
 
     tokens: list[bytes | None] = [None] * len(pieces)
     special = {}
     for token, (piece, kind) in enumerate(zip(pieces, kinds, strict=True)):
-        if kind == _NORMAL and piece.encode() == settings["tokens"][token]:
+        if kind in (_CONTROL, _UNKNOWN) or token in turn_ends:
+            special[piece] = token
+        elif kind == _NORMAL and piece.encode() == settings["tokens"][token]:
             tokens[token] = spell(piece) or None
         elif kind == _USER_DEFINED:
             tokens[token] = settings["tokens"][token] or None
         elif kind == _BYTE:
             tokens[token] = fallback_byte(piece)
-        elif kind in (_CONTROL, _UNKNOWN):
-            special[piece] = token
 
     stops = [settings.get(f"{name}_token_id", -1) for name in ("eos", "eot", "eom")]
     stops = [int(token) for token in stops if 0 <= token < len(tokens)]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Container, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -14,7 +14,7 @@ from .mistral import read_mistral
 from .pieces import byte_level_bytes, fallback_byte, unmarked_bytes, usual_stop_tokens
 from .sources import is_path, read_file, require, wrong_source
 from .table import Table
-from .verify import Decode, Verifier, cannot_model
+from .verify import Decode, Verifier, cannot_model, verified_table
 
 
 def read_tokenizers(tokenizer: Any) -> Table:
@@ -72,7 +72,7 @@ def _read_backend(backend: Any, decode: Decode) -> Table:
 
     tokens = decode_pieces(pieces, _decoder_settings(backend))
     return replace(
-        _verified(tokens, pieces, special, added, decode),
+        verified_table(tokens, pieces, special, decode),
         encode=_BackendEncoder(backend, added),
         first_added=backend.get_vocab_size(with_added_tokens=False),
     )
@@ -83,23 +83,6 @@ def _decoder_settings(backend: Any) -> Any:
         return backend.decoder and json.loads(backend.decoder.__getstate__())
     except Exception as error:
         raise cannot_model("its decoder is custom code") from error
-
-
-def _verified(
-    tokens: list[bytes | None],
-    pieces: Sequence[str],
-    special: Mapping[str, int],
-    added: Container[int],
-    decode: Decode,
-) -> Table:
-    for token in special.values():
-        tokens[token] = None
-    verifier = Verifier(tokens, decode)
-    # Whisper's timestamps are not marked as special, but its decoding leaves them out.
-    silent = {pieces[token]: token for token in verifier.check_tokens(added)}
-    for token in silent.values():
-        tokens[token] = None
-    return Table(tokens, {**special, **silent}, leading_space=verifier.drops_leading_space())
 
 
 class _BackendEncoder:
@@ -139,7 +122,7 @@ def _read_python_tokenizer(tokenizer: Any, decode: Decode) -> Table:
             for token, piece in enumerate(pieces)
         ]
         try:
-            table = _verified(tokens, pieces, special, added, decode)
+            table = verified_table(tokens, pieces, special, decode)
         except VocabularyError as error:
             failures.append(error)
         else:

@@ -2,37 +2,33 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from .pieces import fallback_byte, unmarked_bytes
 from .sources import is_path, read_file, require, wrong_source
 from .table import Table
-from .verify import Verifier
+from .verify import verified_table
 
 
 def read_sentencepiece(source: Any) -> Table:
     model = _open(source)
     tokens: list[bytes | None] = []
     special = {}
-    for token, piece in enumerate(model.id_to_piece(list(range(model.get_piece_size())))):
+    pieces = model.id_to_piece(list(range(model.get_piece_size())))
+    for token, piece in enumerate(pieces):
         if model.is_control(token) or model.is_unknown(token):
             special[piece] = token
             tokens.append(None)
         else:
             tokens.append(fallback_byte(piece) if model.is_byte(token) else unmarked_bytes(piece))
 
-    Verifier(tokens, model.decode).check_tokens()
-    # Only a space that is written as the mark is dropped at the start, so `<0x20>` would spell two
-    # texts. The tokenizer itself never writes it.
-    spaces = [token for token, text in enumerate(tokens) if text and text[:1] == b" "]
-    plain = [token for token in spaces if model.decode([token]).encode() == tokens[token]]
-    if len(plain) < len(spaces):
-        for token in plain:
-            tokens[token] = None
-    leading_space = Verifier(tokens, model.decode).drops_leading_space()
-    stops = [model.eos_id()] if model.eos_id() >= 0 else []
-    return Table(tokens, special, stops, leading_space, partial(_encode, model))
+    return replace(
+        verified_table(tokens, pieces, special, model.decode),
+        stop_tokens=[model.eos_id()] if model.eos_id() >= 0 else [],
+        encode=partial(_encode, model),
+    )
 
 
 def _open(source: Any) -> Any:

@@ -7,10 +7,12 @@ U+FFFD. A few short texts then show what the decoder does at the ends of a text 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import chain
 
 from ..errors import VocabularyError
+from .pieces import SPACE_MARK
+from .table import Table
 
 Decode = Callable[[list[int]], str]
 
@@ -26,6 +28,33 @@ def cannot_model(reason: str, way_out: str = _WAY_OUT) -> VocabularyError:
     return VocabularyError(f"this tokenizer cannot be modelled as bytes: {reason}; {way_out}")
 
 
+def verified_table(
+    tokens: list[bytes | None], pieces: Sequence[str], special: Mapping[str, int], decode: Decode
+) -> Table:
+    """Leaves out of `tokens` those that are no text, or are not the same text everywhere."""
+    for token in special.values():
+        tokens[token] = None
+    verifier = Verifier(tokens, decode)
+    # Whisper's timestamps are not marked as special, but its decoding leaves them out.
+    silent = verifier.check_tokens()
+    for token in silent:
+        tokens[token] = None
+
+    spaces = [token for token, text in enumerate(tokens) if text and text[:1] == b" "]
+    marked = [token for token in spaces if pieces[token].startswith(SPACE_MARK)]
+    space = min(marked or spaces, key=lambda token: len(pieces[token]), default=None)
+    verifier.check_ends(space)
+    leading_space = space is not None and verifier.drops_space_of(space)
+    if leading_space:
+        # Some decoders drop only a space that is written as the mark. There `<0x20>`, which the
+        # tokenizer itself never writes, would spell one text at the start and another later.
+        for token in set(spaces) - set(marked):
+            if not verifier.drops_space_of(token):
+                tokens[token] = None
+    special = {**special, **{pieces[token]: token for token in silent}}
+    return Table(tokens, special, leading_space=leading_space)
+
+
 class Verifier:
     def __init__(self, tokens: Sequence[bytes | None], decode: Decode) -> None:
         self._tokens = tokens
@@ -39,9 +68,10 @@ class Verifier:
             raise cannot_model("it has no token of plain letters or digits")
         self._letter = letter
 
-    def check_tokens(self, added: Container[int] = ()) -> list[int]:
-        """Raises if a token decodes to the wrong text; returns the added ones that give none."""
+    def check_tokens(self) -> list[int]:
+        """Raises if a token decodes to the wrong text; returns those that give none."""
         silent = []
+        nothing = self._spell(self._framed([]))
         for start in range(0, len(self._tokens), _BATCH):
             runs = {
                 token: [token] if text.isascii() else self._completed(token, text)
@@ -51,7 +81,8 @@ class Verifier:
             if self._agrees(self._framed(list(chain.from_iterable(runs.values())))):
                 continue
             for token, run in list(runs.items()):
-                if token in added and self._decode([token]) == "":
+                # One character that vanishes is no name, but a byte that we have misread.
+                if len(self._spell(run)) > 1 and self._decode(self._framed(run)) == nothing:
                     silent.append(token)
                     del runs[token]
                 else:
@@ -61,17 +92,17 @@ class Verifier:
                 raise cannot_model("its decoder changes a token by the tokens beside it")
         return silent
 
-    def drops_leading_space(self) -> bool:
-        """Raises if the decoder does anything else to the ends of a text, or to repeats."""
-        letter, space = [self._letter], self._single_bytes(b" ")
-        self._expect(letter * 2, "its decoder merges repeated tokens")
-        if space is None:
-            space = [t for t, text in enumerate(self._tokens) if text and text[:1] == b" "][:1]
-        self._expect(letter + space, "its decoder changes the end of a text")
-        drops = bool(space) and self._decode(space + letter) == self._spell(space + letter)[1:]
-        if not drops:
-            self._expect(space + letter, "its decoder changes the start of a text")
-        return drops
+    def check_ends(self, space: int | None) -> None:
+        """Raises if the decoder merges repeats, or does more at the ends than to drop a space."""
+        self._expect([self._letter] * 2, "its decoder merges repeated tokens")
+        if space is not None:
+            self._expect([self._letter, space], "its decoder changes the end of a text")
+            if not self.drops_space_of(space):
+                self._expect([space, self._letter], "its decoder changes the start of a text")
+
+    def drops_space_of(self, first: int) -> bool:
+        run = [first, self._letter]
+        return self._decode(run) == self._spell(run)[1:]
 
     def keeps_spaces_before_punctuation(self, decode: Decode) -> bool:
         run = self._single_bytes(b" . ,")
