@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tracemalloc
 
 import pytest
 from support.tiny_models import tiny_model, tiny_network
@@ -91,6 +92,7 @@ def test_a_final_line_end_is_kept_where_the_constraint_wants_it(run):
         *[(text, text) for text in ("on", "No", "2024-01-01", "12:30", "1_000", "=", "开心")],
         *[("010", 10), ("0x1F", 31), ("1e3", 1000), ("+.5", 0.5), ("~", None), ("True", True)],
         *[("'1'", "1"), ("!!str 1", "1"), ("{200: a}", {"200": "a"})],
+        ("{&x a: *x, b: [], c: {}}", {"a": "a", "b": [], "c": {}}),
         ("[&x {a: 1, b: 1}, {b: 2, <<: *x}]", [{"a": 1, "b": 1}, {"b": 2, "a": 1}]),
     ],
 )
@@ -117,6 +119,31 @@ def test_flags_reach_the_constraint(run):
     assert run(*grammar, "--separate-words", "ab")[0] == 1
 
 
+@pytest.mark.parametrize(
+    ("name", "content", "place"),
+    [
+        ("x.yaml", "title: x\ntype: text", "x.yaml: line 2: "),
+        ("x.json", "{\n[", "x.json: urn:x line 2"),
+    ],
+)
+def test_a_mistake_in_a_resource_is_named_with_its_own_file(run, name, content, place):
+    files = {"s.json": '{"$ref": "urn:x"}', name: content}
+    status, _, err = run("check", "--schema", "s.json", "--resource", "urn:x", name, files=files)
+    assert status == 2 and err.startswith(f"maskwright: error: {place}")
+
+
+def test_yaml_is_not_held_once_for_each_level():
+    from maskwright.cli.yaml_source import read_yaml
+
+    text = "[" * 150 + '"' + "a" * 100_000 + '"' + "]" * 150
+    tracemalloc.start()
+    try:
+        assert read_yaml(text).json == text
+        assert tracemalloc.get_traced_memory()[1] < 20 * len(text)
+    finally:
+        tracemalloc.stop()
+
+
 BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(60))
 
 
@@ -127,6 +154,14 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for 
         ("s.json", '{\n\t"properties": {\n\t\t"a/b": {\n\t\t\t"type": "text"}}}', "line 4"),
         ("s.json", '{\n"title": "é"}'.encode("cp1252"), "line 2: this is not UTF-8"),
         ("s.json", "", "line 1"),
+        ("s.json", json.dumps({"properties": {"🐈": {"type": "text"}}}, indent=1), "line 4"),
+        ("s.yaml", "type: object\n!!int 1: a\n", "line 2, column 1: the tag"),
+        ("s.yaml", "items: !!str {}", "line 1, column 8: the tag"),
+        (
+            "s.yaml",
+            "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}' * (n > 0)}]\n" for n in range(2000)),
+            "nest",
+        ),
         ("s.json", "[" * 50_000, "nest"),
         ("s.yaml", "properties:\n  a:\n    minLength: many\n", "line 3"),
         ("s.yaml", "type: object\n  properties: {}\n", "line 2"),

@@ -18,7 +18,15 @@ class _Parser(argparse.ArgumentParser):
 
 
 def parse_arguments(arguments: list[str]) -> argparse.Namespace:
-    parser = _Parser(prog="maskwright", description="Make a language model obey a constraint.")
+    return make_parser().parse_args(arguments)
+
+
+def make_parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="maskwright",
+        description="Make a language model obey a constraint.",
+        allow_abbrev=False,
+    )
     parser.add_argument("--version", action="version", version=_version())
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
@@ -41,7 +49,7 @@ def parse_arguments(arguments: list[str]) -> argparse.Namespace:
     trace.add_argument("--html", metavar="FILE", help="also write the trace as a web page")
 
     add_command("serve", "start vLLM's server with Maskwright: serve MODEL [vLLM's flags]")
-    return parser.parse_args(arguments)
+    return parser
 
 
 def _add_constraint(parser: argparse.ArgumentParser, *, required: bool) -> None:

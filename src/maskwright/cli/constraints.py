@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import json
+import re
 import warnings
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..constraint import Constraint
 from ..errors import ConstraintError, LimitError, MaskwrightError, UsageError
@@ -30,6 +32,7 @@ _SCHEMA_FLAGS = {
 }
 _LARK_FLAGS = {"separate_words": "--separate-words", "import_from": "--import-from"}
 _GRAMMAR_FLAGS = {"start": "--start"}
+_SURROGATE_PAIR = re.compile(r"\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}", re.IGNORECASE | re.ASCII)
 
 
 def constraint_of(arguments: Namespace) -> Constraint | None:
@@ -63,50 +66,58 @@ def _given(arguments: Namespace, flags: dict[str, str], fit: bool, owner: str) -
     return options
 
 
+class _SchemaFile(NamedTuple):
+    name: str
+    source: str
+
+    def as_json(self) -> str:
+        if Path(self.name).suffix.lower() not in (".yaml", ".yml"):
+            return self.source
+        from .yaml_source import read_yaml
+
+        with _naming(self.name):
+            return read_yaml(self.source).json
+
+    def place_of(self, pointer: str) -> str:
+        """The file's name, with the line that a JSON pointer points at."""
+        from .yaml_source import read_yaml
+
+        # JSON is YAML, but for tabs between its words and characters that are escaped in halves.
+        text = _SURROGATE_PAIR.sub(lambda pair: json.loads(f'"{pair[0]}"'), self.source)
+        try:
+            line = read_yaml(text.replace("\t", " ")).line_of(pointer)
+        except MaskwrightError:
+            return self.name
+        return f"{self.name}: line {line}"
+
+
 def _schema(name: str, options: dict[str, Any]) -> Constraint:
-    if "resources" in options:
-        options["resources"] = {uri: _resource(file) for uri, file in options["resources"]}
-    source = read_source(name)
-    with _naming(name, source):
-        constraint = json_schema(_as_json(name, source), **options)
+    schema = _SchemaFile(name, read_source(name))
+    files = {
+        uri: _SchemaFile(file, read_source(file)) for uri, file in options.get("resources", ())
+    }
+    if files:
+        options["resources"] = {uri: file.as_json() for uri, file in files.items()}
+    text = schema.as_json()
+    with _naming(name, {**files, "": schema}):
+        constraint = json_schema(text, **options)
     for keyword, pointer, reason in constraint.skipped:
         warnings.warn(f"{name}: {pointer}: {keyword} is not enforced: {reason}", stacklevel=1)
     return constraint
 
 
-def _resource(name: str) -> str:
-    source = read_source(name)
-    with _naming(name):
-        return _as_json(name, source)
-
-
-def _as_json(name: str, source: str) -> str:
-    if Path(name).suffix.lower() not in (".yaml", ".yml"):
-        return source
-    from .yaml_source import read_yaml
-
-    return read_yaml(source).json
-
-
 @contextmanager
-def _naming(name: str, schema_source: str | None = None) -> Iterator[None]:
+def _naming(name: str, schemas: Mapping[str, _SchemaFile] | None = None) -> Iterator[None]:
+    """`schemas` are by the URI with which a place in them begins."""
     try:
         yield
     except ConstraintError as error:
-        line = _line_of(error.place or "", schema_source)
-        raise ConstraintError(str(error), f"{name}: line {line}" if line else name) from error
+        place = error.place or ""
+        for uri, file in (schemas or {}).items():
+            if place.startswith(f"{uri}#"):
+                name = file.place_of(place.removeprefix(uri))
+            elif place.startswith(f"{uri} line "):
+                name = file.name
+        raise ConstraintError(str(error), name) from error
     except LimitError as error:
         raise ConstraintError(f"{error.cause} (the limit {error.limit})", name) from error
-
-
-def _line_of(place: str, schema_source: str | None) -> int | None:
-    """Where a JSON pointer points in the schema's file."""
-    if not place.startswith("#") or schema_source is None:
-        return None
-    from .yaml_source import read_yaml
-
-    try:
-        # JSON is YAML, but for tabs between its words.
-        return read_yaml(schema_source.replace("\t", " ")).line_of(place)
-    except MaskwrightError:
-        return None

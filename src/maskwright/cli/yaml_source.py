@@ -27,14 +27,35 @@ _WORDS = {"": "null", "~": "null"} | {
 _DECIMAL = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]{1,9})?")
 _OTHER_BASE = re.compile(r"0o[0-7]{1,1000}|0x[0-9a-fA-F]{1,1000}")
 _NOT_FINITE = re.compile(r"[-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN)")
+_quoted = json.JSONEncoder(ensure_ascii=False).encode
+_CLOSINGS = {"[": "]", "{": "}"}
 _STRING_TAGS = ("!", "tag:yaml.org,2002:str")
 
 
 class Node(NamedTuple):
-    json: str
+    opening: str
+    """A scalar's JSON, or the bracket that opens a collection."""
     line: int
     children: dict[str, Node]
     """By key, or by index written out."""
+    size: int
+    """About how many characters its JSON has. Aliases can make that far more than the file has."""
+    height: int
+
+    @property
+    def json(self) -> str:
+        parts: list[str] = []
+        self._write(parts)
+        return "".join(parts)
+
+    def _write(self, parts: list[str]) -> None:
+        parts.append(self.opening)
+        separator = ""
+        for key, child in self.children.items():
+            parts.append(f"{separator}{_quoted(key)}:" if self.opening == "{" else separator)
+            child._write(parts)
+            separator = ","
+        parts.append(_CLOSINGS.get(self.opening, ""))
 
     def line_of(self, pointer: str) -> int:
         """The line of what a JSON pointer names, or else of its nearest ancestor."""
@@ -80,33 +101,34 @@ class _Reader:
         return root
 
     def _node(self, event: Any, level: int) -> Node:
-        if level > _MOST_LEVELS:
-            raise LimitError("nesting", f"{_place(event.start_mark)}: it is nested too deeply")
+        _check_level(level, event)
         if isinstance(event, yaml.AliasEvent):
-            return self._alias(event)
-        if event.tag is not None and event.tag not in _STRING_TAGS:
-            raise _error(f"the tag {event.tag} is not read; remove it", event)
+            return self._alias(event, level)
+        _check_tag(event)
         children: dict[str, Node] = {}
         if isinstance(event, yaml.ScalarEvent):
-            text = _scalar(event)
+            opening = _scalar(event)
         elif isinstance(event, yaml.SequenceStartEvent):
+            opening = "["
             while not isinstance(item := next(self._events), yaml.SequenceEndEvent):
                 children[str(len(children))] = self._node(item, level + 1)
-            text = "[" + ",".join(child.json for child in children.values()) + "]"
         else:
-            children = self._members(level + 1)
-            members = (f"{_quoted(key)}:{child.json}" for key, child in children.items())
-            text = "{" + ",".join(members) + "}"
-        node = Node(text, event.start_mark.line + 1, children)
+            opening, children = "{", self._members(level + 1)
+        size, height = len(opening) + 1, 0
+        for key, child in children.items():
+            size += child.size + (len(key) if opening == "{" else 0)
+            height = max(height, child.height + 1)
+        node = Node(opening, event.start_mark.line + 1, children, size, height)
         if event.anchor:
             self._anchors[event.anchor] = node
         return node
 
-    def _alias(self, event: Any) -> Node:
+    def _alias(self, event: Any, level: int) -> Node:
         if event.anchor not in self._anchors:
             raise _error(f"*{event.anchor} is not defined yet; for recursion, use $ref", event)
         node = self._anchors[event.anchor]
-        self._repeated_size += len(node.json)
+        _check_level(level + node.height, event)
+        self._repeated_size += node.size
         check_source_size(self._repeated_size, DEFAULT_LIMITS)
         return node
 
@@ -116,6 +138,8 @@ class _Reader:
         while not isinstance(key := next(self._events), yaml.MappingEndEvent):
             if not isinstance(key, yaml.ScalarEvent):
                 raise _error("a key must be a plain or quoted string", key)
+            if key.tag or key.anchor:
+                self._node(key, level)  # Checks the tag, and records the anchor.
             if key.value in written:
                 raise _error(f"the key {key.value!r} is repeated; remove one", key)
             written.add(key.value)
@@ -123,12 +147,23 @@ class _Reader:
             if key.value != "<<" or not key.implicit[0]:
                 members[key.value] = value._replace(line=key.start_mark.line + 1)
                 continue
-            for merged in value.children.values() if value.json[0] == "[" else [value]:
-                if merged.json[0] != "{":
+            for merged in value.children.values() if value.opening == "[" else [value]:
+                if merged.opening != "{":
                     raise _error("<< takes a mapping, or a list of mappings", key)
                 for name, child in merged.children.items():
                     members.setdefault(name, child)
         return members
+
+
+def _check_level(level: int, event: Any) -> None:
+    if level > _MOST_LEVELS:
+        raise LimitError("nesting", f"{_place(event.start_mark)}: it is nested too deeply")
+
+
+def _check_tag(event: Any) -> None:
+    is_string = isinstance(event, yaml.ScalarEvent) and event.tag in _STRING_TAGS
+    if event.tag is not None and not is_string:
+        raise _error(f"the tag {event.tag} is not read; remove it", event)
 
 
 def _scalar(event: Any) -> str:
@@ -142,10 +177,6 @@ def _scalar(event: Any) -> str:
     if _NOT_FINITE.fullmatch(text):
         raise _error(f"JSON has no number {text}; leave the bound out", event)
     return _WORDS.get(text) or _quoted(text)
-
-
-def _quoted(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False)
 
 
 def _error(cause: str, event: Any) -> ConstraintError:
