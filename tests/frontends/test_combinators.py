@@ -149,3 +149,11 @@ def test_a_marker_keeps_its_control_tokens_inside_a_grammar(make, text):
 def test_limits_of_the_wrong_type_are_named(make, arguments):
     with pytest.raises(mw.UsageError, match="limits must be"):
         make(*arguments, limits=None)
+
+
+def test_many_tokens_are_named_at_once():
+    names = ["<|go|>", "<think>", "a"] * 2000
+    constraint = mw.structural_tag({"type": "exclude_token", "exclude_tokens": names})
+    assert takes(constraint, "b")
+    assert not takes(constraint, "a")
+    assert not takes(constraint, 259)

@@ -118,7 +118,7 @@ def behind(before: Expr) -> Expr:
 def encode_bounds(least: int, most: int | None) -> tuple[int, int]:
     """No text is longer than `MAX_COUNT`, so a larger upper bound is no bound."""
     if least > MAX_COUNT:
-        raise LimitError("grammar_size", f"a minimum count of {least:,} is over {MAX_COUNT:,}")
+        raise LimitError("grammar_size", f"a minimum count is over {MAX_COUNT:,}")
     return least, UNBOUNDED if most is None or most > MAX_COUNT else most
 
 

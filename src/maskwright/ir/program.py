@@ -111,7 +111,7 @@ class Builder:
         ids = [token for token in listed if isinstance(token, int)]
         names = [utf8(token) for token in listed if isinstance(token, str)]
         if not all(0 <= token <= MAX_COUNT for token in ids):
-            raise ConstraintError(f"token ids must be between 0 and {MAX_COUNT:,}, not {ids}")
+            raise ConstraintError(f"token ids must be between 0 and {MAX_COUNT:,}")
         return self._add((TOKENS, (), [exclude, *ids], names))
 
     def marker(self, name: str) -> Symbol:
@@ -203,9 +203,15 @@ class Builder:
     def embed(self, program: Program) -> Symbol:
         """Copies another program in, and gives its start."""
         offset = len(self._records)
+        if offset + len(program.records) > self.limits.grammar_size:
+            raise self._too_large()
+        if not offset:
+            # Records never change, so those that keep their numbers can be shared.
+            self._records += program.records
+            return program.start
         for kind, symbols, numbers, texts in program.records:
             moved = [symbol if symbol == EPSILON else symbol + offset for symbol in symbols]
-            self._add((kind, moved, numbers, texts))
+            self._records.append((kind, moved, numbers, texts))
         return program.start + offset
 
     def _add(self, record: Record, into: Symbol | None = None) -> Symbol:
@@ -214,6 +220,10 @@ class Builder:
             return into
         symbol = len(self._records)
         if symbol >= self.limits.grammar_size:
-            raise LimitError("grammar_size", f"the constraint expands to over {symbol:,} rules")
+            raise self._too_large()
         self._records.append(record)
         return symbol
+
+    def _too_large(self) -> LimitError:
+        most = self.limits.grammar_size
+        return LimitError("grammar_size", f"the constraint expands to over {most:,} rules")

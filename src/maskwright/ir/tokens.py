@@ -49,6 +49,8 @@ def tokens_as_text(program: Program) -> Program:
 
 
 def resolve_tokens(program: Program, vocabulary: Vocabulary) -> Program:
+    ids = _ids_by_name(program, vocabulary)
+
     def convert(record: Record) -> Record:
         kind, _, numbers, names = record
         if kind == MARKER:
@@ -61,7 +63,7 @@ def resolve_tokens(program: Program, vocabulary: Vocabulary) -> Program:
                 raise ConstraintError(
                     f"token id {token} is outside this vocabulary of {vocabulary.size:,}"
                 )
-        named = [token for name in names for token in _ids_named(name, vocabulary)]
+        named = [token for name in names for token in ids[name]]
         return TOKENS, (), [*numbers, *named], ()
 
     return Program(list(map(convert, _split_markers(program, vocabulary))), program.start)
@@ -90,13 +92,22 @@ def _split_markers(program: Program, vocabulary: Vocabulary) -> list[Record]:
     return records + [(MARKER, (), (), [piece.encode()]) for piece in added]
 
 
-def _ids_named(name: bytes, vocabulary: Vocabulary) -> list[int]:
-    control = vocabulary.special_tokens.get(name.decode())
-    if control is not None:
-        return [control]
-    ids = [token for token, text in enumerate(vocabulary._tokens) if text == name]
-    if not ids:
-        raise ConstraintError(
-            f"this vocabulary has no token {name.decode()!r}; check its name, or match it as text"
-        )
+def _ids_by_name(program: Program, vocabulary: Vocabulary) -> dict[bytes, list[int]]:
+    """The tokens that the program names, found in at most one pass over the vocabulary."""
+    ids: dict[bytes, list[int]] = {
+        name: [] for kind, _, _, names in program.records if kind == TOKENS for name in names
+    }
+    for name, found in ids.items():
+        if (control := vocabulary.special_tokens.get(name.decode())) is not None:
+            found.append(control)
+    if ordinary := {name for name, found in ids.items() if not found}:
+        for token, text in enumerate(vocabulary._tokens):
+            if text in ordinary:
+                ids[text].append(token)
+    for name, found in ids.items():
+        if not found:
+            raise ConstraintError(
+                f"this vocabulary has no token {name.decode()[:60]!r}; "
+                "check its name, or match it as text"
+            )
     return ids

@@ -136,5 +136,7 @@ def _as_parts(parts: Sequence[Any], limits: Limits) -> list[Constraint]:
 
 
 def _embed(builder: Builder, parts: Sequence[Constraint]) -> list[Symbol]:
-    symbols = {part: builder.embed(part._program) for part in dict.fromkeys(parts)}
+    # The first to be embedded needs no copy, so the largest goes first.
+    distinct = sorted(dict.fromkeys(parts), key=lambda part: -len(part._program.records))
+    symbols = {part: builder.embed(part._program) for part in distinct}
     return [symbols[part] for part in parts]
