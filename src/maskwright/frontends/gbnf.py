@@ -20,8 +20,9 @@ from .cfg.lowering import constraint, lower
 from .cfg.source import TOKEN_REFERENCE, Source, Word, given_rules, stack_guard
 from .cfg.tree import Budget, Literals, Node, Pattern, Reference, Rules, Tokens
 
-# Collapsing and lowering a rule takes as long as reading this many words.
+# Lowering a rule, or a reference to a token, takes as long as reading this many words.
 _RULE_COST = 8
+_TOKEN_COST = 4
 _WORDS = re.compile(
     rf"""
       (?P<SKIP> (?: [ \t\r\n]+ | \#[^\r\n]* ){{1,100}} )
@@ -161,7 +162,10 @@ class _Parser:
             return self._reference(word)
         if word.kind == "CLASS":
             return self._class(word)
-        return _ANY if word.kind == "ANY" else self._source.tokens(word.text, word.offset)
+        if word.kind == "ANY":
+            return _ANY
+        self._budget.spend(_TOKEN_COST)
+        return self._source.tokens(word.text, word.offset)
 
     def _reference(self, word: Word) -> Node:
         name = word.text

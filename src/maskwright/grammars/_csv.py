@@ -18,6 +18,7 @@ from ._arguments import text_list
 _DELIMITERS = (",", ";", "\t", "|")
 _INTEGER = "-?(?:0|[1-9][0-9]*)"
 _LINE_END = Literals(("\n", "\r\n"))
+_PARTS_A_COLUMN = 12
 
 
 def csv(
@@ -43,7 +44,7 @@ def csv(
         check_count("max_rows", max_rows)
         if max_rows < min_rows:
             raise ConstraintError(f"max_rows={max_rows} is below min_rows={min_rows}; raise it")
-    Budget(limits).spend(4 * len(names))
+    Budget(limits).spend(_PARTS_A_COLUMN * len(names))
 
     fields = _Fields(delimiter, len(names) == 1, limits)
     types = columns if isinstance(columns, Mapping) else dict.fromkeys(names, str)

@@ -15,6 +15,10 @@ def chain(line, count):
     return "".join(line.format(this=index, next=index + 1) + "\n" for index in range(count))
 
 
+def for_letters(line, count):
+    return "".join(line.replace("@", chr(0x4E00 + index)) for index in range(count))
+
+
 LARGE = {
     "gbnf count": (mw.gbnf, 'root ::= ("a" root? "b"){2,1000000000}', "abab"),
     "gbnf long run": (mw.gbnf, "root ::= [a-z]{1,10000000}", "abc"),
@@ -52,6 +56,16 @@ HOSTILE = {
         + chain("t{this}{{x}}: t{next}{{l{{x}}}} t{next}{{r{{x}}}}", 50),
     ),
     "lark doubling": (mw.lark, 'start: T0\nT60: "a"\n' + chain("T{this}: T{next} T{next}", 60)),
+    "lark long classes": (mw.lark, "start: " + for_letters(f"/[{'a' * 15_000}@]/", 40)),
+    "lark caseless ranges": (mw.lark, "start: " + for_letters("/(?i)[a-@]/", 500)),
+    "lark kinds of ignored text": (mw.lark, 'start: "a"\n' + for_letters("%ignore /@+/\n", 500)),
+    "lark guards before a long list": (
+        mw.lark,
+        'start: ("!"'
+        + for_letters("|/a(?!@)/", 200)
+        + ') W\nW: "!"'
+        + for_letters('|"@a"|"@b"|"@c"', 1000),
+    ),
     "lark terminal chain": (mw.lark, 'start: T0\nT999: "a"\n' + chain("T{this}: T{next}", 999)),
 }
 

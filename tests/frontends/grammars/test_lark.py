@@ -87,6 +87,11 @@ def test_start_rule_and_pickling():
         ('start: "a"\n%import common', "line 2, column 9", "what to import"),
         ('start: "a"{2,3}', "line 1, column 11", "~2..5"),
         ('start: "a"\n%ignore WS', "line 2, column 9", "WS is not defined"),
+        ('start: %json {\n  "type": integer}', "line 2, column 11", "not JSON"),
+        ("start: %json", "line 1, column 13", "not JSON"),
+        ('start: a\na: %json {"type": 1}', "line 2, column 4, #/type", "type"),
+        ('start: "a" | %json false', "line 1, column 14", "no text"),
+        ("start: A\nA: %json {}", "line 2, column 4", "cannot stand in a terminal"),
     ],
 )
 def test_errors_have_a_place(text, place, cause):
@@ -100,7 +105,9 @@ def test_errors_have_a_place(text, place, cause):
     [
         ('start: "a" _INDENT\n%declare _INDENT', "_INDENT comes from %declare"),
         ("start: file_input\n%import python.file_input", "python.lark, line"),
-        ('start: %json {"type": "object"}', "%json"),
+        ('start: %regex {"substring_chars": "ab"}', "%regex"),
+        ('start: "a"\n  | %json {"pattern": "(a)\\\\1"}', "line 2, column 5, #/pattern"),
+        ('start: /a(?!1)/ %json {"type": "integer"}', "only some of its first characters"),
         (r"start: /(a)\1/", "reference"),
         ('start: /a(?=bc)/ "bc"', "look-around"),
         ('start: "a" /(?<=a)b/', "look-around"),
@@ -133,6 +140,36 @@ def test_constraints_stand_for_names():
         mw.lark("start: point", rules=rules)
     with pytest.raises(mw.ConstraintError, match="also given"):
         mw.lark('start: point LABEL\npoint: "."', rules=rules)
+
+
+@pytest.mark.parametrize("separate_words", [False, True])
+def test_a_constraint_of_any_script_follows_white_space_of_any_script(separate_words):
+    text, rules = 'start: "=" word\n%ignore /\\s+/', {"word": mw.regex(r"\w+")}
+    constraint = mw.lark(text, rules=rules, separate_words=separate_words)
+    check_texts(constraint, ["=a", "= a", "=\u3000é"], ["= ", "= a b"])
+
+
+def test_a_schema_is_written_in_place():
+    text = r"""
+        start: pair{%json {"type": "integer"}} | "f" %json {
+            "properties": {"a": {"enum": ["} // \" #"]}},
+            "type": "object", "required": ["a"]
+        }+ ";"  // a comment
+          | %json{"const": 0.10000000000000000001}
+        pair{x}: x "," x
+        %ignore " "
+    """
+    call = r'{"a": "} // \" #"}'
+    valid = ["1 , -2", f"f{call};", f"f {call} {call} ;", "0.10000000000000000001"]
+    check_texts(mw.lark(text), valid, ["1,2.5", "1 2,3", "f{};", 'f{"a": ""};', "f;", "0.1"])
+
+
+def test_schemas_count_against_the_grammars_limits():
+    limits = mw.Limits(grammar_size=2000)
+    lines = [f'start: %json {{"const": {number}}}' for number in range(40)]
+    assert mw.lark("\n%extend ".join(lines[:4]), limits=limits).matches("3")
+    with pytest.raises(mw.LimitError, match=r"line \d+, column 16.*grammar_size"):
+        mw.lark("\n%extend ".join(lines), limits=limits)
 
 
 @pytest.fixture

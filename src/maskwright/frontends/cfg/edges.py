@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
-from functools import lru_cache
+from operator import itemgetter
 from typing import NamedTuple
 
 from ...explain import text_matcher
-from ...ir.expr import MAX_CODE_POINT, Expr, Op, Ranges, invert_ranges, merge_ranges
+from ...ir.expr import MAX_CODE_POINT, Expr, Op, Ranges, merge_ranges
 from ..regex.assertions import Side
-from ..regex.unicode import ranges_of
+from ..regex.unicode import python_shorthand, ranges_of
 from .tree import (
     Choice,
     Embedded,
@@ -30,9 +31,20 @@ def characters(texts: Iterable[str]) -> Ranges:
     return merge_ranges((ord(character), ord(character)) for character in set(texts))
 
 
-@lru_cache(maxsize=1024)
 def common(some: Ranges, others: Ranges) -> Ranges:
-    return invert_ranges(invert_ranges(some) + invert_ranges(others))
+    """Takes a step for each range of the smaller set. Both must be merged, as the result is."""
+    if some == others:
+        return some
+    few, many = sorted((some, others), key=len)
+    found: list[tuple[int, int]] = []
+    for first, last in few:
+        begin = bisect_left(many, first, key=itemgetter(1))
+        end = bisect_right(many, last, key=itemgetter(0))
+        if inside := list(many[begin:end]):
+            inside[0] = max(inside[0][0], first), inside[0][1]
+            inside[-1] = inside[-1][0], min(inside[-1][1], last)
+            found += inside
+    return tuple(found)
 
 
 def joined(sets: Iterable[Ranges]) -> Ranges:
@@ -127,6 +139,7 @@ def beside_text(rules: Rules, side: Side) -> set[Node]:
 def _first_marks(node: Embedded) -> Ranges:
     """White space is left out: it may be both ignored text and the start of a constraint."""
     first = text_matcher(node.constraint._grammar).allowed_tokens()
-    return merge_ranges(
+    marks = merge_ranges(
         (byte, byte) if byte < 0x80 else (0x80, MAX_CODE_POINT) for byte in first if byte > 0x20
     )
+    return common(marks, tuple(ranges_of(python_shorthand("S", False))))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -16,6 +17,8 @@ from .tree import Budget, Embedded, Tokens
 TOKEN_REFERENCE = r"!?<[^<>\n]+>"
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _TOKEN_ID = re.compile(r"<\[([0-9]{1,10})\]>")
+# It only finds where a value ends, so numbers need not be converted.
+_JSON = json.JSONDecoder(parse_int=len, parse_float=len)
 
 
 class Word(NamedTuple):
@@ -50,22 +53,47 @@ class Source:
     def unsupported(self, cause: str, offset: int) -> UnsupportedError:
         return UnsupportedError(cause, self.place(offset))
 
+    @contextmanager
+    def errors_at(self, offset: int) -> Iterator[None]:
+        """Puts this place before that of any error. Finding it takes a pass over the text."""
+        try:
+            yield
+        except ConstraintError as error:
+            place = self.place(offset) + (f", {error.place}" if error.place else "")
+            raise type(error)(error.cause, place) from None
+        except LimitError as error:
+            raise LimitError(error.limit, f"{self.place(offset)}: {error.cause}") from None
+
     def check_nesting(self, depth: int, offset: int) -> None:
         if depth > self.limits.nesting:
             cause = f"the grammar is nested more than {self.limits.nesting} levels deep"
             raise LimitError("nesting", f"{self.place(offset)}: {cause}")
 
     def scan(self, words: re.Pattern[str], budget: Budget) -> list[Word]:
-        """Each group of `words` is a kind of word. Those of the kind `SKIP` are dropped."""
+        """Each group of `words` is a kind of word, and some word must match at every place.
+
+        A word of the kind `SKIP` is dropped. One of the kind `JSON` takes in the value after it.
+        """
         # Matching a string takes memory for each escape in it.
         budget.spend(self.text.count("\\") // 4)
-        kept = (match for match in words.finditer(self.text) if match.lastgroup != "SKIP")
-        found = [
-            Word(match.lastgroup or "", match[0], match.start())
-            for match in islice(kept, self.limits.grammar_size + 1)
-        ]
+        found = list(islice(self._words(words), budget.left + 1))
         budget.spend(len(found))
         return found
+
+    def _words(self, words: re.Pattern[str]) -> Iterator[Word]:
+        end = 0
+        while match := words.match(self.text, end):
+            start, end, kind = end, match.end(), match.lastgroup or ""
+            if kind == "JSON":
+                end = self._end_of_json(end)
+            if kind != "SKIP":
+                yield Word(kind, self.text[start:end], start)
+
+    def _end_of_json(self, start: int) -> int:
+        try:
+            return _JSON.raw_decode(self.text, start)[1]
+        except json.JSONDecodeError as error:
+            raise self.error(f"the schema is not JSON: {error.msg}", error.pos) from None
 
     def count(self, digits: str, offset: int) -> int:
         """A count of repeats. Any that no text can reach is as good as another."""

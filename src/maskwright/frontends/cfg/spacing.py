@@ -14,6 +14,7 @@ from __future__ import annotations
 from collections import defaultdict
 from dataclasses import dataclass, field
 
+from ...errors import UnsupportedError
 from ...ir import expr
 from ...ir.expr import Ranges
 from ...ir.program import EPSILON, Builder, Edge, Program, Symbol
@@ -21,7 +22,7 @@ from ...limits import Limits
 from ..regex.assertions import Side
 from . import tree
 from .automaton import FINAL, START, Automaton
-from .edges import Edges, characters, common, joined
+from .edges import Edges, common, joined
 from .lowering import Terminals
 from .recursion import as_loops
 from .tree import EMPTY, Budget, Literals, Node, Pattern, Reference, Repeat, Rules, Terminal, Text
@@ -35,21 +36,20 @@ _MAX_MERGED_TEXTS = 64
 
 def lower_spaced(rules: Rules, start: str, ignored: list[Text], limits: Limits) -> Program:
     """No terminal but `EMPTY` may match the empty text."""
-    rules = {name: as_loops(name, body) for name, body in _without_counts(rules, limits).items()}
-    builder = Builder(limits)
-    scanner = _Scanner(builder, tree.terminals(rules), ignored)
+    builder, budget = Builder(limits), Budget(limits)
+    rules = {name: as_loops(name, body) for name, body in _without_counts(rules, budget).items()}
+    scanner = _Scanner(builder, budget, tree.terminals(rules), ignored)
     edges: list[Edge] = []
-    for guard, symbol in _Product(builder, rules, scanner).copies_of(start).items():
+    for guard, symbol in _Product(builder, budget, rules, scanner).copies_of(start).items():
         edges.append((0, symbol, guard + 2, False))
         for gap in (EPSILON, *scanner.gaps(guard).values()):
             edges.append((guard + 2, gap, 1, False))
     return builder.finish(builder.rule(edges, [1]))
 
 
-def _without_counts(rules: Rules, limits: Limits) -> Rules:
+def _without_counts(rules: Rules, budget: Budget) -> Rules:
     """Writes counts in binary, with rules for a pair, a pair of pairs, and so on."""
     added: Rules = {}
-    budget = Budget(limits)
 
     def named(body: Node) -> Node:
         if isinstance(body, Reference | Terminal):
@@ -84,8 +84,11 @@ def _without_counts(rules: Rules, limits: Limits) -> Rules:
 class _Scanner:
     """The terminals and the ignored text that may come under each guard."""
 
-    def __init__(self, builder: Builder, terminals: list[Terminal], ignored: list[Text]) -> None:
+    def __init__(
+        self, builder: Builder, budget: Budget, terminals: list[Terminal], ignored: list[Text]
+    ) -> None:
         self._builder = builder
+        self._budget = budget
         self._terminals = Terminals(builder)
         self._ignored = ignored
         starts = Edges(Side.LEFT)
@@ -95,12 +98,14 @@ class _Scanner:
         self.guards: list[Ranges] = [()]
         self._indices: dict[Ranges, Guard] = {(): _FREE}
         self._after: dict[Terminal, Guard] = {}
+        self._overlaps: dict[tuple[Ranges, Ranges], Ranges] = {}
         self._allowed: dict[tuple[Terminal, Guard], Terminal | None] = {}
         self._gaps: dict[Guard, dict[Guard, Symbol]] = {}
         self._gap_rules: dict[tuple[tuple[Edge, ...], tuple[int, ...]], Symbol] = {}
 
     def steps(self, terminals: list[Terminal], guard: Guard) -> list[tuple[Symbol, Guard]]:
         """Symbols for any one of the terminals, each with the guard that it leaves."""
+        self._budget.spend(len(terminals) // 4)
         steps = []
         texts: dict[Guard, list[str]] = defaultdict(list)
         for node in terminals:
@@ -110,6 +115,7 @@ class _Scanner:
             elif allowed is not None:
                 steps.append((self._terminals.symbol(allowed), self._guard_after(node)))
         for after, listed in texts.items():
+            self._budget.spend(len(listed) // 32)
             steps.append((self._terminals.symbol(Literals(tuple(listed))), after))
         return steps
 
@@ -122,15 +128,19 @@ class _Scanner:
     def _make_gaps(self, guard: Guard) -> dict[Guard, Symbol]:
         edges: list[Edge] = []
         reached = [guard]
+        states: dict[Guard, int] = {}
         for source, before in enumerate(reached):
             for symbol, after in self.steps(list(self._ignored), before):
-                if after not in reached[1:]:
+                if after not in states:
+                    states[after] = len(reached)
                     reached.append(after)
-                edges.append((source, symbol, reached.index(after, 1), False))
+                edges.append((source, symbol, states[after], False))
         finals = defaultdict(list)
-        for state, after in enumerate(reached[1:], 1):
-            finals[self._guard(common(self.guards[after], self._terminal_first))].append(state)
-        return {left: self._gap(tuple(edges), tuple(states)) for left, states in finals.items()}
+        for after, state in states.items():
+            left = self._guard(self._common(self.guards[after], self._terminal_first))
+            finals[left].append(state)
+        self._budget.spend(len(edges) * (1 + len(finals)) // 4)
+        return {left: self._gap(tuple(edges), tuple(ends)) for left, ends in finals.items()}
 
     def _gap(self, edges: tuple[Edge, ...], finals: tuple[int, ...]) -> Symbol:
         if len(edges) == 1:
@@ -138,6 +148,13 @@ class _Scanner:
         if (edges, finals) not in self._gap_rules:
             self._gap_rules[edges, finals] = self._builder.rule(edges, finals)
         return self._gap_rules[edges, finals]
+
+    def _common(self, some: Ranges, others: Ranges) -> Ranges:
+        self._budget.spend(1 + (len(some) + len(others)) // 256)
+        if (some, others) not in self._overlaps:
+            self._budget.spend(min(len(some), len(others)) // 3)
+            self._overlaps[some, others] = common(some, others)
+        return self._overlaps[some, others]
 
     def _guard(self, forbidden: Ranges) -> Guard:
         if forbidden not in self._indices:
@@ -147,7 +164,7 @@ class _Scanner:
 
     def _guard_after(self, node: Terminal) -> Guard:
         if node not in self._after:
-            self._after[node] = self._guard(common(node.forbids, self._any_first))
+            self._after[node] = self._guard(self._common(node.forbids, self._any_first))
         return self._after[node]
 
     def _under(self, node: Terminal, guard: Guard) -> Terminal | None:
@@ -159,18 +176,27 @@ class _Scanner:
         return self._allowed[node, guard]
 
     def _restrict(self, node: Terminal, forbidden: Ranges) -> Terminal | None:
-        lost = common(self._first[node], forbidden)
+        lost = self._common(self._first[node], forbidden)
         if not lost:
             return node
         if lost == self._first[node]:
             return None
         if isinstance(node, Literals):
-            return Literals(tuple(t for t in node.texts if not common(characters(t[0]), lost)))
+            self._budget.spend(len(node.texts) // 8 + sum(map(len, node.texts)) // 1024)
+            # Every one of these characters begins a text, so they are few.
+            barred = {chr(code) for first, last in lost for code in range(first, last + 1)}
+            return Literals(tuple(text for text in node.texts if text[0] not in barred))
         if isinstance(node, Pattern):
+            self._budget.spend(node.size + len(lost) // 4)
             start = expr.concat(expr.chars(expr.invert_ranges(lost)), expr.ANY_TEXT)
             return Pattern(expr.intersect(node.expr, start))
-        # Another constraint cannot be cut down, so ignored text must come before it here.
-        return None
+        # Another constraint cannot be cut down. If it counts as a word, a gap must come before it.
+        if node.forbids:
+            return None
+        raise UnsupportedError(
+            "a schema or other constraint follows a look-ahead, or ignored text, that forbids only "
+            "some of its first characters; put a fixed sign between, or pass separate_words=True"
+        )
 
 
 _State = tuple[int, Guard, bool]
@@ -190,11 +216,11 @@ class _Entry:
 
 
 class _Product:
-    def __init__(self, builder: Builder, rules: Rules, scanner: _Scanner) -> None:
+    def __init__(self, builder: Builder, budget: Budget, rules: Rules, scanner: _Scanner) -> None:
         self._builder = builder
         self._automata = {name: Automaton(body) for name, body in rules.items()}
         self._scanner = scanner
-        self._budget = Budget(builder.limits)
+        self._budget = budget
         self._entries: dict[tuple[str, Guard], _Entry] = {}
         self._pending: list[tuple[_Entry, _State]] = []
 

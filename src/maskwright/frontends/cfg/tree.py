@@ -12,7 +12,7 @@ from ...constraint import Constraint
 from ...errors import LimitError
 from ...ir import expr
 from ...ir.expr import Expr, Ranges
-from ...limits import Limits
+from ...limits import Limits, check_limits
 
 
 @dataclass(eq=False, slots=True)
@@ -91,12 +91,14 @@ class Budget:
     """Counts the parts that a grammar expands to, against `Limits.grammar_size`."""
 
     def __init__(self, limits: Limits) -> None:
-        self._size = self._left = limits.grammar_size
+        self.limits = check_limits(limits)
+        self.left = limits.grammar_size
 
     def spend(self, parts: int = 1) -> None:
-        self._left -= parts
-        if self._left < 0:
-            raise LimitError("grammar_size", f"the grammar expands to over {self._size:,} parts")
+        self.left -= parts
+        if self.left < 0:
+            most = self.limits.grammar_size
+            raise LimitError("grammar_size", f"the grammar expands to over {most:,} parts")
 
 
 def sequence(parts: Iterable[Node]) -> Node:

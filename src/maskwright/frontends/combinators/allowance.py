@@ -1,4 +1,4 @@
-"""One allowance for all the schemas, patterns and grammars in a structural tag or a list of tools.
+"""One allowance for the schemas and other sources in a tag, a grammar or a list of tools.
 
 If each had the whole of `Limits` to itself, a thousand of them could cost a thousand times as much.
 """
@@ -11,10 +11,11 @@ from typing import Any, TypeVar
 
 from ...errors import LimitError
 from ...ir.program import Program
-from ...limits import Limits, check_limits, check_source_size
+from ...limits import Limits, check_source_size
+from ..cfg.tree import Budget
 from ..json_schema.constraint import _lower
 from ..json_schema.document import _STEPS_PER_RULE
-from ..json_schema.options import Whitespace, check_options
+from ..json_schema.options import check_options
 
 _Made = TypeVar("_Made")
 _RULES_PER_SCHEMA = 20
@@ -23,19 +24,15 @@ _FIRST_GRANT = 100
 _BYTES_PER_RULE = 100
 
 
-class Allowance:
+class Allowance(Budget):
     def __init__(self, limits: Limits) -> None:
-        self.limits = check_limits(limits)
-        self._rules_left = limits.grammar_size
+        super().__init__(limits)
         self._characters = 0
 
-    def spend(self, rules: int) -> None:
-        self._rules_left -= rules
-        if self._rules_left <= 0:
-            raise LimitError(
-                "grammar_size",
-                f"the parts expand to over {self.limits.grammar_size:,} rules in all",
-            )
+    def expect_schemas(self, count: int) -> None:
+        """Refuses at once if so many schemas cannot be paid for, however small they are."""
+        if count * _RULES_PER_SCHEMA > self.left:
+            raise LimitError("grammar_size", f"{count:,} schemas are too many for one constraint")
 
     def read(self, value: object) -> None:
         """Pays for one value of the source. A dict may hold a value many times; each one counts."""
@@ -44,29 +41,13 @@ class Allowance:
             self._characters += len(value)
             check_source_size(self._characters, self.limits)
 
-    def schema(
-        self,
-        schema: Any,
-        *,
-        key_order: str,
-        extra_keys: bool,
-        whitespace: Whitespace,
-        finite_floats: bool = False,
-    ) -> Program:
+    def schema(self, schema: Any, **options: Any) -> Program:
+        """The options are those of `check_options`."""
         self.spend(_RULES_PER_SCHEMA)
-        options = check_options(
-            draft=None,
-            key_order=key_order,
-            extra_keys=extra_keys,
-            whitespace=whitespace,
-            formats=True,
-            resources=None,
-            strict=True,
-            finite_floats=finite_floats,
-            limits=replace(self.limits, grammar_size=self._rules_left),
-        )
-        program, lowerer = _lower(schema, options)
-        self.spend(self._rules_left - lowerer.document._steps_left // _STEPS_PER_RULE)
+        limits = replace(self.limits, grammar_size=max(self.left, 1))
+        program, lowerer = _lower(schema, check_options(**options, limits=limits))
+        self.spend(limits.grammar_size - lowerer.document._steps_left // _STEPS_PER_RULE)
+        lowerer.release()
         self.keep(program)
         return program
 
@@ -78,8 +59,8 @@ class Allowance:
         """For a front end that does not say what it used: pays for ever larger limits."""
         rules = _FIRST_GRANT
         while True:
-            last = rules >= self._rules_left - 1
-            rules = max(self._rules_left - 1, 1) if last else rules
+            last = rules >= self.left
+            rules = max(self.left, 1) if last else rules
             self.spend(rules)
             work = max(self.limits.compile_work * rules // self.limits.grammar_size, 1)
             try:

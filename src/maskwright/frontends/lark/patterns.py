@@ -22,6 +22,8 @@ _PLAIN_TWINS = {
     "/\\*(.|\n)*?\\*/": r"/\*[^*]*\*+(?:[^*/][^*]*\*+)*/",
 }
 _MAX_ENDINGS = 16
+# In the budget's parts: what even the smallest pattern costs to read and to lower.
+_PATTERN_COST = 10
 _LOOKS = (Op.AHEAD, Op.BEHIND)
 
 _Ending = tuple[Expr, Ranges]
@@ -43,16 +45,19 @@ class Patterns:
         self._budget = budget
         self._limits = limits
         self._edges = {side: Edges(side) for side in Side}
+        self._paid_properties: set[str] = set()
 
     def read(self, text: str, *, ignored: bool) -> tuple[list[Pattern], bool]:
         """Patterns that together match the terminal, and whether it may match the empty text."""
         parser = _TerminalParser(_PLAIN_TWINS.get(text, text), self._limits, 0)
+        parser.paid_properties = self._paid_properties
         whole = self._stop_early(parser.parse(), expr.EMPTY, parser)
         nodes = _nodes(whole)
-        self._budget.spend(len(nodes) // 2 + sum(len(node.numbers) for node in nodes) // 256)
+        extra = sum(len(node.numbers) for node in nodes) // 64
+        self._budget.spend(_PATTERN_COST + max(parser.pieces, len(nodes) // 2) + extra)
         looks = any(node.op in _LOOKS for node in nodes)
         endings = self._endings(whole, ignored) if looks or ignored else [(whole, ())]
-        size = len(nodes) + sum(len(node.numbers) for node in nodes) // 64
+        size = len(nodes) + extra
         patterns = [Pattern(ending, size, looks, forbids=forbids) for ending, forbids in endings]
         return patterns, self._edges[Side.LEFT].of(whole).nullable
 

@@ -9,7 +9,8 @@ from ..cfg import tree
 from ..cfg.lowering import lower
 from ..cfg.source import Source
 from ..cfg.spacing import lower_spaced
-from ..cfg.tree import EMPTY, Budget, Embedded, Node, Pattern, Rules, Text
+from ..cfg.tree import EMPTY, Embedded, Node, Pattern, Rules, Text
+from ..combinators.allowance import Allowance
 from .modules import load
 from .patterns import Patterns
 from .rules import Expander
@@ -24,7 +25,7 @@ def lark_program(
     folder: str | os.PathLike[str] | None,
 ) -> Program:
     limits = source.limits
-    budget = Budget(limits)
+    budget = Allowance(limits)
     patterns = Patterns(separate_words, budget, limits)
     expander = Expander(load(source, folder, budget), given, patterns, budget)
     rules = expander.rules(start)

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+from functools import partial
 from itertools import product
 
 from lark import Token, Tree
 
+from ...constraint import Constraint
 from ...errors import ConstraintError, LimitError, UnsupportedError
 from ..cfg import tree
 from ..cfg.edges import beside_text
 from ..cfg.source import Source
-from ..cfg.tree import Budget, Embedded, Literals, Node, Pattern, Reference, Rules, Text
+from ..cfg.tree import Embedded, Literals, Node, Pattern, Reference, Rules, Text
+from ..combinators.allowance import Allowance
 from ..regex.assertions import Side
 from .modules import Definition, Module
 from .patterns import Patterns
-from .syntax import Syntax, offset, parts, words
+from .syntax import SCHEMA_SIGN, Syntax, offset, parts, words
 from .terminals import LITERAL_KINDS, Speller, Spelling, counts, declared_error
 
 _Arguments = dict[str, Node | Definition]
@@ -25,7 +28,7 @@ class Expander:
     """Also keeps what later steps need to know about the patterns that it made."""
 
     def __init__(
-        self, main: Module, given: dict[str, Embedded], patterns: Patterns, budget: Budget
+        self, main: Module, given: dict[str, Embedded], patterns: Patterns, budget: Allowance
     ) -> None:
         self._main = main
         self._given = given
@@ -34,6 +37,7 @@ class Expander:
         self._speller = Speller(budget)
         self._terminals: dict[tuple[str, bool, bool], Node] = {}
         self._tokens: dict[str, Node] = {}
+        self._schemas: dict[str, Node] = {}
         self._instances: dict[tuple[Node | Definition, ...], Reference] = {}
         self._pending: list[tuple[str, Definition, _Arguments, int]] = []
         self._depth = 0
@@ -133,6 +137,8 @@ class Expander:
             return self._terminal(self._speller.spell(node, module), node, source, False)
         if node.type == "TOKEN":
             return self._tokens.setdefault(str(node), source.tokens(str(node), offset(node)))
+        if node.type == "JSON":
+            return self._schema(node, source)
 
         found = arguments.get(str(node)) or self._look_up(node, module)
         if not isinstance(found, Definition) or found.parameters:
@@ -142,6 +148,14 @@ class Expander:
         if not found.bodies:
             raise declared_error(node, source)
         return self._instance(found, [])
+
+    def _schema(self, word: Token, source: Source) -> Node:
+        text = word.removeprefix(SCHEMA_SIGN)
+        if text not in self._schemas:
+            with source.errors_at(offset(word)):
+                program = self._budget.schema(text)
+                self._schemas[text] = Embedded(self._budget.grant(partial(Constraint, program)))
+        return self._schemas[text]
 
     def _instance(self, definition: Definition, values: list[Node | Definition]) -> Reference:
         key = (definition, *values)

@@ -19,6 +19,8 @@ from ..cfg.tree import Budget
 
 Syntax = Tree[Token] | Token
 
+SCHEMA_SIGN = "%json"
+"""llguidance's addition to Lark: a JSON Schema follows."""
 _WORDS = re.compile(
     rf"""
       (?P<SKIP> (?: [ \t]+ | (?://|\#)[^\n]* | \\[ ]*\n ){{1,100}} )
@@ -32,6 +34,7 @@ _WORDS = re.compile(
     | (?P<MODIFIERS> (?:!\??|\?!?)(?=[_a-z]) )
     | (?P<NUMBER> [+-]?[0-9]+ )
     | (?P<OPERATOR> [*+?] )
+    | (?P<JSON> {SCHEMA_SIGN} \b \s* )
     | (?P<SIGN> -> | \.\. | [()\[\]{{}}:,.~] | %[a-z]+ )
     | (?P<STRAY> .+ )
     """,
@@ -82,11 +85,11 @@ alias: _ARROW NAME
 ?sequence: item* alias?
 ?item: atom | atom OPERATOR -> repeat | atom _TILDE NUMBER (_TO NUMBER)? -> count
 ?atom: _LPAR choice _RPAR | _LSQB choice _RSQB -> maybe | value
-?value: NAME | STRING | STRINGS | REGEXP | TOKEN
+?value: NAME | STRING | STRINGS | REGEXP | TOKEN | JSON
     | STRING _TO STRING -> range
     | NAME _LBRACE value (_COMMA value)* _RBRACE -> template
 
-%declare NAME STRING STRINGS REGEXP TOKEN NUMBER OPERATOR
+%declare NAME STRING STRINGS REGEXP TOKEN JSON NUMBER OPERATOR
 %declare {" ".join([*_SIGNS.values(), *_DROPPED.values()])}
 """
 
@@ -159,7 +162,7 @@ def _tokens(source: Source, scanned: list[Word]) -> Iterator[Token]:
 def _kind(source: Source, word: Word) -> str:
     if word.kind == "SIGN":
         if word.text not in _SIGNS:
-            cause = f"Lark has no {word.text[:40]}; pass a schema or other constraint in rules="
+            cause = f"Lark has no {word.text[:40]}; remove it, or pass a constraint in rules="
             raise source.unsupported(cause, word.offset)
         return _SIGNS[word.text]
     if word.kind == "STRAY":

@@ -9,7 +9,6 @@ from lark import Token, Tree
 from lark.exceptions import GrammarError
 from lark.load_grammar import eval_escaping
 
-from ...errors import LimitError
 from ..cfg.source import Source
 from ..cfg.tree import Budget
 from .modules import Definition, Module
@@ -98,10 +97,8 @@ class Speller:
             cause = f"{word[:40]} cannot stand in a terminal or be ignored; use it in a rule"
             raise source.error(cause, offset(word))
         spelling = self.named(definition, word, source)
-        try:
+        with source.errors_at(offset(word)):
             self._budget.spend(len(spelling.pattern) // _CHARACTERS_A_PART)
-        except LimitError as error:
-            raise LimitError(error.limit, f"{source.place(offset(word))}: {error.cause}") from None
         return spelling
 
 

@@ -41,8 +41,8 @@ class CharacterReader(ABC):
         self.limits = limits
         self.flags = flags
         self.position = 0
-        self._pieces = 0
-        self._properties: set[str] = set()
+        self.pieces = 0
+        self.paid_properties: set[str] = set()
 
     @abstractmethod
     def shorthand(self, letter: str) -> Expr:
@@ -75,8 +75,8 @@ class CharacterReader(ABC):
         )
 
     def charge(self, pieces: int) -> None:
-        self._pieces += pieces
-        if self._pieces > self.limits.grammar_size:
+        self.pieces += pieces
+        if self.pieces > self.limits.grammar_size:
             raise LimitError(
                 "grammar_size", f"the pattern expands to over {self.limits.grammar_size:,} pieces"
             )
@@ -202,8 +202,8 @@ class CharacterReader(ABC):
         if found is None:
             self.fail(r"\p needs a property in braces, such as \p{L}", start)
         name = found[3] or found[2]
-        if name not in self._properties:
-            self._properties.add(name)
+        if name not in self.paid_properties:
+            self.paid_properties.add(name)
             self.charge(_PIECES_PER_PROPERTY)
         characters = with_property(name)
         if characters is None:
