@@ -314,3 +314,12 @@ def test_hostile_tags_meet_a_limit():
     for spec in (whole(circle), whole(doubling), whole(long_trigger), "[" * 50_000):
         with pytest.raises(mw.LimitError):
             mw.structural_tag(spec)
+
+
+def test_a_number_in_a_tags_text_is_not_rounded():
+    exact = "0.10000000000000000001"
+    constraint = mw.structural_tag(
+        f'{{"type": "json_schema", "json_schema": {{"const": {exact}}}}}'
+    )
+    assert constraint.matches(exact)
+    assert not constraint.matches("0.1")

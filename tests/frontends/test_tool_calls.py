@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 
 import jsonschema
 import pytest
+import referencing
 from pydantic import AfterValidator, BaseModel, Field
 from support.tokenizers import load_tokenizer, load_vocabulary
 from support.walks import accepts, random_walk
@@ -187,7 +188,54 @@ def test_walks_give_valid_calls(format, tool_choice):
         assert len(value) == text.count("weather")
         for call in value:
             empty = {"maxProperties": 0}
-            jsonschema.validate(call.arguments, WEATHER if call.name == "weather" else empty)
+            schema = WEATHER if call.name == "weather" else empty
+            jsonschema.validate(call.arguments, schema, registry=referencing.Registry())
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_every_valid_text_parses_and_damaged_text_is_refused(format):
+    vocabulary = mw.Vocabulary.from_bytes([bytes([byte]) for byte in range(256)])
+    names = ["f", "f[ARGS]", 'é "', "f[CALL_ID]", ".*"]
+    tools = [{"name": name, "parameters": {"type": "object"}} for name in names]
+    constraint = mw.tool_calls(tools, format=format, tool_choice="required")
+    compiled, rng = constraint.compile(vocabulary), random.Random(0)
+    called = set()
+    for _ in range(60):
+        tokens = random_walk(compiled.matcher(max_tokens=200), vocabulary, rng, wander=100)
+        text = bytes(tokens).decode()
+        calls = constraint._parse(text)
+        assert isinstance(calls, list), text
+        called.update(call.name for call in calls)
+        for _ in range(10):
+            cut = rng.randrange(len(text))
+            filling = rng.choice(["", "[", "{", '"', "\ud800", text[:cut]])
+            damaged = text[:cut] + filling + text[cut + rng.choice([0, 1, 5, 500]) :]
+            if constraint.matches(damaged):
+                assert isinstance(constraint._parse(damaged), list), damaged
+            else:
+                with pytest.raises(mw.OutputError):
+                    constraint._parse(damaged)
+    assert called == set(names)
+
+
+def test_a_lark_grammar_with_control_tokens_and_a_schema():
+    """The form in which vLLM asks for a Mistral model's calls."""
+    tokenizer, vocabulary = tekken()
+    opening, middle = (vocabulary.special_tokens[name] for name in ("[TOOL_CALLS]", "[ARGS]"))
+    text = f"""
+        start: /(.|\\n)+/? (<[{opening}]> "weather" <[{middle}]> GAP? %json {json.dumps(WEATHER)})+
+        GAP: /[ \\n]{{1,8}}/
+    """
+    compiled = mw.lark(text).compile(vocabulary)
+
+    def reply(arguments):
+        before, name, after = (
+            tokenizer.encode(piece, bos=False, eos=False) for piece in ("So.", "weather", arguments)
+        )
+        return [*before, opening, *name, middle, *after]
+
+    assert accepts(compiled, reply(' {"city": "Oslo"}'))
+    assert not accepts(compiled, reply('{"city": 1}'))
 
 
 def hermes(name, **arguments):
@@ -234,6 +282,12 @@ def test_a_call_or_this_schema():
     assert not constraint.matches("Hello")
 
 
+def test_a_number_too_large_for_a_float_is_no_argument():
+    text = hermes("weather", city="Oslo", more=0).replace("0", "1e999")
+    with pytest.raises(mw.OutputError, match="too large for a float"):
+        mw.tool_calls(TOOLS)._parse(text)
+
+
 def not_monday(day):
     assert day.weekday(), "closed on Mondays"
     return day
@@ -277,6 +331,11 @@ def test_a_return_type_need_not_resolve():
     assert mw.tool_calls([fetch]).matches(hermes("fetch", day="2024-02-29"))
 
 
+def test_too_many_tools_are_refused_before_any_is_read():
+    with pytest.raises(mw.LimitError, match="50,000 schemas"):
+        mw.tool_calls([None] * 50_000)
+
+
 def defined(parameters):
     return [{"name": "f", "parameters": parameters}]
 
@@ -297,6 +356,7 @@ def defined(parameters):
         ([{"name": "f", "inputSchema": WEATHER}], {}, "inputSchema"),
         (TOOLS, {"tool_choice": {"type": "allowed_tools"}}, "mode"),
         ([divmod], {}, "positional-only"),
+        (TOOLS, {"parallel": "no"}, "parallel"),
         (TOOLS, {"format": "other"}, "hermes"),
         (TOOLS, {"tool_choice": "wether"}, "weather"),
     ],

@@ -12,6 +12,7 @@ from ...ir.program import Builder
 from ...limits import DEFAULT_LIMITS, Limits, check_source_size
 from ..combinators.allowance import Allowance
 from ..combinators.composite import Composite
+from ..json_schema.options import _lossless
 from .lowering import Lowering
 from .node import Node
 
@@ -42,9 +43,9 @@ def _load(spec: Any, limits: Limits) -> Any:
         return spec if dump is None or isinstance(spec, type) else dump(by_alias=True)
     check_source_size(len(spec), limits)
     try:
-        return json.loads(spec.removeprefix("\ufeff"))
+        return json.loads(spec.removeprefix("\ufeff"), parse_float=_lossless)
     except json.JSONDecodeError as error:
         place = f"line {error.lineno}, column {error.colno}"
         raise ConstraintError(f"the tag is not JSON: {error.msg}", place) from None
-    except ValueError as error:
+    except (ValueError, ArithmeticError) as error:
         raise ConstraintError(f"the tag cannot be read: {error}") from None

@@ -46,6 +46,8 @@ def tool_calls(
     """
     if not isinstance(format, str) or format not in FORMATS:
         raise ConstraintError(f"format must be one of {', '.join(FORMATS)}, not {format!r}")
+    if not isinstance(parallel, bool):
+        raise ConstraintError(f"parallel must be True or False, not {parallel!r:.60}")
     allowance = Allowance(limits)
     by_name = read_tools(tools, allowance)
     if tool_choice is None:
@@ -93,6 +95,8 @@ class _ToolCalls(Composite):
         super().__init__(program, limits)
 
     def _parse(self, text: str) -> list[ToolCall] | str:
+        if not self.matches(text):
+            raise OutputError("the output is not valid text and calls for these tools", text)
         calls = []
         for name, arguments, call_id in read_calls(text, self._form, self._tools):
             try:

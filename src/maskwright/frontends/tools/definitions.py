@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import inspect
-import json
 import reprlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from typing import Annotated, Any, get_type_hints
 from ...errors import ConstraintError, UnsupportedError
 from ...limits import Limits
 from ..combinators.allowance import Allowance
+from ..json_schema import JSON
 
 _NO_PARAMETERS = {"type": "object", "additionalProperties": False}
 _OTHER_NAMES = ("input_schema", "inputSchema", "parameters_json_schema", "schema")
@@ -30,7 +30,7 @@ class DefinedTool:
         return self.parameters
 
     def load(self, arguments: str, limits: Limits) -> dict[str, Any]:
-        return dict(json.loads(arguments))
+        return dict(JSON._parse(arguments))
 
 
 @dataclass(frozen=True)
@@ -60,6 +60,7 @@ Tool = DefinedTool | FunctionTool
 def read_tools(tools: object, allowance: Allowance) -> dict[str, Tool]:
     if not isinstance(tools, list | tuple) or not tools:
         raise ConstraintError(f"give a list of one or more tools, not {reprlib.repr(tools)}")
+    allowance.expect_schemas(len(tools))
     by_name: dict[str, Tool] = {}
     for index, source in enumerate(tools):
         tool = _read_tool(source, f"#/{index}")

@@ -27,6 +27,8 @@ def read_calls(
         + f"({'|'.join(map(re.escape, by_spelling))})"
         + _optional_id(form.id_after_name)
         + _fixed(form.before_arguments)
+        # A name with no quotes may itself hold what stands before the arguments.
+        + r"(?=\{)"
     )
     tail = re.compile(_optional_id(form.id_after_arguments))
     while call := head.search(text, position):
