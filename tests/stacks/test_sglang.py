@@ -1,6 +1,7 @@
 """Our backend under SGLang's own factory, cache, mask builders and detokenizer, without a model."""
 
 import json
+import re
 import sys
 from array import array
 from contextlib import contextmanager
@@ -9,7 +10,7 @@ from unittest.mock import MagicMock
 
 import pytest
 import torch
-from stack_cases import FOODS, GROWS, SPACE_P, STATE_LIMIT, TINY, UNIQUE, valid
+from stack_cases import FOODS, GROWS, SPACE_P, STATE_LIMIT, STORY, TINY, UNIQUE, valid
 from transformers import AutoTokenizer
 
 import maskwright as mw
@@ -22,10 +23,13 @@ from sglang.srt.constrained.base_grammar_backend import (  # noqa: E402
     InvalidGrammarObject,
     create_grammar_backend,
 )
+from sglang.srt.constrained.grammar_manager import GrammarManager  # noqa: E402
 from sglang.srt.managers import incremental_detokenize  # noqa: E402
+from sglang.srt.managers.scheduler_components import request_list  # noqa: E402
 from sglang.srt.plugins import load_plugins  # noqa: E402
-from sglang.srt.runtime_context import get_context  # noqa: E402
+from sglang.srt.runtime_context import get_context, get_parallel  # noqa: E402
 from sglang.srt.sampling.grammar_mask import build_grammar_mask, traverse_tree  # noqa: E402
+from sglang.srt.sampling.sampling_params import SamplingParams  # noqa: E402
 from sglang.srt.server_args import prepare_server_args  # noqa: E402
 
 SIZE, STOP, THINK_END = 32_064, 2, 32_001
@@ -55,6 +59,31 @@ def grammar_for(backend, key, reasoning=False):
     return grammar
 
 
+@contextmanager
+def managed(**options):
+    """SGLang's own grammar manager, for a scheduler of one rank."""
+    scheduler = MagicMock(tokenizer=TOKENIZER)
+    scheduler.model_config = SimpleNamespace(
+        vocab_size=SIZE, hf_eos_token_id={STOP}, think_end_ids=[THINK_END]
+    )
+    scheduler.dp_tp_group.world_size = 1
+    alone = {"pp_rank": 0, "pp_size": 1, "pp_group": None, "tp_rank": 0}
+    with started(**options), get_parallel().override(**alone):
+        yield GrammarManager(scheduler)
+
+
+def admitted(manager, max_new_tokens, reasoning=False):
+    """The request is a stand-in, since SGLang's own imports its GPU code."""
+    params = SamplingParams(max_new_tokens=max_new_tokens, json_schema=json.dumps(STORY))
+    request = MagicMock(sampling_params=params, require_reasoning=reasoning, owner_list=None)
+    request.finished.return_value = False
+    if manager.process_req_with_grammar(request):
+        request.grammar.result()
+        assert request in manager.get_ready_grammar_requests()
+        request_list.move([request], request_list.KeyedReqList(request_list.ListKind.WAITING))
+    return request
+
+
 def masked(grammars, generator=None):
     logits = torch.randn(len(grammars), SIZE, generator=generator)
     build_grammar_mask(grammars, vocab_size=SIZE, device="cpu").apply(logits)
@@ -65,10 +94,10 @@ def allowed(grammar):
     return masked([grammar])[0].isfinite().nonzero().flatten().tolist()
 
 
-def sample(grammar, seed=0):
+def sample(grammar, seed=0, most=500):
     generator, tokens = torch.Generator().manual_seed(seed), []
     while not grammar.is_terminated():
-        assert len(tokens) < 500
+        assert len(tokens) < most
         tokens.append(masked([grammar], generator)[0].argmax().item())
         grammar.accept_token(tokens[-1])
     return TOKENIZER.decode(tokens, skip_special_tokens=True)
@@ -198,11 +227,49 @@ def test_white_space_flags(option, texts):
         assert sample(grammar_for(backend, ("json", json.dumps(schema)))) in texts
 
 
+def test_max_new_tokens_is_a_budget_for_new_and_cached_grammars():
+    with managed() as manager:
+        for room in (30, 20, 40):
+            valid(sample(admitted(manager, room).grammar, most=room), STORY)
+
+
+def test_reasoning_comes_out_of_the_budget():
+    with managed(reasoning_parser="deepseek-r1") as manager:
+        grammar = admitted(manager, 40, reasoning=True).grammar
+    # A draft ends the reasoning early and begins the answer, and is rejected.
+    grammar.accept_token(THINK_END)
+    grammar.accept_token(allowed(grammar)[0])
+    grammar.rollback(2)
+    for token in [*[SPACE_P] * 14, THINK_END]:
+        grammar.accept_token(token)
+    valid(sample(grammar, most=25), STORY)
+    assert grammar.tokens_after_end == 25
+
+
+def test_too_small_a_budget_is_refused_with_one_that_would_do():
+    with managed() as manager:
+        for _ in ("compiled", "cached"):
+            (message,) = admitted(manager, 2).set_finish_with_abort.call_args.args
+        needed = int(re.search(r"at least (\d+)", message)[1])
+        valid(sample(admitted(manager, needed).grammar, most=needed), STORY)
+
+
+@pytest.mark.parametrize(("mode", "room"), [("prefill", 1), ("null", 0)])
+def test_a_request_that_writes_no_answer_here_has_no_budget(mode, room):
+    with managed(disaggregation_mode=mode) as manager:
+        admitted(manager, room).set_finish_with_abort.assert_not_called()
+
+
+def test_the_cache_holds_no_automata(backend):
+    grammar_for(backend, FOOD)
+    assert backend.cache[FOOD]._served._matcher is None
+
+
 def test_a_limit_aborts_the_request_and_spares_the_batch(backend):
-    from maskwright.integrations.sglang.backend import Grammar
+    from maskwright.integrations.sglang.grammar import Grammar
 
     growing = mw.regex(GROWS, limits=mw.Limits(automaton_states=STATE_LIMIT))
-    grammar = Grammar(growing.compile(backend._vocabulary), False, None)
+    grammar = Grammar(growing.compile(backend._vocabulary), False, 0, None)
     with pytest.raises(ValueError, match="automaton_states"):
         sample(grammar)
     assert allowed(grammar) == [STOP]

@@ -24,6 +24,7 @@ from ..matcher import Matcher
 from ..models.outputs import after_prompt, compile_outputs
 from ..models.probability import allowed_flags, log_softmax
 from ..vocabulary import Vocabulary
+from .served_matcher import allow_only
 
 Ids = NDArray[np.integer[Any]]
 
@@ -64,9 +65,6 @@ class PrefixMasker:
         for compiled in filter(None, self._compiled):
             # Bad options are refused now, and not in the middle of someone else's loop.
             compiled.matcher(**self._options)
-        self._stop_only = allocate_bitmask(1, vocabulary.size)[0] & 0
-        for token in self.stop_tokens:
-            self._stop_only.view(np.uint32)[token // 32] |= np.uint32(1 << token % 32)
         self._run: _Run | None = None
 
     def reset(self) -> None:
@@ -88,8 +86,7 @@ class PrefixMasker:
             if matcher is None:
                 continue
             if not run.is_open[row]:
-                bitmask[row] = 0
-                bitmask[row, : len(self._stop_only)] = self._stop_only
+                allow_only(bitmask[row], self.stop_tokens)
                 continue
             matcher.fill_bitmask(bitmask, row)
             if self._max_tokens is not None and not run.warned:

@@ -1,22 +1,12 @@
-"""What the servers' integrations share: a request's constraint, and its state inside an engine.
-
-An engine runs many requests in one loop, where an exception would end them all. So a
-`ServedMatcher` raises nothing. One that hits a limit allows only stop tokens and accepts none,
-which both engines take as the failure of that request alone.
-"""
+"""A constraint as a server's request spells it, and what it costs to keep."""
 
 from __future__ import annotations
 
 import json
-import logging
-from collections.abc import Iterable, Sequence
 from typing import Any, Literal, NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
 from ..constraint import Constraint
-from ..errors import BudgetError, ConstraintError, MaskwrightError, UnsatisfiableError
+from ..errors import ConstraintError, UnsatisfiableError
 from ..frontends.choice import choice
 from ..frontends.grammar_text import grammar
 from ..frontends.json_schema import json_schema
@@ -26,11 +16,13 @@ from ..ir.expr import intersect
 from ..ir.lexeme import pattern
 from ..ir.program import Builder
 from ..limits import Limits
-from ..matcher import CompiledConstraint, Matcher
-
-logger = logging.getLogger("maskwright")
+from ..matcher import CompiledConstraint
 
 Kind = Literal["json", "regex", "choice", "grammar", "structural_tag"]
+
+_BYTES_A_RECORD = 512
+_BYTES_A_NUMBER = 32
+_BYTES_A_CHARACTER = 8
 
 
 class Source(NamedTuple):
@@ -70,83 +62,19 @@ def _whitespace(gap: str | None, limits: Limits) -> Any:
     return expr
 
 
-def fitting_matcher(compiled: CompiledConstraint, room: int | None, **options: Any) -> Matcher:
-    """A matcher for a reply of `room` tokens. The stop token is among them if that is possible."""
-    if room is None:
-        return compiled.matcher(**options)
-    try:
-        return compiled.matcher(max_tokens=max(room - 1, 0), **options)
-    except BudgetError:
-        # Classifiers ask for one token and need no stop token.
-        return compiled.matcher(max_tokens=max(room, 0), **options)
+def footprint(source: Source, compiled: CompiledConstraint) -> int:
+    """About the bytes that keeping both takes. A short source may expand to a large grammar."""
+    records = compiled.constraint._program.records
+    numbers = sum(
+        len(symbols) + len(numbers) + len(texts) for _, symbols, numbers, texts in records
+    )
+    characters = len(source.text) + len(source.whitespace_pattern or "")
+    characters += sum(len(text) for *_, texts in records for text in texts)
+    return (
+        len(records) * _BYTES_A_RECORD + numbers * _BYTES_A_NUMBER + characters * _BYTES_A_CHARACTER
+    )
 
 
-def allow_only(words: NDArray[np.int32], tokens: Iterable[int]) -> None:
-    words[:] = 0
-    for token in tokens:
-        words.view(np.uint32)[token // 32] |= np.uint32(1 << token % 32)
-
-
-class ServedMatcher:
-    """One request's matcher. Engines may run past the stop token; only more of them can follow."""
-
-    def __init__(self, matcher: Matcher, stop_tokens: Sequence[int]) -> None:
-        self.failure: MaskwrightError | None = None
-        self._matcher = matcher
-        self._stop_tokens = stop_tokens
-        self._past_end = 0
-
-    def fail(self, error: MaskwrightError) -> None:
-        logger.error("A constrained request is being aborted: %s", error)
-        self.failure = error
-
-    def is_finished(self) -> bool:
-        return self.failure is None and self._matcher.is_finished()
-
-    def count_acceptable(self, tokens: Sequence[int]) -> int:
-        if self.failure is not None:
-            return 0
-        try:
-            count = 0 if self.is_finished() else self._matcher.count_acceptable(tokens)
-        except MaskwrightError as error:
-            self.fail(error)
-            return 0
-        if self.is_finished() or (count and tokens[count - 1] in self._stop_tokens):
-            while count < len(tokens) and tokens[count] in self._stop_tokens:
-                count += 1
-        return count
-
-    def accept_all(self, tokens: Sequence[int]) -> bool:
-        """All or nothing."""
-        for count, token in enumerate(tokens):
-            if not self._accept(token):
-                self.rollback(count)
-                return False
-        return self.failure is None
-
-    def _accept(self, token: int) -> bool:
-        if self.failure is not None:
-            return False
-        if self._matcher.is_finished():
-            self._past_end += token in self._stop_tokens
-            return token in self._stop_tokens
-        try:
-            return self._matcher.accept(token)
-        except MaskwrightError as error:
-            self.fail(error)
-            return False
-
-    def rollback(self, count: int) -> None:
-        past_end = min(count, self._past_end)
-        self._past_end -= past_end
-        if self.failure is None:
-            self._matcher.rollback(count - past_end)
-
-    def fill_bitmask(self, bitmask: NDArray[np.int32], row: int) -> None:
-        if self.failure is None and not self._matcher.is_finished():
-            try:
-                self._matcher.fill_bitmask(bitmask, row)
-                return
-            except MaskwrightError as error:
-                self.fail(error)
-        allow_only(bitmask[row], self._stop_tokens)
+def sendable(error: Exception) -> str:
+    """An error's message may quote a lone surrogate, which no response can hold."""
+    return str(error).encode(errors="backslashreplace").decode()

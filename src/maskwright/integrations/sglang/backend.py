@@ -1,12 +1,10 @@
-"""A grammar backend for SGLang, which caches its grammars and copies one for each request."""
+"""The grammar backend, which SGLang asks in a thread pool for each constraint that is new."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
-import msgspec
-import torch
 from sglang.srt.constrained.base_grammar_backend import (
     BaseGrammarBackend,
     BaseGrammarObject,
@@ -15,19 +13,15 @@ from sglang.srt.constrained.base_grammar_backend import (
 )
 from sglang.srt.constrained.reasoner_grammar_backend import ReasonerGrammarBackend
 from sglang.srt.constrained.torch_ops.token_filter_torch_ops import set_token_filter_torch
-from sglang.srt.environ import envs
-from sglang.srt.managers import incremental_detokenize
 from sglang.srt.parser.reasoning_parser import ReasoningParser
-from sglang.srt.plugins.hook_registry import HookRegistry, HookType
 from sglang.srt.runtime_context import get_serving
-from sglang.srt.utils.device import is_pin_memory_available
 
-from ...bitmask import apply_bitmask
 from ...errors import MaskwrightError
 from ...limits import DEFAULT_LIMITS
-from ...matcher import CompiledConstraint
 from ...vocabulary import Vocabulary
-from ..served import Kind, ServedMatcher, Source
+from ..served import Kind, Source, footprint, sendable
+from .grammar import Grammar, Masks
+from .hooks import decode_alone, keep_budgets
 
 _ANY_JSON = "$$ANY$$"
 
@@ -38,7 +32,8 @@ def create_backend(tokenizer: Any, size: int, stop_tokens: Iterable[int] | None)
         tokenizer, size=size, stop_tokens=sorted(stop_tokens) if stop_tokens else None
     )
     # An answer after reasoning is not at the start of the text, so no decoder drops its space.
-    leading_space = vocabulary.leading_space and not options.reasoning_parser and _decode_alone()
+    leading_space = vocabulary.leading_space and not options.reasoning_parser and decode_alone()
+    keep_budgets()
     backend = Backend(vocabulary, _whitespace_pattern(options), leading_space)
     if not options.reasoning_parser:
         return backend
@@ -62,84 +57,7 @@ def _whitespace_pattern(options: Any) -> str | None:
     return None if most is None else rf"\s{{0,{most}}}"
 
 
-def _decode_alone() -> bool:
-    """Has our replies decoded without their prompts, so that `▁P` is "P". False if it cannot."""
-    if envs.SGLANG_RUST_SERVER.get():
-        return False
-    target = f"{incremental_detokenize.__name__}.build_detokenize_header"
-    if target not in HookRegistry._patched:
-        HookRegistry.register(target, _without_prompt, HookType.AFTER)
-        HookRegistry.apply_hooks()
-    return target in HookRegistry._patched
-
-
-def _without_prompt(header: Any, req: Any, *, output_prefix_len: int = 0) -> Any:
-    if not (isinstance(req.grammar, Grammar) and req.grammar.leading_space):
-        return header
-    tail = header.prompt_tail_ids
-    return msgspec.structs.replace(header, prompt_tail_ids=tail[len(tail) - output_prefix_len :])
-
-
-class _Masks:
-    """SGLang asks both the backend and its grammars for these."""
-
-    @staticmethod
-    def allocate_vocab_mask(vocab_size: int, batch_size: int, device: Any) -> torch.Tensor:
-        # Only a copy from pinned memory does not block.
-        shape = (batch_size, (vocab_size + 31) // 32)
-        return torch.full(shape, -1, dtype=torch.int32, pin_memory=is_pin_memory_available())
-
-    @staticmethod
-    def reset_vocab_mask(vocab_mask: torch.Tensor) -> None:
-        vocab_mask.fill_(-1)
-
-    @staticmethod
-    def move_vocab_mask(vocab_mask: torch.Tensor, device: Any) -> torch.Tensor:
-        return vocab_mask.to(device, non_blocking=True)
-
-    @staticmethod
-    def apply_vocab_mask(logits: torch.Tensor, vocab_mask: torch.Tensor) -> None:
-        apply_bitmask(logits, vocab_mask)
-
-
-class Grammar(_Masks, BaseGrammarObject):
-    def __init__(self, compiled: CompiledConstraint, leading_space: bool, stats: Any) -> None:
-        super().__init__()
-        self.leading_space = leading_space
-        self.grammar_stats = stats
-        self._compiled = compiled
-        self._served = ServedMatcher(
-            compiled.matcher(leading_space=leading_space), compiled.vocabulary.stop_tokens
-        )
-
-    def accept_token(self, token: int) -> None:
-        """SGLang aborts the request on a `ValueError`."""
-        if not self.is_terminated() and not self.try_accept_tokens([token]):
-            raise ValueError(str(self._served.failure or f"the constraint forbids token {token}"))
-
-    def try_accept_tokens(self, tokens: Sequence[int]) -> bool:
-        if self.is_terminated() or not self._served.accept_all(tokens):
-            return False
-        if tokens:
-            self.current_token = tokens[-1]
-        return True
-
-    def rollback(self, k: int) -> None:
-        self._served.rollback(k)
-
-    def is_terminated(self) -> bool:
-        return self._served.is_finished()
-
-    def fill_vocab_mask(self, vocab_mask: torch.Tensor, idx: int) -> None:
-        self._served.fill_bitmask(vocab_mask.numpy(), idx)
-
-    def copy(self) -> Grammar:
-        """At the start of the text, as SGLang's cache expects."""
-        stats = GrammarStats(dispatch_type=self.grammar_stats.dispatch_type, is_cache_hit=True)
-        return Grammar(self._compiled, self.leading_space, stats)
-
-
-class Backend(_Masks, BaseGrammarBackend):
+class Backend(Masks, BaseGrammarBackend):
     is_support_token_filter = True
     set_token_filter = staticmethod(set_token_filter_torch)
 
@@ -166,9 +84,12 @@ class Backend(_Masks, BaseGrammarBackend):
         return self._dispatch("structural_tag", key_string)
 
     def _dispatch(self, kind: Kind, text: str) -> BaseGrammarObject:
+        source = Source(kind, text, self._whitespace_pattern)
         try:
-            constraint = Source(kind, text, self._whitespace_pattern).constraint(DEFAULT_LIMITS)
-            compiled = constraint.compile(self._vocabulary)
-            return Grammar(compiled, self._leading_space, GrammarStats(dispatch_type=kind))
+            compiled = source.constraint(DEFAULT_LIMITS).compile(self._vocabulary)
+            # What cannot start is refused now, and not in the scheduler's loop.
+            compiled.matcher(leading_space=self._leading_space)
         except MaskwrightError as error:
-            return InvalidGrammarObject(str(error))
+            return InvalidGrammarObject(sendable(error))
+        size = max(footprint(source, compiled), self.NOMINAL_GRAMMAR_BYTES)
+        return Grammar(compiled, self._leading_space, size, GrammarStats(dispatch_type=kind))

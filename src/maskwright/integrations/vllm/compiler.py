@@ -16,13 +16,12 @@ from ...errors import ConstraintError, LimitError, MaskwrightError
 from ...limits import Limits
 from ...matcher import CompiledConstraint
 from ...vocabulary import Vocabulary
-from ..served import Kind, Source
+from ..served import Kind, Source, footprint, sendable
 
 BACKEND = "maskwright"
 
-# A compiled constraint's size is not known, so the cache counts characters of source.
-_CACHE_CHARACTERS = 8_000_000
-_CHARACTERS_AN_ENTRY = 8_000
+_CACHE_BYTES = 256 * 2**20
+_LEAST_ENTRY_BYTES = _CACHE_BYTES // 1000
 
 
 def is_ours(structured_outputs_config: Any) -> bool:
@@ -59,7 +58,7 @@ class Compiler:
             self.vocabulary = Vocabulary.from_transformers(tokenizer, size=size)
         self._lock = threading.Lock()
         self._cache: LRUCache[Source, tuple[CompiledConstraint, int]] = LRUCache(
-            _CACHE_CHARACTERS, getsizeof=lambda entry: entry[1]
+            _CACHE_BYTES, getsizeof=lambda entry: entry[1]
         )
 
     def source(self, params: Any) -> Source:
@@ -70,16 +69,16 @@ class Compiler:
         closed = params.disable_additional_properties or self._config.closed
         for kind in get_args(Kind):
             if (value := getattr(params, kind)) is not None:
-                return Source(kind, _as_text(value), whitespace, extra_keys=not closed)
+                return Source(kind, _as_text(kind, value), whitespace, extra_keys=not closed)
         raise ConstraintError("json_object must be true; for free text, leave it out")
 
     def compile(self, source: Source) -> CompiledConstraint:
         with self._lock:
             entry: tuple[CompiledConstraint, int] | None = self._cache.get(source)
         if entry is None:
-            size = len(source.text) + len(source.whitespace_pattern or "") + _CHARACTERS_AN_ENTRY
             compiled = source.constraint(self._limits).compile(self.vocabulary)
-            entry = compiled, min(size, _CACHE_CHARACTERS)
+            size = max(footprint(source, compiled), _LEAST_ENTRY_BYTES)
+            entry = compiled, min(size, _CACHE_BYTES)
             with self._lock:
                 self._cache[source] = entry
         return entry[0]
@@ -96,14 +95,17 @@ def as_bad_request() -> Iterator[None]:
     try:
         yield
     except MaskwrightError as error:
-        # The message may quote a lone surrogate, which no response can hold.
-        raise VLLMValidationError(str(error).encode(errors="backslashreplace").decode()) from error
+        raise VLLMValidationError(sendable(error)) from error
 
 
-def _as_text(value: Any) -> str:
+def _as_text(kind: Kind, value: Any) -> str:
+    # Only the server checks these types; the `LLM` class takes anything.
+    expected = {"choice": (list, tuple), "regex": (str,), "grammar": (str,)}.get(kind, (object,))
+    if not isinstance(value, expected):
+        raise ConstraintError(f"{kind} takes a {expected[0].__name__}, not {type(value).__name__}")
     try:
         return value if isinstance(value, str) else json.dumps(value)
     except RecursionError as error:
         raise LimitError("nesting", "the schema is nested too deeply") from error
     except (TypeError, ValueError) as error:
-        raise ConstraintError(f"the schema is not JSON: {error}") from error
+        raise ConstraintError(f"the constraint is not JSON: {error}") from error

@@ -3,69 +3,42 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import torch
 from vllm.v1.structured_output.backend_types import StructuredOutputBackend, StructuredOutputGrammar
 
 from ...bitmask import allocate_bitmask
-from ...errors import BudgetError, MaskwrightError
-from ...matcher import CompiledConstraint, Matcher
-from ..served import ServedMatcher, fitting_matcher
+from ...errors import BudgetError
+from ..served_matcher import ServedMatcher
 from .compiler import BACKEND, Compiler, Order, is_ours
 from .hooks import Hook, against_this_vllm
 
 
 class Grammar(StructuredOutputGrammar):
-    """vLLM shows it the answer alone. `reasoning` is the number of tokens before that."""
-
-    def __init__(self, compiled: CompiledConstraint, order: Order, stop_tokens: list[int]) -> None:
-        self.reasoning = 0
-        self._compiled = compiled
-        self._order = order
-        self._stop_tokens = stop_tokens
-        self._served = ServedMatcher(self._new_matcher(), stop_tokens)
-        self._made_for = 0
+    def __init__(self, served: ServedMatcher, runs_past_stop: bool) -> None:
+        self.served = served
+        self._runs_past_stop = runs_past_stop
 
     def accept_tokens(self, request_id: str, tokens: list[int]) -> bool:
-        return self._current().accept_all(tokens)
+        return self.served.accept_all(tokens)
 
     def validate_tokens(self, tokens: list[int]) -> list[int]:
-        return tokens[: self._current().count_acceptable(tokens)]
+        return tokens[: self.served.count_acceptable(tokens)]
 
     def rollback(self, num_tokens: int) -> None:
-        self._served.rollback(num_tokens)
+        self.served.rollback(num_tokens)
 
     def fill_bitmask(self, bitmask: torch.Tensor, batch_index: int) -> None:
-        self._current().fill_bitmask(bitmask.numpy(), batch_index)
+        self.served.fill_bitmask(bitmask.numpy(), batch_index)
 
     def is_terminated(self) -> bool:
         # vLLM lifts the mask from a terminated grammar, and `ignore_eos` would then write freely.
-        return self._served.is_finished() and not self._order.runs_past_stop
+        return self.served.is_finished() and not self._runs_past_stop
 
     def reset(self) -> None:
-        self._made_for = self.reasoning
-        try:
-            self._served = ServedMatcher(self._new_matcher(), self._stop_tokens)
-        except MaskwrightError as error:
-            self._served.fail(error)
-
-    def _current(self) -> ServedMatcher:
-        """A draft may end the reasoning and be rejected, so the answer's start can move."""
-        if self._made_for != self.reasoning:
-            self.reset()
-        return self._served
-
-    def _new_matcher(self) -> Matcher:
-        options: dict[str, Any] = {
-            "stop_tokens": self._stop_tokens,
-            "leading_space": False if self.reasoning else None,
-        }
-        try:
-            return fitting_matcher(self._compiled, self._order.room - self.reasoning, **options)
-        except BudgetError:
-            # The reasoning left too little room, so the reply will end with `length`.
-            return self._compiled.matcher(**options)
+        self.served.rollback(self.served.accepted)
 
 
 class Backend(StructuredOutputBackend):
@@ -77,8 +50,17 @@ class Backend(StructuredOutputBackend):
         self, request_type: Any, grammar_spec: str, stop_token_ids: set[int] | None = None
     ) -> Grammar:
         order = Order.loads(grammar_spec)
-        stop_tokens = sorted(stop_token_ids or self._compiler.vocabulary.stop_tokens)
-        return Grammar(self._compiler.compile(order.source), order, stop_tokens)
+        vocabulary = self._compiler.vocabulary
+        served = ServedMatcher(
+            self._compiler.compile(order.source),
+            sorted(stop_token_ids or vocabulary.stop_tokens),
+            leading_space=vocabulary.leading_space,
+            room=order.room,
+        )
+        # This thread holds up no other request. A node that only fills a cache has no room.
+        with suppress(BudgetError):
+            served.start()
+        return Grammar(served, order.runs_past_stop)
 
     def allocate_token_bitmask(self, max_num_seqs: int) -> torch.Tensor:
         return torch.from_numpy(allocate_bitmask(max_num_seqs, self.vocab_size))
@@ -116,7 +98,7 @@ def _constraint_bounds(
     is_reasoning = structured.reasoning_ended is False and not self.enable_in_reasoning
     if is_reasoning and isinstance(structured.grammar, Grammar):
         before = request.num_output_tokens - (len(spec_tokens) if spec_tokens_committed else 0)
-        structured.grammar.reasoning = before + bounds.grammar_start
+        structured.grammar.served.begin_after(before + bounds.grammar_start)
     return bounds
 
 

@@ -13,8 +13,8 @@ from vllm.exceptions import VLLMValidationError
 from vllm.sampling_params import StructuredOutputsParams
 
 from ...bitmask import allocate_bitmask
-from ...errors import BudgetError
-from ..served import Source, fitting_matcher
+from ..served import Source
+from ..served_matcher import fitting_matcher
 from .compiler import BACKEND, Compiler, Order, as_bad_request, is_ours
 from .hooks import Hook
 
@@ -31,10 +31,7 @@ def check(
         room = None
     with as_bad_request():
         source = compiler.source(params)
-        try:
-            matcher = fitting_matcher(compiler.compile(source), room, **options)
-        except BudgetError as error:
-            raise BudgetError(error.max_tokens, error.needed + 1) from None
+        matcher = fitting_matcher(compiler.compile(source), room, **options)
         matcher.fill_bitmask(allocate_bitmask(1, compiler.vocabulary.size))
     return source
 

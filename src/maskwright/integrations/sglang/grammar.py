@@ -1,0 +1,101 @@
+"""The grammar object that SGLang caches, and copies for each request."""
+
+from __future__ import annotations
+
+import weakref
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from sglang.srt.constrained.base_grammar_backend import BaseGrammarObject, GrammarStats
+from sglang.srt.utils.device import is_pin_memory_available
+
+from ...bitmask import apply_bitmask
+from ...matcher import CompiledConstraint
+from ..served import sendable
+from ..served_matcher import ServedMatcher
+
+
+class Masks:
+    """SGLang asks both the backend and its grammars for these."""
+
+    @staticmethod
+    def allocate_vocab_mask(vocab_size: int, batch_size: int, device: Any) -> torch.Tensor:
+        # Only a copy from pinned memory does not block.
+        shape = (batch_size, (vocab_size + 31) // 32)
+        return torch.full(shape, -1, dtype=torch.int32, pin_memory=is_pin_memory_available())
+
+    @staticmethod
+    def reset_vocab_mask(vocab_mask: torch.Tensor) -> None:
+        vocab_mask.fill_(-1)
+
+    @staticmethod
+    def move_vocab_mask(vocab_mask: torch.Tensor, device: Any) -> torch.Tensor:
+        return vocab_mask.to(device, non_blocking=True)
+
+    @staticmethod
+    def apply_vocab_mask(logits: torch.Tensor, vocab_mask: torch.Tensor) -> None:
+        apply_bitmask(logits, vocab_mask)
+
+
+class Grammar(Masks, BaseGrammarObject):
+    """`size` is what SGLang's cache is charged for it, in bytes."""
+
+    def __init__(
+        self, compiled: CompiledConstraint, leading_space: bool, size: int, stats: Any
+    ) -> None:
+        super().__init__()
+        self.leading_space = leading_space
+        self.grammar_stats = stats
+        self._compiled = compiled
+        self._size = size
+        self._served = self._new_matcher(None)
+        self._reasoner: Any = None
+
+    def fit(self, room: int, reasoner: Any) -> None:
+        """Gives it a budget. `reasoner` is SGLang's wrapper, which hides the reasoning from it."""
+        self._reasoner = reasoner and weakref.proxy(reasoner)
+        self._served = self._new_matcher(room)
+        self._served.start()
+
+    def accept_token(self, token: int) -> None:
+        """SGLang aborts the request on a `ValueError`."""
+        if not self.is_terminated() and not self.try_accept_tokens([token]):
+            failure = self._served.failure
+            raise ValueError(sendable(failure) if failure else f"the constraint forbids {token=}")
+
+    def try_accept_tokens(self, tokens: Sequence[int]) -> bool:
+        self._skip_reasoning(len(tokens))
+        if self.is_terminated() or not self._served.accept_all(tokens):
+            return False
+        if tokens:
+            self.current_token = tokens[-1]
+        return True
+
+    def rollback(self, k: int) -> None:
+        self._served.rollback(k)
+
+    def is_terminated(self) -> bool:
+        return self._served.is_finished()
+
+    def fill_vocab_mask(self, vocab_mask: torch.Tensor, idx: int) -> None:
+        self._skip_reasoning(0)
+        self._served.fill_bitmask(vocab_mask.numpy(), idx)
+
+    def copy(self) -> Grammar:
+        """At the start of the text and with no budget, as SGLang's cache expects."""
+        stats = GrammarStats(dispatch_type=self.grammar_stats.dispatch_type, is_cache_hit=True)
+        return Grammar(self._compiled, self.leading_space, self._size, stats)
+
+    def memory_size_bytes(self) -> int:
+        return self._size
+
+    def _new_matcher(self, room: int | None) -> ServedMatcher:
+        stop_tokens = self._compiled.vocabulary.stop_tokens
+        return ServedMatcher(
+            self._compiled, stop_tokens, leading_space=self.leading_space, room=room
+        )
+
+    def _skip_reasoning(self, arriving: int) -> None:
+        """The wrapper counts a token before it passes it on."""
+        self._served.begin_after(max(getattr(self._reasoner, "_num_accepted", 0) - arriving, 0))
