@@ -13,7 +13,7 @@ from ...errors import UsageError
 from ...limits import DEFAULT_LIMITS, Limits
 from .hooks import against_this_vllm
 
-__all__ = ["serve", "structured_outputs_config"]
+__all__ = ["structured_outputs_config"]
 
 
 def structured_outputs_config(*, limits: Limits = DEFAULT_LIMITS, **options: Any) -> Any:
@@ -29,7 +29,7 @@ def structured_outputs_config(*, limits: Limits = DEFAULT_LIMITS, **options: Any
 
 
 def serve(arguments: list[str]) -> int:
-    """Runs vLLM's OpenAI-compatible server on the arguments of `vllm serve`."""
+    """For `maskwright serve`: runs vLLM's server on the arguments of `vllm serve`."""
     with against_this_vllm():
         from .server import run_server
 
