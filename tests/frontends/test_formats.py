@@ -12,7 +12,7 @@ from support.vocabularies import byte_vocabulary
 from support.walks import random_walk, spelled
 
 import maskwright as mw
-from maskwright.frontends.formats import format_expr, format_is_exact
+from maskwright.frontends.formats import format_expr, format_is_exact, format_length
 from maskwright.ir import lexeme
 from maskwright.ir.program import Builder
 
@@ -43,7 +43,8 @@ EXAMPLES = {
 @cache
 def constraint_for(name, draft="2020-12"):
     builder = Builder(mw.Limits())
-    start = builder.lexeme(lexeme.pattern(format_expr(name, draft)))
+    strings = lexeme.pattern(format_expr(name, draft)).with_length(0, format_length(name))
+    start = builder.lexeme(strings)
     return mw.Constraint(builder.finish(start), mw.Limits())
 
 

@@ -9,6 +9,7 @@ import pytest
 import maskwright as mw
 
 BACK_REFERENCE = r"(a)\1"
+HOST_NAME = "a." * 126 + "a"
 
 
 @pytest.mark.parametrize("items", [True, {"type": "number"}, {"minimum": 0}, {"multipleOf": 0.5}])
@@ -43,6 +44,29 @@ def test_formats_still_tell_branches_apart():
         for items in ({"type": "string", "format": name} for name in ("date", "date-time"))
     ]
     assert mw.json_schema({"oneOf": branches}).matches('["2024-02-29"]')
+
+
+@pytest.mark.parametrize(
+    ("schema", "template"),
+    [
+        ({"format": "hostname"}, '"%s"'),
+        ({"format": "hostname", "maxLength": 300}, '"%s"'),
+        ({"propertyNames": {"format": "hostname"}}, '{"%s": 1}'),
+        ({"propertyNames": {"anyOf": [{"format": "hostname"}, {"const": "!"}]}}, '{"%s": 1}'),
+        ({"format": "hostname", "enum": [HOST_NAME, HOST_NAME + "a"]}, '"%s"'),
+    ],
+)
+def test_a_host_name_has_at_most_253_characters(schema, template):
+    constraint = mw.json_schema(schema)
+    assert constraint.matches(template % HOST_NAME)
+    assert not constraint.matches(template % (HOST_NAME + "a"))
+
+
+def test_formats_are_told_apart_in_few_states():
+    schema = {"oneOf": [{"format": "hostname"}, {"format": "uri-reference"}]}
+    constraint = mw.json_schema(schema, limits=mw.Limits(automaton_states=20_000))
+    assert constraint.matches('"/a"')
+    assert not constraint.matches('"a.b"')
 
 
 def test_a_bound_that_is_a_power_of_ten_can_be_written_as_json_dumps_does():

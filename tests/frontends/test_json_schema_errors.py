@@ -74,6 +74,15 @@ def test_bad_json_names_its_line():
         mw.json_schema('{\n"type": string}')
 
 
+def names(count):
+    return [f"k{n}" for n in range(count)]
+
+
+def narrowed_often(shared):
+    uses = {key: {"$ref": "#/$defs/a", "minLength": 1, "minProperties": 1} for key in names(5_000)}
+    return {"properties": uses, "$defs": {"a": shared}}
+
+
 HOSTILE = {
     "brackets": lambda: "[" * 50_000,
     "members": lambda: nested(member, 5_000),
@@ -85,7 +94,27 @@ HOSTILE = {
     "overlapping patterns": lambda: {
         "patternProperties": {f"k{n}": {"minimum": n} for n in range(40)}
     },
-    "minContains": lambda: {"contains": {"type": "null"}, "minContains": 10**9},
+    "two large counts": lambda: {"contains": {"const": 0}, "maxContains": 10**5, "maxItems": 10**6},
+    "constants against patterns": lambda: {
+        "enum": names(50_000),
+        "not": {"anyOf": [{"pattern": f"z{n}"} for n in range(50)]},
+    },
+    "constants against ranges": lambda: {
+        "enum": list(range(20_000)),
+        "not": {"anyOf": [{"minimum": -n, "maximum": -n} for n in range(1_000)]},
+    },
+    "keys against patterns": lambda: {
+        "properties": {key: {} for key in names(20_000)},
+        "propertyNames": {"anyOf": [{"pattern": f"z{n}"} for n in range(200)]},
+    },
+    "copies of a long constant": lambda: narrowed_often({"const": "a" * 10**6}),
+    "copies of a long key": lambda: narrowed_often({"properties": {"a" * 10**6: {}}}),
+    "copies of long numbers": lambda: narrowed_often({"enum": [10**990 + n for n in range(999)]}),
+    "ids under a long id": lambda: {
+        "$id": "urn:x/" + "a" * 10**6,
+        "$defs": {key: {"$id": key} for key in names(20_000)},
+        "$ref": "k1",
+    },
 }
 
 
@@ -99,6 +128,7 @@ def tagged(n):
     return {"type": "object", "properties": {"tag": {"const": f"t{n}"}}, "required": ["tag"]}
 
 
+CLOSED = {"additionalProperties": False}
 LARGE = {
     "maxLength": (lambda: {"type": "string", "maxLength": 10**7}, "x", 1),
     "maxItems": (lambda: {"type": "array", "maxItems": 10**6}, [1], 1),
@@ -110,6 +140,51 @@ LARGE = {
     ),
     "oneOf of constants": (lambda: {"oneOf": [{"const": n} for n in range(3_000)]}, 2999, 3000),
     "oneOf of tags": (lambda: {"oneOf": list(map(tagged, range(1_000)))}, {"tag": "t9"}, {}),
+    "oneOf of numbered tags": (
+        lambda: {"oneOf": [member({"const": n}) for n in range(2_000)]},
+        {"a/b": 1999},
+        {"a/b": 2000},
+    ),
+    "oneOf of closed keys": (
+        lambda: {
+            "oneOf": [
+                {"type": "object", "properties": {key: {}}, "required": [key]} | CLOSED
+                for key in names(2_000)
+            ]
+        },
+        {"k9": 1},
+        {"k9": 1, "k10": 1},
+    ),
+    "oneOf under an enum": (
+        lambda: {"enum": names(3_000), "oneOf": [{"const": key} for key in names(3_000)[1:]]},
+        "k1",
+        "k0",
+    ),
+    "allOf of required keys": (
+        lambda: {"allOf": [{"properties": {key: {}}, "required": [key]} for key in names(3_000)]},
+        dict.fromkeys(names(3_000)),
+        dict.fromkeys(names(2_999)),
+    ),
+    "none of fifty tags": (
+        lambda: {"not": {"anyOf": [tagged(n) | {"minProperties": 2} for n in range(50)]}},
+        {"tag": "t9"},
+        {"tag": "t9", "a": 1},
+    ),
+    "keys that depend on a tag": (
+        lambda: {
+            "dependentSchemas": {
+                f"k{n}": {"properties": {"tag": {"enum": [n % 4, 9]}}} for n in range(24)
+            }
+        },
+        {"k1": 0, "k5": 0, "tag": 1},
+        {"k1": 0, "k6": 0, "tag": 1},
+    ),
+    "schemas that only require keys": (
+        lambda: {"dependentSchemas": {key: {"required": [key * 2]} for key in names(500)}},
+        {"k1": 0, "k1k1": 0},
+        {"k1": 0, "k2k2": 0},
+    ),
+    "maxContains": (lambda: {"contains": {"const": 1}, "maxContains": 10**9}, [0, 1, 1], [0]),
     "a hundred conditions": (
         lambda: {
             "required": ["tag"],

@@ -5,6 +5,7 @@ import math
 import operator
 import random
 from fractions import Fraction
+from itertools import product
 
 import pytest
 from support.schemas import judge, random_schema, random_value
@@ -89,6 +90,56 @@ def distinct_items(rng):
 
 def test_distinct_items_never_run_out(vocabulary):
     assert sum(check_schema(seed, vocabulary, distinct_items) for seed in range(100)) >= 60
+
+
+def tagged_union(rng):
+    """Branches that a key's constants, or the keys themselves, mostly tell apart."""
+
+    def labels():
+        return {"enum": rng.sample([None, True, 0, 1, 2, 1.5, "a", "b"], rng.randint(1, 2))}
+
+    def branch():
+        keys = ["a", *rng.sample(["b", "ab", "c"], rng.randint(0, 2))][rng.random() < untagged :]
+        return {
+            "properties": {key: labels() if key == "a" else rng.choice(values) for key in keys},
+            "required": [key for key in keys if rng.random() < 0.8],
+            "additionalProperties": rng.random() > untagged,
+        }
+
+    untagged = rng.choice([0.1, 0.9])
+    values = [{}, {"type": "integer"}, {"type": "string"}, labels()]
+    branches = [{"type": "object", **branch()} for _ in range(rng.randint(3, 7))]
+    dependents = {key: rng.choice([branch(), {"required": ["a"]}]) for key in ("b", "ab", "c")}
+    schema = rng.choice(
+        [{"oneOf": branches}, {"anyOf": branches}, {"dependentSchemas": dependents}]
+    )
+    return rng.choice([schema, {"not": schema}])
+
+
+def test_tagged_unions_agree_with_jsonschema(vocabulary):
+    assert sum(check_schema(seed, vocabulary, tagged_union) for seed in range(100)) >= 90
+
+
+@pytest.mark.parametrize(
+    "counts",
+    [
+        {"maxContains": 40},
+        {"minContains": 39, "maxContains": 40, "prefixItems": [{"const": 0}, True]},
+        {"minContains": 40, "minItems": 3, "items": {"type": "integer"}},
+        {"minContains": 0, "maxContains": 40, "minItems": 2},
+        {"maxContains": 40, "maxItems": 40},
+        {"not": {"contains": {"const": 1}, "maxContains": 39}},
+    ],
+)
+def test_many_matches_are_counted(counts, vocabulary):
+    schema = {"type": "array", "contains": {"const": 1}, **counts}
+    constraint, fault, rng = mw.json_schema(schema), judge(schema), random.Random(0)
+    for ones, before, after in product((0, 1, 2, 38, 39, 40, 41), range(3), range(2)):
+        text = json.dumps([0] * before + [1] * ones + [0] * after)
+        assert constraint.matches(text) == (fault(text) is None), text
+    matcher = constraint.compile(vocabulary).matcher(max_tokens=90)
+    tokens = random_walk(matcher, vocabulary, rng, wander=90, limit=150)
+    assert fault(spelled(vocabulary, tokens).decode()) is None
 
 
 COMPARISONS = {

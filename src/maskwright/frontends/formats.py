@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from functools import cache
 
-from ..ir.expr import ANY_CHAR, Expr, intersect, repeat
+from ..ir.expr import Expr
 from ..limits import DEFAULT_LIMITS
 from .regex import python_expr
 
@@ -173,13 +173,17 @@ _EXACT = {
 
 
 def format_expr(name: str, draft: str) -> Expr | None:
-    """The strings of a format, or None if it is only an annotation."""
+    """The strings of a format but for `format_length`, or None if it is only an annotation."""
     if name not in _PATTERNS:
         return None
     # Before draft 7, a host name's Punycode need not be valid.
     plain_hostname = name == "hostname" and draft in ("4", "6")
-    source = _dotted(_LABEL) if plain_hostname else _PATTERNS[name]
-    return _lower(source, _MAX_HOSTNAME if name.endswith("hostname") else None)
+    return _lower(_dotted(_LABEL) if plain_hostname else _PATTERNS[name])
+
+
+def format_length(name: str) -> int | None:
+    """The most characters. Inside the pattern, this count would multiply its states."""
+    return _MAX_HOSTNAME if name.endswith("hostname") else None
 
 
 def format_is_exact(name: str) -> bool:
@@ -188,6 +192,5 @@ def format_is_exact(name: str) -> bool:
 
 
 @cache
-def _lower(source: str, longest: int | None) -> Expr:
-    expr = python_expr(source, DEFAULT_LIMITS)
-    return expr if longest is None else intersect(expr, repeat(ANY_CHAR, 0, longest))
+def _lower(source: str) -> Expr:
+    return python_expr(source, DEFAULT_LIMITS)

@@ -3,17 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from functools import reduce
 from typing import TypeVar
 
 from ...errors import LimitError
 from .containers import Containers
 from .document import Document
 from .nodes import Node
-from .scalars import has_figure, has_text, meet_numbers, meet_strings
-from .shapes import ALL_STRINGS, AS_INTEGER, FULL, Exact, Objects, Shape, Strings
+from .scalars import (
+    has_figure,
+    has_text,
+    meet_numbers,
+    meet_strings,
+    steps_for_figures,
+    steps_to_judge,
+)
+from .shapes import ALL_NUMBERS, ALL_STRINGS, AS_INTEGER, FULL, Exact, Objects, Shape, Strings
 
 _Alternative = TypeVar("_Alternative")
 _RULES_PER_ALTERNATIVE = 100
+_FEW_SHAPES = 16
 
 
 class Algebra(Containers):
@@ -29,11 +38,11 @@ class Algebra(Containers):
         texts: dict[str, None] = {}
         figures: dict[Exact, int] = {}
         for shape in listed:
-            self._spend(2 + (len(shape.texts) + len(shape.figures) + len(shape.objects)) // 4)
+            self._spend(2 + (len(shape.texts) + len(shape.objects)) // 4)
             words |= shape.words
             texts.update(shape.texts)
-            for value, spellings in shape.figures.items():
-                figures[value] = figures.get(value, 0) | spellings
+            if shape.figures:
+                self._add_figures(figures, shape.figures)
         strings = _union([each for shape in listed for each in shape.strings], FULL.strings)
         return Shape(
             words,
@@ -52,8 +61,10 @@ class Algebra(Containers):
         if first is FULL:
             return second
         self._spend(3 + 8 * len(first.numbers) * len(second.numbers))
-        for each in first.strings:
-            self._spend((len(each.avoiding) + len(each.excluded) // 8) * len(second.strings))
+        for own, others in ((first.strings, second.strings), (second.strings, first.strings)):
+            for each in own:
+                if each.avoiding or each.excluded:
+                    self._spend((len(each.avoiding) + len(each.excluded) // 8) * len(others))
         if len(first.objects) > 1:
             # Finding equal alternatives reads every key.
             self._spend(sum(len(each.values) for each in first.objects) * len(second.objects) // 3)
@@ -67,8 +78,7 @@ class Algebra(Containers):
             strings += doubtful
         figures = self._figures_in(first.figures, second) if first.figures else {}
         if second.figures:
-            for value, spellings in self._figures_in(second.figures, first).items():
-                figures[value] = figures.get(value, 0) | spellings
+            self._add_figures(figures, self._figures_in(second.figures, first))
         return Shape(
             first.words & second.words,
             texts,
@@ -78,6 +88,16 @@ class Algebra(Containers):
             self._product(first.arrays, second.arrays, self.meet_arrays),
             self._product(first.objects, second.objects, self.meet_objects, _object_key),
         )
+
+    def meet_all(self, shapes: list[Shape]) -> Shape:
+        """Many plain objects are merged by halves, so that the first keys are not copied for each.
+
+        Unions go one by one, since what came before prunes them.
+        """
+        if len(shapes) > _FEW_SHAPES and all(len(shape.objects) == 1 for shape in shapes):
+            half = len(shapes) // 2
+            return self.meet(self.meet_all(shapes[:half]), self.meet_all(shapes[half:]))
+        return reduce(self.meet, shapes, FULL)
 
     def check_breadth(self, alternatives: int) -> None:
         """Each alternative that stays alive slows every mask."""
@@ -118,7 +138,10 @@ class Algebra(Containers):
         """The texts that are in the shape, and alternatives for those that may be."""
         if ALL_STRINGS in shape.strings:
             return texts, ()
-        self._spend(len(texts) * (1 + 2 * len(shape.strings)) // 2)
+        if not shape.strings and len(shape.texts) < len(texts):
+            self._spend(len(shape.texts) // 2)
+            return {text: None for text in shape.texts if text in texts}, ()
+        self._spend(steps_to_judge(texts, shape.strings))
         kept: dict[str, None] = {}
         doubtful: list[Strings] = []
         for text in texts:
@@ -133,8 +156,23 @@ class Algebra(Containers):
                 ]
         return kept, tuple(doubtful)
 
+    def _add_figures(self, figures: dict[Exact, int], more: Mapping[Exact, int]) -> None:
+        if not figures:
+            # This reuses the hashes, which are slow for fractions.
+            self._spend(len(more) // 8)
+            figures.update(more)
+            return
+        self._spend(steps_for_figures(more))
+        for value, spellings in more.items():
+            figures[value] = figures.get(value, 0) | spellings
+
     def _figures_in(self, figures: Mapping[Exact, int], shape: Shape) -> dict[Exact, int]:
-        self._spend(len(figures) * (1 + len(shape.numbers)))
+        if ALL_NUMBERS in shape.numbers:
+            self._spend(len(figures) // 8)
+            return dict(figures)
+        if not shape.numbers and len(shape.figures) < len(figures):
+            figures = {value: figures[value] for value in shape.figures if value in figures}
+        self._spend(steps_for_figures(figures) * (1 + len(shape.numbers)))
         kept = {}
         for value, spellings in figures.items():
             allowed = shape.figures.get(value, 0)

@@ -39,6 +39,8 @@ from .shapes import (
 _MOST_DIGITS = 1_000
 _A_NUMBER = f"a finite number of at most {_MOST_DIGITS:,} digits"
 _LONGEST_FORMAT = 40
+_STEPS_PER_PATTERN = 20
+_STEPS_PER_FRACTION = 10
 _RARE_OBJECT_KEYWORDS = OBJECT_KEYWORDS - {"properties", "required", "additionalProperties"}
 
 
@@ -111,7 +113,9 @@ def read_constants(document: Document, node: Subschema, keyword: str) -> Shape:
             objects.append(Objects(members, required, (CLOSED,)))
         elif (figure := _exact(value)) is not None:
             spellings = AS_INTEGER if figure.denominator == 1 else 0
-            spellings |= 0 if isinstance(value, int) else AS_FLOAT
+            if not isinstance(value, int):
+                document.spend(_STEPS_PER_FRACTION)
+                spellings |= AS_FLOAT
             figures[figure] = figures.get(figure, 0) | spellings
         else:
             raise ConstraintError(
@@ -141,7 +145,7 @@ def _read_strings(document: Document, node: Subschema) -> Strings:
 
 
 def _language(document: Document, node: Subschema, source: str, *steps: str) -> Language:
-    document.spend(len(source))
+    document.spend(_STEPS_PER_PATTERN + len(source))
     try:
         return pattern_language(source, document.limits)
     except ConstraintError as error:

@@ -35,7 +35,7 @@ class Containers:
         if node is None:
             node = ANYTHING
             for rule in objects.rules:
-                self._spend(1 + 2 * len(rule.patterns))
+                self._spend(1 + len(rule.patterns) * (3 + len(key) // 16))
                 if rule.covers(key):
                     node = self._both(node, rule.value)
         return node
@@ -53,8 +53,13 @@ class Containers:
         return any(self._share_nothing(*pair) for pair in pairs)
 
     def _share_nothing(self, first: Node, second: Node) -> bool:
-        if first.shape and second.shape and first.shape.is_labels and second.shape.is_labels:
-            return first.shape.texts.keys().isdisjoint(second.shape.texts)
+        one, other = first.shape, second.shape
+        if one and other and one.is_labels and other.is_labels:
+            return (
+                not one.words & other.words
+                and one.texts.keys().isdisjoint(other.texts.keys())
+                and one.figures.keys().isdisjoint(other.figures.keys())
+            )
         return self._is_empty(self._both(first, second))
 
     def meet_objects(self, first: Objects, second: Objects) -> Objects | None:
@@ -89,18 +94,20 @@ class Containers:
             return first
         if met.most is not None and max(met.least, len(met.required)) > met.most:
             return None
-        self._spend(len(met.required))
+        self._spend(len(met.required) + len(met.rules + met.dependencies + met.witnesses) // 4)
         for key in met.required:
             node = self.value(met, key)
             known = key in first.required and node is first.values.get(key)
             if not known and self._is_empty(node):
                 return None
-        if CLOSED in met.rules and not all(self._may_show(met, each) for each in met.witnesses):
-            return None
+        if met.witnesses and CLOSED in met.rules:
+            unchecked = second.witnesses if values == first.values else met.witnesses
+            if not all(self._may_show(met, each) for each in unchecked):
+                return None
         return met
 
     def _may_show(self, closed: Objects, witness: Witness) -> bool:
-        self._spend(len(closed.values) // 8)
+        self._spend(4 + len(closed.values) // 8)
         return any(
             key not in witness.exempt
             and witness.rule.covers(key)
@@ -112,7 +119,7 @@ class Containers:
         if second is ALL_ARRAYS:
             return first
         length = max(len(first.prefix), len(second.prefix))
-        self._spend(8 + length)
+        self._spend(12 + 2 * length + 8 * (len(first.contains) + len(second.contains)))
         prefix = tuple(self._both(first.item(at), second.item(at)) for at in range(length))
         rest = self._both(first.rest, second.rest)
         least, most = max(first.least, second.least), smaller(first.most, second.most)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -20,6 +21,7 @@ _ONLY_TYPE = frozenset({"type"})
 _STEPS_PER_RULE = 5
 _FIRST_WORK = 1_000
 _WORK_PER_STEP = 32
+_CHARACTERS_PER_STEP = 32
 
 
 class Unknown(Node):
@@ -100,6 +102,7 @@ class Document:
             return scope.by_reference[reference]
         if keyword != "$ref" and not self._dynamic:
             raise DynamicScopeNeeded
+        self.spend(len(reference) // 2)
         target = self._registry.resolve(reference, scope.resource)
         if target is None:
             return self._dangling(node, keyword)
@@ -142,6 +145,10 @@ class Document:
         self._steps_left -= steps
         if self._steps_left < 0:
             raise LimitError("grammar_size", "the schema expands to too many combinations")
+
+    def spend_on_texts(self, texts: Iterable[str]) -> None:
+        """The grammar holds a copy of a key or a constant for each place that uses it."""
+        self.spend(sum(map(len, texts)) // _CHARACTERS_PER_STEP)
 
     def count_texts(self, lexeme: Lexeme, cap: int) -> int:
         """The core does not say what a count cost, so we pay for ever larger allowances."""

@@ -5,10 +5,10 @@ from __future__ import annotations
 from functools import cached_property, lru_cache
 
 from ...errors import UnsupportedError
-from ...ir.expr import Expr, union
+from ...ir.expr import ANY_CHAR, Expr, intersect, repeat, union
 from ...ir.lexeme import Lexeme, pattern
 from ...limits import Limits
-from ..formats import format_expr, format_is_exact
+from ..formats import format_expr, format_is_exact, format_length
 from ..regex import ecma_search_expr, is_small
 
 _HOST = r"^[^\x00-\x08\x0b-,/:-@\[-^`{-\x7f]*$"
@@ -44,9 +44,12 @@ class Language:
         outer: Expr | None,
         limits: Limits,
         problem: str = "",
+        longest: int | None = None,
     ) -> None:
         self.keyword = keyword
         self.inner = inner
+        self.longest = longest
+        """Longer strings do not count as part of `inner`."""
         self.outer = outer
         self.problem = problem
         """Why one of the two is not known."""
@@ -68,12 +71,18 @@ class Language:
 
     @cached_property
     def _swapped(self) -> Language:
-        return Language(self.keyword, self.outer, self.inner, self._limits)
+        return Language(self.keyword, self.outer, self._whole_inner(), self._limits)
 
     @cached_property
     def _lexemes(self) -> tuple[Lexeme | None, Lexeme | None]:
-        lexemes = {expr: pattern(expr) if expr else None for expr in {self.inner, self.outer}}
-        return lexemes[self.inner], lexemes[self.outer]
+        inner = self._whole_inner()
+        lexemes = {expr: pattern(expr) if expr else None for expr in {inner, self.outer}}
+        return lexemes[inner], lexemes[self.outer]
+
+    def _whole_inner(self) -> Expr | None:
+        if self.inner is None or self.longest is None:
+            return self.inner
+        return intersect(self.inner, repeat(ANY_CHAR, 0, self.longest))
 
 
 def pattern_language(source: str, limits: Limits) -> Language:
@@ -105,7 +114,8 @@ def format_language(name: str, draft: str, limits: Limits) -> Language | None:
     if format_is_exact(name):
         return Language("format", expr, expr, limits)
     if name in _OUTLINES:
-        return Language("format", expr, ecma_search_expr(_OUTLINES[name], limits), limits)
+        outline = ecma_search_expr(_OUTLINES[name], limits)
+        return Language("format", expr, outline, limits, longest=format_length(name))
     problem = (
         f"only a safe subset of the format {name!r} is known, so it cannot be negated "
         "(by not, if or an overlapping oneOf); use anyOf or a pattern"

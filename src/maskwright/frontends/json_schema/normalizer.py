@@ -7,7 +7,7 @@ comes back to a node in progress, or goes too deep, just learns nothing.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 
 from ...errors import LimitError
 from .algebra import Algebra
@@ -22,13 +22,14 @@ from .containers import other_arrays, other_objects
 from .document import Document
 from .drafts import IN_PLACE, REFERENCES, UNEVALUATED
 from .lowering.strings import string_lexeme
-from .nodes import NOTHING, Node, Subschema, endless_loop, negate
-from .overlap import find_rivals, split_overlap, widest
+from .nodes import ANYTHING, NOTHING, Node, Subschema, endless_loop, negate
+from .overlap import find_rivals, find_tags, split_overlap, widest
 from .scalars import numbers_between, other_numbers, other_strings
 from .shapes import ALL_WORDS, FULL, Objects, Shape, Strings, other_types
 from .unevaluated import unevaluated_cases
 
 _DEEPEST_PEEK = 24
+_FEW_TAGS = 2
 _CHOICES = frozenset({"oneOf", "if"})
 _CONSTANTS = ("enum", "const")
 
@@ -46,6 +47,7 @@ class Normalizer:
         self._join = self.algebra.join
         self._depth = 0
         self._empty_strings: dict[Strings, bool] = {}
+        self._by_constants: dict[Hashable, Node] = {}
 
     def shape(self, node: Node) -> Shape:
         if node.shape is not None:
@@ -124,7 +126,7 @@ class Normalizer:
         document, keywords = self.document, node.keywords
         order = list(node.schema)
         own_keys_at = order.index("properties") if "properties" in keywords else 0
-        inherited = FULL
+        bases, others = [], [shape]
         choices = [node]
         for keyword, part in self._conjuncts(node):
             if isinstance(part, Subschema) and part.keywords <= _CHOICES:
@@ -134,10 +136,10 @@ class Normalizer:
             other = self.shape(part)
             # A plain base that is written before `properties` lists its keys before them.
             if len(other.objects) == 1 and order.index(keyword) < own_keys_at:
-                inherited = self._meet(inherited, other)
+                bases.append(other)
             else:
-                shape = self._meet(shape, other)
-        shape = self._meet(inherited, shape)
+                others.append(other)
+        shape = self._meet(self.algebra.meet_all(bases), self.algebra.meet_all(others))
         if "anyOf" in keywords:
             shape = self._meet(shape, self._join(map(self.shape, document.listed(node, "anyOf"))))
         for choice in choices:
@@ -148,9 +150,8 @@ class Normalizer:
                 shape = self._conditional(shape, choice, then, otherwise)
         if "not" in keywords:
             shape = self._without(shape, document.at(node, "not"))
-        for key, dependent in read_dependent_schemas(document, node):
-            absent = FULL._replace(objects=(Objects({key: NOTHING}),))
-            shape = self._meet(shape, self._join([absent, self._with_key(key, dependent)]))
+        if dependents := read_dependent_schemas(document, node):
+            shape = self._with_dependents(shape, dependents)
         for keyword in UNEVALUATED:
             if keyword in keywords:
                 shape = self._unevaluated(shape, node, keyword)
@@ -219,7 +220,19 @@ class Normalizer:
         return shape
 
     def _none_of(self, branches: list[Node]) -> Shape:
-        return self._conjunction(FULL, tuple(map(negate, branches)))
+        everything = self._split_by_tag(branches) if len(branches) > _FEW_TAGS else FULL
+        return self._conjunction(everything, tuple(map(negate, branches)))
+
+    def _split_by_tag(self, branches: list[Node]) -> Shape:
+        """All values. An object with one branch's tag need break only that branch, so the ways
+        to break the branches add up and do not multiply."""
+        key, tags = find_tags(list(map(self.shape, branches)), self)
+        if len(tags) <= _FEW_TAGS:
+            return FULL
+        untagged = Node()
+        untagged.shape = self._other_than(self._join(map(self.shape, tags)))
+        tagged = [Objects({key: tag}, {key: None}) for tag in tags]
+        return FULL._replace(objects=(*tagged, Objects({key: untagged})))
 
     def _without(self, shape: Shape, node: Node, within: Shape | None = None) -> Shape:
         """Negates the node only for the alternatives that it may overlap.
@@ -253,6 +266,42 @@ class Normalizer:
         held = self._conjunction(may_hold, (then, condition))
         failed = self._join([apart, self._conjunction(overlapping, (negate(condition),))])
         return self._join([held, self._conjunction(failed, (otherwise,))])
+
+    def _with_dependents(self, shape: Shape, dependents: list[tuple[str, Node]]) -> Shape:
+        """A dependent schema that only requires keys needs no alternatives."""
+        pairs: list[tuple[str, str]] = []
+        for key, dependent in dependents:
+            options = self.shape(dependent).objects
+            if len(options) == 1 and options[0] == Objects(required=options[0].required):
+                self.document.spend(len(options[0].required))
+                pairs += [(key, needed) for needed in options[0].required if needed != key]
+            else:
+                shape = self._depending(shape, key, options)
+        needing = FULL._replace(objects=(Objects(dependencies=tuple(pairs)),))
+        return self._meet(shape, needing) if pairs else shape
+
+    def _depending(self, shape: Shape, key: str, options: tuple[Objects, ...]) -> Shape:
+        """An object lacks the key, or is in one of the options."""
+        # The key is listed but not required, so what is in an option already is not split.
+        holding = self._meet(
+            Shape(objects=tuple(map(self._with_shared_labels, options))),
+            Shape(objects=(Objects({key: ANYTHING}),)),
+        )
+        met = self._meet(shape, FULL._replace(objects=(*holding.objects, Objects({key: NOTHING}))))
+        if len(met.objects) > max(2, len(shape.objects)):
+            return met._replace(objects=widest(met.objects, self.document))
+        return met
+
+    def _with_shared_labels(self, objects: Objects) -> Objects:
+        """Gives equal sets of constants one node, so that asking for one again adds nothing."""
+        values = dict(objects.values)
+        for key, node in objects.values.items():
+            shape = self.peek(node)
+            self.document.spend(2 + len(shape.texts) // 8 + len(shape.figures))
+            if shape.is_labels:
+                constants = shape.words, frozenset(shape.texts), frozenset(shape.figures.items())
+                values[key] = self._by_constants.setdefault(constants, node)
+        return objects._replace(values=values)
 
     def _with_key(self, key: str, node: Node) -> Shape:
         return self._meet(Shape(objects=(Objects(required={key: None}),)), self.shape(node))

@@ -4,23 +4,24 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
-from itertools import compress
+from itertools import compress, pairwise
 from typing import TYPE_CHECKING
 
 from .document import Document
-from .nodes import ANYTHING
-from .scalars import has_figure, has_text
-from .shapes import WORDS, Objects, Shape
+from .nodes import ANYTHING, NOTHING, Node
+from .scalars import has_figure, has_text, steps_for_figures, steps_to_judge
+from .shapes import CLOSED, WORDS, Objects, Shape
 
 if TYPE_CHECKING:
     from .normalizer import Normalizer
 
+_COMPARED = 4
 _Tag = tuple[str, Hashable]
 """A type and a constant, which for objects is that of one key. None may be any constant."""
 
 
 def find_rivals(shapes: list[Shape], normalizer: Normalizer) -> Iterator[list[int]]:
-    """For each shape, the others that it may overlap. Linear where constants tell them apart."""
+    """For each shape, the others that it may overlap. Linear where tags or keys tell them apart."""
     key = _discriminator(shapes, normalizer)
     tags = [set(_tags(shape, key, normalizer)) for shape in shapes]
     by_tag: dict[_Tag, set[int]] = defaultdict(set)
@@ -29,14 +30,32 @@ def find_rivals(shapes: list[Shape], normalizer: Normalizer) -> Iterator[list[in
         for tag in own:
             by_tag[tag].add(index)
             by_type[tag[0]].add(index)
+    holders = _holders(shapes) if len(by_tag["object", None]) > _COMPARED else None
     for index, own in enumerate(tags):
         rivals: set[int] = set()
         for kind, constant in own:
-            rivals |= by_type[kind] if constant is None else by_tag[kind, constant]
-        for kind in {kind for kind, _ in own}:
+            if constant is not None:
+                rivals |= by_tag[kind, constant]
+            elif kind == "object" and holders:
+                for objects in shapes[index].objects:
+                    known = [holders[name] for name in objects.required]
+                    rivals.update(holders[None], min(known, key=len, default=by_type[kind]))
+            else:
+                rivals |= by_type[kind]
+        for kind in {kind for kind, constant in own if constant is not None}:
             rivals |= by_tag[kind, None]
         normalizer.document.spend(len(own) + 3 * len(rivals))
         yield sorted(rivals - {index})
+
+
+def _holders(shapes: list[Shape]) -> dict[str | None, set[int]]:
+    """The shapes with a closed object that lists each key. Under None, those with an open one."""
+    holders: dict[str | None, set[int]] = defaultdict(set)
+    for index, shape in enumerate(shapes):
+        for objects in shape.objects:
+            for key in objects.values if CLOSED in objects.rules else (None,):
+                holders[key].add(index)
+    return holders
 
 
 def split_overlap(shape: Shape, other: Shape, normalizer: Normalizer) -> tuple[Shape, Shape]:
@@ -48,7 +67,11 @@ def split_overlap(shape: Shape, other: Shape, normalizer: Normalizer) -> tuple[S
         )
         return apart, rest._replace(words=shape.words, texts=shape.texts, figures=shape.figures)
     algebra = normalizer.algebra
-    normalizer.document.spend(4 + len(shape.texts) + len(shape.figures))
+    normalizer.document.spend(6)
+    if shape.figures:
+        normalizer.document.spend(steps_for_figures(shape.figures) * (1 + len(other.numbers)))
+    if shape.texts:
+        normalizer.document.spend(steps_to_judge(shape.texts, other.strings))
     outside: dict[str, None] = {}
     doubtful: dict[str, None] = {}
     for text in shape.texts:
@@ -90,9 +113,14 @@ def split_overlap(shape: Shape, other: Shape, normalizer: Normalizer) -> tuple[S
 def widest(alternatives: tuple[Objects, ...], document: Document) -> tuple[Objects, ...]:
     """Drops each alternative that asks all that another does, and more."""
     kept: list[tuple[frozenset[Hashable], Objects]] = []
-    demands = [(frozenset(_demands(objects)), objects) for objects in alternatives]
+    asked: dict[str, set[Node]] = defaultdict(set)
+    for objects in alternatives:
+        document.spend(len(objects.values) // 4)
+        for key, node in objects.values.items():
+            asked[key].update(node.parts or (node,))
+    demands = [(frozenset(_demands(objects, asked)), objects) for objects in alternatives]
     for own, objects in sorted(demands, key=lambda pair: len(pair[0])):
-        document.spend(4 + len(own) // 3 + len(kept) // 12)
+        document.spend(4 + len(own) // 2 + len(kept) // 12)
         # A rule spares the listed keys, so it asks less of an object that lists more.
         if not any(
             fewer <= own and (not other.rules or objects.values.keys() <= other.values.keys())
@@ -102,37 +130,54 @@ def widest(alternatives: tuple[Objects, ...], document: Document) -> tuple[Objec
     return tuple(objects for _, objects in kept)
 
 
-def _demands(objects: Objects) -> Iterator[Hashable]:
+def _demands(objects: Objects, asked: dict[str, set[Node]]) -> Iterator[Hashable]:
+    """To forbid a key is to ask of it all that any alternative does."""
     yield from objects.required
     for key, node in objects.values.items():
-        if node is not ANYTHING:
+        if node is NOTHING:
+            yield from ((key, part) for part in asked[key])
+        elif node is not ANYTHING:
             yield from ((key, part) for part in node.parts or (node,))
     yield from objects.rules + objects.dependencies + objects.witnesses
     yield objects.names, objects.least, objects.most
 
 
+def find_tags(shapes: list[Shape], normalizer: Normalizer) -> tuple[str, list[Node]]:
+    """A key that tells the objects apart, and the sets of constants that they require of it."""
+    key = _discriminator(shapes, normalizer)
+    if key is None:
+        return "", []
+    tagged = [each for shape in shapes for each in shape.objects if _labels(each, key, normalizer)]
+    return key, list(dict.fromkeys(objects.values[key] for objects in tagged))
+
+
 def _discriminator(shapes: list[Shape], normalizer: Normalizer) -> str | None:
-    """A required key whose constants differ between the first two objects."""
-    first, second, *_ = [shape.objects[0] for shape in shapes if shape.objects] + [Objects()] * 2
-    for key in first.required:
-        labels = _labels(second, key, normalizer)
-        if labels and labels != _labels(first, key, normalizer):
-            return key
+    """A required key whose constants differ between two neighbours among the first objects."""
+    candidates = [shape.objects[0] for shape in shapes if shape.objects][:_COMPARED]
+    for first, second in pairwise(candidates):
+        for key in first.required:
+            labels = _labels(second, key, normalizer)
+            if labels and labels != _labels(first, key, normalizer):
+                return key
     return None
 
 
-def _labels(objects: Objects, key: str | None, normalizer: Normalizer) -> list[str]:
-    """The strings that the key must have one of, if there are such."""
+def _labels(objects: Objects, key: str | None, normalizer: Normalizer) -> list[_Tag]:
+    """The constants that the key must have one of, if there are such."""
     if key is None or key not in objects.required or key not in objects.values:
         return []
     shape = normalizer.peek(objects.values[key])
-    return list(shape.texts) if shape.is_labels else []
+    return list(_constants(shape)) if shape.is_labels else []
 
 
-def _tags(shape: Shape, key: str | None, normalizer: Normalizer) -> Iterator[_Tag]:
+def _constants(shape: Shape) -> Iterator[_Tag]:
     yield from (("word", word) for word in WORDS if shape.words & word)
     yield from (("string", text) for text in shape.texts)
     yield from (("number", value) for value in shape.figures)
+
+
+def _tags(shape: Shape, key: str | None, normalizer: Normalizer) -> Iterator[_Tag]:
+    yield from _constants(shape)
     for kind, some in (
         ("string", shape.strings),
         ("number", shape.numbers),

@@ -26,6 +26,9 @@ _KNOWN_VOCABULARIES = frozenset(
     {"core", "applicator", "unevaluated", "validation", "meta-data", "content"}
     | {"format", "format-annotation", "format-assertion"}
 )
+# What joining a URI costs, in subschemas scanned.
+_SUBSCHEMAS_PER_URI = 8
+_CHARACTERS_PER_SUBSCHEMA = 64
 RECURSIVE_ANCHOR = ""
 """The name under which `$recursiveAnchor` counts as a dynamic anchor."""
 
@@ -57,10 +60,8 @@ class Resource:
         self.anchors: dict[str, Target] = {}
         self.dynamic_anchors: dict[str, Target] = {}
         self.scanned = False
-
-    @property
-    def uri(self) -> str:
-        return _join(self.parent.uri, self.name) if self.parent else self.name
+        self.uri = None if parent else name
+        """None until it is needed."""
 
 
 class Target(NamedTuple):
@@ -77,7 +78,7 @@ class Registry:
         self._supplied = {uri.rstrip("#"): source for uri, source in options.resources.items()}
         self._unopened = dict(self._supplied)
         self._by_uri: dict[str, Resource] = {}
-        self._scanned = 0
+        self._work_left = options.limits.grammar_size
         draft = options.draft or self._declared_draft(schema, UNDECLARED, ("#",))
         self.root = self._document(schema, "", draft)
 
@@ -96,7 +97,7 @@ class Registry:
 
     def resolve(self, reference: str, base: Resource) -> Target | None:
         address, _, fragment = reference.partition("#")
-        resource = self._find(_join(base.uri, address)) if address else base
+        resource = self._find(self._join(self._uri(base), address)) if address else base
         if resource is None:
             return None
         fragment = unquote(fragment)
@@ -116,15 +117,30 @@ class Registry:
             if not isinstance(schema, dict) or (id(schema), outer) in seen:
                 continue
             seen.add((id(schema), outer))
-            self._scanned += 1
-            if self._scanned > self._options.limits.grammar_size:
-                raise LimitError("grammar_size", f"the schema has over {len(seen):,} subschemas")
+            self._spend(1)
             owner = self.enter(schema, outer, path)
             if schema is owner.schema:
                 owner.scanned = True
-                self._by_uri.setdefault(owner.uri, owner)
+                self._by_uri.setdefault(self._uri(owner), owner)
             _record_anchors(Target(schema, owner, path))
             stack += [(child, owner, (path, *steps)) for child, steps in _subschemas(schema)]
+
+    def _spend(self, subschemas: int) -> None:
+        self._work_left -= subschemas
+        if self._work_left < 0:
+            raise LimitError(
+                "grammar_size", "the schema has too many subschemas, ids or references"
+            )
+
+    def _join(self, base: str, reference: str) -> str:
+        self._spend(_SUBSCHEMAS_PER_URI + (len(base) + len(reference)) // _CHARACTERS_PER_SUBSCHEMA)
+        return _join(base, reference)
+
+    def _uri(self, resource: Resource) -> str:
+        if resource.uri is None:
+            base = self._uri(resource.parent) if resource.parent else ""
+            resource.uri = self._join(base, resource.name)
+        return resource.uri
 
     def _find(self, uri: str) -> Resource | None:
         if uri not in self._by_uri:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from fractions import Fraction
 from itertools import pairwise
 
@@ -30,6 +30,13 @@ def has_text(strings: Strings, text: str) -> bool | None:
     return known
 
 
+def steps_to_judge(texts: Collection[str], alternatives: tuple[Strings, ...]) -> int:
+    """What `has_text` costs for each of the texts in each of the alternatives."""
+    languages = sum(len(each.matching) + len(each.avoiding) for each in alternatives)
+    steps = len(texts) * (1 + 2 * len(alternatives)) // 2
+    return steps + (languages and languages * (4 * len(texts) + sum(map(len, texts)) // 16))
+
+
 def meet_strings(first: Strings, second: Strings) -> Strings | None:
     if second is ALL_STRINGS:
         return first
@@ -39,7 +46,10 @@ def meet_strings(first: Strings, second: Strings) -> Strings | None:
     if (most is not None and least > most) or not set(matching).isdisjoint(avoiding):
         return None
     only = second.only if first.only is None else first.only
-    met = Strings(least, most, matching, avoiding, first.excluded | second.excluded, only)
+    excluded = first.excluded or second.excluded
+    if first.excluded and second.excluded:
+        excluded = first.excluded | second.excluded
+    met = Strings(least, most, matching, avoiding, excluded, only)
     if only is not None and (second.only not in (None, only) or has_text(met, only) is False):
         return None
     return first if met == first else met
@@ -63,6 +73,15 @@ def has_figure(numbers: Numbers, value: Exact) -> bool:
         or (high and (value >= high.value if high.exclusive else value > high.value))
         or (step and value % step)
         or any(value % avoided == 0 for avoided in avoided_steps)
+    )
+
+
+def steps_for_figures(figures: Iterable[Exact]) -> int:
+    """What it costs to hash, compare or spell each once."""
+    return sum(
+        (1 if isinstance(value, int) else 6)
+        + (value.numerator.bit_length() + value.denominator.bit_length()) // 128
+        for value in figures
     )
 
 

@@ -118,8 +118,8 @@ class Shape(NamedTuple):
 
     @property
     def is_labels(self) -> bool:
-        """Whether it has nothing but constant strings."""
-        return not self.words and not any(self[2:])
+        """Whether it has nothing but scalar constants."""
+        return not any(self[3:])
 
 
 ALL_STRINGS: Final = Strings()

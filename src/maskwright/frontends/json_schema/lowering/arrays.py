@@ -1,7 +1,8 @@
 """Arrays, as counted rules.
 
 A state is how far the prefix has come, and how many items each `contains` has seen. The core keeps
-the total count, so `minItems` and `maxItems` add no states.
+the total count, so `minItems` and `maxItems` add no states. Where `contains` has the larger bounds,
+the two change places.
 """
 
 from __future__ import annotations
@@ -20,8 +21,11 @@ if TYPE_CHECKING:
     from .lowerer import Site
 
 _State = TypeVar("_State", bound=Hashable)
+_Step = tuple[Symbol, bool, _State]
+"""An item, whether the core counts it, and the state after it."""
 _Progress = tuple[int, tuple[int, ...]]
 _OPENED, _CLOSED, _FIRST = 1, 2, 3
+_FEW_MATCHES = 32
 _MOST_TRACKED = 10
 """Values for which the states may record which have come."""
 
@@ -29,10 +33,17 @@ _MOST_TRACKED = 10
 def define_array(site: Site, arrays: Arrays, into: Symbol) -> None:
     if arrays.most is not None and arrays.least > arrays.most:
         return
+    if arrays.contains:
+        if arrays.most is not None and any(each.least > arrays.most for each in arrays.contains):
+            return
+        arrays = arrays._replace(contains=tuple(_within(arrays, each) for each in arrays.contains))
+        if _has_many_matches(arrays):
+            _define_counting_matches(site, arrays, into)
+            return
     if arrays.prefix or arrays.contains or arrays.unique or arrays.repeating:
         _define_with_states(site, arrays, into)
         return
-    steps = [(site.inner().symbol(arrays.rest), 0)]
+    steps = [(site.inner().symbol(arrays.rest), True, 0)]
     edges = _edges(site, 0, lambda _: steps, lambda _: True)
     _define(site, arrays, edges, into)
 
@@ -47,6 +58,38 @@ def _define(
         max_count=arrays.most,
         distinct=distinct,
         into=into,
+    )
+
+
+def _within(arrays: Arrays, wanted: Contains) -> Contains:
+    """Without a `maxContains` that the array is too short to pass."""
+    idle = arrays.most is not None and wanted.most is not None and wanted.most >= arrays.most
+    return wanted._replace(most=None) if idle else wanted
+
+
+def _has_many_matches(arrays: Arrays) -> bool:
+    if len(arrays.contains) > 1 or arrays.unique or arrays.repeating:
+        return False
+    wanted = arrays.contains[0]
+    items = max(_FEW_MATCHES, arrays.least, arrays.most or 0)
+    return max(wanted.least, wanted.most or 0) > items
+
+
+def _define_counting_matches(site: Site, arrays: Arrays, into: Symbol) -> None:
+    """A state is the number of items, as far as it matters. The core counts those that match."""
+    wanted, inner = arrays.contains[0], site.inner()
+    if wanted.most is not None and wanted.least > wanted.most:
+        return
+    last = max(len(arrays.prefix), wanted.start, arrays.least, arrays.most or 0)
+
+    def steps(position: int) -> Iterator[_Step[int]]:
+        if position != arrays.most:
+            for item, (_, (matched,)) in _steps(site.lowerer.normalizer, arrays, (position, (0,))):
+                yield inner.symbol(item), bool(matched), min(position + 1, last)
+
+    edges = _edges(site, 0, steps, lambda position: position >= arrays.least)
+    site.lowerer.builder.rule(
+        edges, [_CLOSED], min_count=wanted.least, max_count=wanted.most, into=into
     )
 
 
@@ -67,10 +110,10 @@ def _define_with_states(site: Site, arrays: Arrays, into: Symbol) -> None:
     inner = site.inner(arrays.unique is not None)
     items: set[Node] = set()
 
-    def steps(progress: _Progress) -> Iterator[tuple[Symbol, _Progress]]:
+    def steps(progress: _Progress) -> Iterator[_Step[_Progress]]:
         for item, following in _steps(lowerer.normalizer, arrays, progress):
             items.add(item)
-            yield inner.symbol(item), following
+            yield inner.symbol(item), True, following
 
     edges = _edges(site, _start(arrays), steps, partial(_may_end, arrays))
     distinct = None
@@ -136,7 +179,7 @@ def _outcomes(
 def _edges(
     site: Site,
     start: _State,
-    steps: Callable[[_State], Iterable[tuple[Symbol, _State]]],
+    steps: Callable[[_State], Iterable[_Step[_State]]],
     may_end: Callable[[_State], bool],
 ) -> list[Edge]:
     """Each state that an item leads to has two numbers: before its comma, and after it."""
@@ -152,7 +195,7 @@ def _edges(
     pending = [(start, first)]
     while pending:
         state, source = pending.pop()
-        for item, following in steps(state):
+        for item, counted, following in steps(state):
             site.lowerer.document.spend(6)
             target = numbers.get(following)
             if target is None:
@@ -161,7 +204,7 @@ def _edges(
                 if may_end(following):
                     edges.append((target, marks.close, _CLOSED, False))
                 pending.append((following, target + 1))
-            edges.append((source, item, target, True))
+            edges.append((source, item, target, counted))
     return edges
 
 
@@ -181,13 +224,13 @@ def _define_by_values(site: Site, arrays: Arrays, into: Symbol) -> bool:
         return symbols[item, index]
 
     # The bits are the values that have come, or -1 once one has come twice.
-    def steps(state: tuple[_Progress, int]) -> Iterator[tuple[Symbol, tuple[_Progress, int]]]:
+    def steps(state: tuple[_Progress, int]) -> Iterator[_Step[tuple[_Progress, int]]]:
         progress, used = state
         for item, following in _steps(normalizer, arrays, progress):
             for index, value in enumerate(values):
                 again, found = used >> index & 1, symbol(item, index, value)
                 if found is not None and not (again and arrays.unique):
-                    yield found, (following, -1 if again else used | 1 << index)
+                    yield found, True, (following, -1 if again else used | 1 << index)
 
     def may_end(state: tuple[_Progress, int]) -> bool:
         return _may_end(arrays, state[0]) and (state[1] == -1 or not arrays.repeating)

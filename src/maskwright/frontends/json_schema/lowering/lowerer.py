@@ -13,8 +13,8 @@ from ....ir.lexeme import Lexeme
 from ....ir.program import EPSILON, Builder, Punctuation, Symbol
 from ..nodes import Node
 from ..normalizer import Normalizer
-from ..scalars import has_text
-from ..shapes import ALL_WORDS, WORDS, Arrays, Numbers, Objects, Shape
+from ..scalars import has_text, steps_for_figures
+from ..shapes import ALL_WORDS, WORDS, Arrays, Numbers, Objects, Shape, Strings
 from .arrays import define_array
 from .numbers import figure_spellings, number_lexemes
 from .objects import ObjectPlanner, define_object
@@ -80,6 +80,7 @@ class Site:
         self._level = level
         self._exponents = exponents
         self._by_lexeme: dict[Lexeme, Symbol] = {}
+        self._by_strings: dict[Strings, Symbol] = {}
         self._by_node: dict[Node, Symbol] = {}
         # By identity. Holding each container keeps its identity from being reused.
         self._by_container: dict[int, tuple[Symbol, object]] = {}
@@ -110,14 +111,19 @@ class Site:
         builder = self._builder
         words, texts, figures, strings, numbers, arrays, objects = shape
         options = []
-        constants = list(map(encode_basestring, texts)) if texts else []
+        constants = []
+        if texts:
+            self.lowerer.document.spend_on_texts(texts)
+            constants += map(encode_basestring, texts)
         constants += _WORD_SETS[words]
-        for value, spellings in figures.items():
-            constants += figure_spellings(value, spellings, self._exponents)
+        if figures:
+            self.lowerer.document.spend(steps_for_figures(figures))
+            for value, spellings in figures.items():
+                constants += figure_spellings(value, spellings, self._exponents)
         for alternative in strings:
             alternative = enforceable(alternative, self.lowerer.document)
             if alternative.only is None:
-                options.append(self._lexeme(string_lexeme(alternative)))
+                options.append(self._strings(alternative))
             elif has_text(alternative, alternative.only):
                 constants.append(encode_basestring(alternative.only))
         if constants:
@@ -136,6 +142,12 @@ class Site:
             options.append(known[0])
         self.lowerer.document.spend(2 * len(options) + len(constants) // 2)
         return builder.choice(options)
+
+    def _strings(self, strings: Strings) -> Symbol:
+        symbol = self._by_strings.get(strings)
+        if symbol is None:
+            symbol = self._by_strings[strings] = self._lexeme(string_lexeme(strings))
+        return symbol
 
     def _lexeme(self, lexeme: Lexeme) -> Symbol:
         symbol = self._by_lexeme.get(lexeme)

@@ -65,6 +65,7 @@ def _frame_symbol(site: Site, frame: Frame, into: Symbol | None) -> Symbol:
     lowerer, objects = site.lowerer, frame.objects
     builder, symbol = lowerer.builder, site.inner().symbol
     lowerer.document.spend(10 + len(objects.values) // 2)
+    lowerer.document.spend_on_texts(objects.values)
     index = {key: at for at, key in enumerate(objects.values)}
     return builder.object(
         site.punctuation("{}"),

@@ -9,8 +9,8 @@ from ....ir.expr import ANY_CHAR, ANY_TEXT, Expr
 from ....ir.lexeme import Lexeme, Spelling, pattern
 from ..document import Document
 from ..languages import Language
-from ..scalars import has_text
-from ..shapes import Shape, Strings
+from ..scalars import has_text, steps_to_judge
+from ..shapes import Shape, Strings, smaller
 
 
 def enforceable(strings: Strings, document: Document) -> Strings:
@@ -32,11 +32,14 @@ def enforceable(strings: Strings, document: Document) -> Strings:
 
 
 def has_key(names: Shape, key: str, document: Document) -> bool:
-    return key in names.texts or any(
-        has_text(strings, key)
-        or (has_text(strings, key) is None and has_text(enforceable(strings, document), key))
-        for strings in names.strings
-    )
+    if key in names.texts:
+        return True
+    document.spend(steps_to_judge([key], names.strings))
+    for strings in names.strings:
+        verdict = has_text(strings, key)
+        if verdict or (verdict is None and has_text(enforceable(strings, document), key)):
+            return True
+    return False
 
 
 def string_lexeme(strings: Strings, spelling: Spelling = Spelling.JSON_STRING) -> Lexeme:
@@ -49,8 +52,9 @@ def string_lexeme(strings: Strings, spelling: Spelling = Spelling.JSON_STRING) -
         lexeme = pattern(_expr(strings), spelling)
     else:
         lexeme = _cached_lexeme(strings.matching, strings.avoiding, spelling)
-    if strings.least or strings.most is not None:
-        return lexeme.with_length(strings.least, strings.most)
+    most = _most(strings)
+    if strings.least or most is not None:
+        return lexeme.with_length(strings.least, most)
     return lexeme
 
 
@@ -60,7 +64,7 @@ def key_lexeme(names: Shape, document: Document) -> Lexeme:
     if len(alternatives) == 1 and not names.texts:
         return string_lexeme(alternatives[0], Spelling.JSON_KEY)
     options = [
-        expr.intersect(_expr(strings), expr.repeat(ANY_CHAR, strings.least, strings.most))
+        expr.intersect(_expr(strings), expr.repeat(ANY_CHAR, strings.least, _most(strings)))
         for strings in alternatives
     ]
     return pattern(expr.union(*options, *map(expr.literal, names.texts)), Spelling.JSON_KEY)
@@ -71,6 +75,13 @@ def _cached_lexeme(
     matching: tuple[Language, ...], avoiding: tuple[Language, ...], spelling: Spelling
 ) -> Lexeme:
     return pattern(_expr(Strings(matching=matching, avoiding=avoiding)), spelling)
+
+
+def _most(strings: Strings) -> int | None:
+    most = strings.most
+    for language in strings.matching:
+        most = smaller(most, language.longest)
+    return most
 
 
 def _expr(strings: Strings) -> Expr:
