@@ -161,6 +161,10 @@ def test_stop_tokens_may_come_as_generate_takes_them(stop):
 
 
 def test_misuse_is_named():
+    with pytest.raises(mw.UsageError, match="stop_tokens must be ids"):
+        processor_for(int, stop_tokens="<|im_end|>")
+    with pytest.raises(mw.UsageError, match="clone"):
+        mw.apply_bitmask(torch.zeros(1, 32, requires_grad=True), mw.allocate_bitmask(1, 32))
     with pytest.raises(mw.BudgetError):
         processor_for(mw.regex("[0-9]{9}"), max_tokens=3)
     with pytest.raises(mw.UsageError, match="2 constraints cannot be shared out among 3 rows"):

@@ -1,3 +1,4 @@
+import copy
 import enum
 import json
 import re
@@ -7,6 +8,7 @@ from collections import Counter
 from typing import Literal
 
 import jsonschema
+import numpy as np
 import pydantic
 import pytest
 import torch
@@ -201,6 +203,18 @@ def test_an_empty_prompt_is_allowed():
     assert tiny_model("gpt2").generate("", mw.choice(["a", "b"])) in ("a", "b")
 
 
+def test_integers_may_come_from_numpy():
+    model, output = tiny_model("gpt2"), mw.regex("[0-9]{3}")
+    found = model.generate("Hi", output, temperature=1, seed=np.int64(3), max_tokens=np.int32(9))
+    assert found == model.generate("Hi", output, temperature=1, seed=3, max_tokens=9)
+
+
+def test_a_stop_token_that_the_model_cannot_write_is_passed_over():
+    network = copy.deepcopy(tiny_network("smollm2"))
+    network.generation_config.eos_token_id = [50256, 0]
+    assert mw.wrap(network, load_tokenizer("smollm2")).vocabulary.stop_tokens == (0, 2)
+
+
 def test_a_real_model_answers_sensibly():
     model = real_model("smollm2")
     cities = mw.choice(["Berlin", "Paris", "Rome"])
@@ -220,6 +234,8 @@ def test_a_real_model_answers_sensibly():
         (lambda model: model.generate("Hi", max_new_tokens=3), "no option max_new_tokens"),
         (lambda model: model.generate("Hi", max_tokens=-1), "max_tokens must be"),
         (lambda model: model.generate("Hi", temperature=float("nan")), "temperature must be"),
+        (lambda model: model.generate("Hi", temperature=10**400), "temperature must be"),
+        (lambda model: model.generate("Hi", finish_in_budget="False"), "True or False"),
         (lambda model: model.generate("Hi", top_p=0.9), "give a temperature"),
         (lambda model: model.generate("Hi", beams=2, temperature=1), "does not sample"),
         (lambda model: model.stream("Hi", beams=2), "use generate"),

@@ -73,8 +73,9 @@ def test_an_impossible_budget_names_one_that_works():
     assert len(model.generate("Go", output, max_tokens=9)) == 9
 
 
-def test_the_models_context_is_a_budget_too():
-    model = tiny_model("gpt2", "gpt2")
+@pytest.mark.parametrize("architecture", ["gpt2", "mpt"])
+def test_the_models_context_is_a_budget_too(architecture):
+    model = tiny_model("gpt2", architecture)
     with pytest.warns(mw.BudgetWarning, match="4 tokens left in the model's context"):
         assert SENTENCE.matches(model.generate(" a" * 60, SENTENCE))
     with pytest.raises(mw.UsageError, match="shorten the prompt"):

@@ -3,6 +3,7 @@ from support.tiny_models import real_model, tiny_model
 from support.tokenizers import load_tokenizer
 
 import maskwright as mw
+from maskwright.models.healing import heal
 
 pytestmark = pytest.mark.filterwarnings("ignore::maskwright.BudgetWarning")
 
@@ -31,6 +32,12 @@ def test_a_healed_answer_is_valid_and_streams_the_same(name, prompt):
         text = model.generate(prompt, output, **options)
         assert output.matches(text)
         assert "".join(model.stream(prompt, output, **options)) == text
+
+
+def test_a_final_token_that_is_no_whole_character_stays_in_the_prompt():
+    # A byte-level decoder reads an added token "é" as the lone byte E9.
+    vocabulary = mw.Vocabulary.from_bytes([b"a", b"\xe9", "é".encode(), "開".encode()])
+    assert heal([0, 1], mw.regex("a"), vocabulary) is None
 
 
 def test_a_chat_prompt_cannot_be_healed():

@@ -20,6 +20,7 @@ ARCHITECTURES = {
     "mistral": {**_LLAMA, "sliding_window": 4},
     "gpt2": {"n_embd": 16, "n_layer": 2, "n_head": 2, "n_positions": 64, "initializer_range": 0.5},
     "mamba": {"hidden_size": 16, "state_size": 4, "num_hidden_layers": 2, "initializer_range": 0.5},
+    "mpt": {"d_model": 16, "n_heads": 2, "n_layers": 1, "max_seq_len": 64},
     "t5": {"d_model": 16, "d_ff": 32, "d_kv": 8, "num_layers": 1, "num_heads": 2},
 }
 

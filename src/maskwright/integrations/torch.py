@@ -19,6 +19,8 @@ def apply_to_tensor(logits: torch.Tensor, bitmask: Any) -> None:
     forbidden = _FORBIDDEN.get(float_type)
     if forbidden is None:
         raise UsageError(f"logits must be float16, bfloat16, float32 or float64, not {float_type}")
+    if logits.requires_grad and logits.is_leaf and torch.is_grad_enabled():
+        raise UsageError("a leaf tensor that requires grad cannot change in place; mask its clone")
     if logits.is_cpu and not logits.requires_grad:
         # NumPy has no bfloat16, and the kernel sees only bits.
         array = (logits.view(torch.int16) if float_type is torch.bfloat16 else logits).numpy()

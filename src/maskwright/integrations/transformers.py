@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from numbers import Integral
 from typing import Any
 from weakref import WeakKeyDictionary
 
 import torch
 import transformers
 
+from ..errors import UsageError
 from ..vocabulary import Vocabulary
 from .prefix_masker import PrefixMasker
 
@@ -64,7 +66,12 @@ def _listed(tokens: Any) -> Iterable[int] | None:
     """`generate` takes one id or several, also as an array or a tensor."""
     if hasattr(tokens, "tolist"):
         tokens = tokens.tolist()
-    return tokens if tokens is None or isinstance(tokens, Iterable) else [tokens]
+    if tokens is None:
+        return None
+    listed = list(tokens) if isinstance(tokens, Iterable) else [tokens]
+    if not all(isinstance(token, Integral) for token in listed):
+        raise UsageError(f"stop_tokens must be ids, as eos_token_id is, not {tokens!r}")
+    return listed
 
 
 def _vocabulary_of(tokenizer: Any) -> Vocabulary:

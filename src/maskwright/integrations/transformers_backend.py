@@ -23,6 +23,7 @@ from .tokenizer_backend import TokenizerBackend
 
 # The argument that takes the cache, in the versions and families that we support.
 _CACHE_NAMES = ("cache", "past_key_values", "cache_params")
+_CONTEXT_SIZE_NAMES = ("max_position_embeddings", "max_seq_len")
 _RECURRENT_STATES = ("conv_states", "conv_cache", "recurrent_states")
 _PREPARES = inspect.signature(transformers.GenerationMixin.prepare_inputs_for_generation).parameters
 # Rows times tokens in one pass of `look_ahead`, which bounds its memory.
@@ -92,16 +93,17 @@ class TransformersBackend(TokenizerBackend):
         config = network.config.get_text_config(decoder=True)
         self.continues_prompt = not network.config.is_encoder_decoder
         self.has_chat_template = bool(getattr(tokenizer, "chat_template", None))
-        self.context_size = getattr(config, "max_position_embeddings", None)
+        sizes = (getattr(config, name, None) for name in _CONTEXT_SIZE_NAMES)
+        self.context_size = next(filter(None, sizes), None)
         stops = network.generation_config.eos_token_id
         stops = [*(stops if isinstance(stops, list | tuple) else [stops]), tokenizer.eos_token_id]
+        # A configuration's default may name an id that the model has no logit for.
+        stops = [token for token in stops if token is not None and 0 <= token < config.vocab_size]
         # Our text comes from the tokens' bytes, so the decoder's tidying of spaces never applies.
         untidy = copy.copy(tokenizer)
         untidy.clean_up_tokenization_spaces = False
         self.vocabulary = Vocabulary.from_transformers(
-            untidy,
-            size=config.vocab_size,
-            stop_tokens=[token for token in dict.fromkeys(stops) if token is not None],
+            untidy, size=config.vocab_size, stop_tokens=stops
         )
         # PEFT and torch.compile put a `forward` of their own in front.
         inner = network.get_base_model() if hasattr(network, "get_base_model") else network

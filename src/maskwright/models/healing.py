@@ -7,6 +7,7 @@ in front of the constraint.
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import NamedTuple
 
 from ..constraint import Constraint
@@ -49,9 +50,7 @@ def _open_end(tokens: list[int], vocabulary: Vocabulary) -> tuple[int, str]:
         if not piece:
             break
         tail = piece + tail
-        begins_character = tail[0] & 0xC0 != 0x80
-        if begins_character and any(
-            token and token.startswith(tail) and token != tail for token in vocabulary._tokens
-        ):
-            found = (count, tail.decode())
+        if any(token and token.startswith(tail) and token != tail for token in vocabulary._tokens):
+            with suppress(UnicodeDecodeError):
+                found = (count, tail.decode())
     return found

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import math
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any, TypedDict
 
 from ..errors import UsageError
@@ -60,7 +60,12 @@ class Options:
             self._check_integer("top_k", 1)
         if self.seed is not None:
             self._check_integer("seed", 0)
-        if not (isinstance(self.temperature, Real) and 0 <= self.temperature < math.inf):
+        for name in ("finish_in_budget", "force_tokens", "heal_prompt"):
+            self._check_flag(name)
+        for name in ("chat", "progress"):
+            if getattr(self, name) is not None:
+                self._check_flag(name)
+        if not (isinstance(self.temperature, Real) and 0 <= self.temperature <= sys.float_info.max):
             raise UsageError(f"temperature must be 0 or more, not {self.temperature!r}")
         if not (isinstance(self.top_p, Real) and 0 < self.top_p <= 1):
             raise UsageError(f"top_p must be above 0 and at most 1, not {self.top_p!r}")
@@ -80,5 +85,12 @@ class Options:
 
     def _check_integer(self, name: str, least: int) -> None:
         value = getattr(self, name)
-        if type(value) is not int or value < least:
+        if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
             raise UsageError(f"{name} must be an integer of {least} or more, not {value!r}")
+        # A seed or a length often comes from NumPy.
+        object.__setattr__(self, name, int(value))
+
+    def _check_flag(self, name: str) -> None:
+        value = getattr(self, name)
+        if value not in (True, False):
+            raise UsageError(f"{name} must be True or False, not {value!r}")
