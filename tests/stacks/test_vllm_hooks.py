@@ -3,12 +3,17 @@
 This also runs on the newest vLLM, which has no build for a CPU.
 """
 
+import json
 import pickle
 import subprocess
 import sys
+from importlib.resources import files
+from pathlib import Path
 
 import numpy as np
 import pytest
+from mistral_common.protocol.instruct.tool_calls import Tool, ToolChoiceEnum
+from mistral_common.tokens.tokenizers.tekken import Tekkenizer
 from stack_cases import FOODS, SPACE_P, STORY, TINY, UNIQUE, valid
 from vllm import SamplingParams, platforms
 from vllm.exceptions import VLLMValidationError
@@ -32,8 +37,10 @@ STOP, THINK_END = 2, 32_001
 class Engine:
     """Does the scheduler's part, and picks tokens at random."""
 
-    def __init__(self, **config):
-        model = ModelConfig(TINY, dtype="float32", enforce_eager=True)
+    def __init__(self, folder=TINY, tokenizer_mode="auto", **config):
+        model = ModelConfig(
+            folder, tokenizer_mode=tokenizer_mode, dtype="float32", enforce_eager=True
+        )
         self.config = VllmConfig(model_config=model, device_config=DeviceConfig("cpu"), **config)
         self.inputs = InputProcessor(self.config)
         self.manager = StructuredOutputManager(self.config)
@@ -78,6 +85,40 @@ def test_reasoning_comes_out_of_the_budget():
     text, length = engine.generate([*[SPACE_P] * 10, THINK_END], json=STORY)
     valid(text.partition("</think>")[2], STORY)
     assert length == 40
+
+
+def make_recent_mistral(folder):
+    """vLLM's parser sends a grammar only for a Tekken tokenizer of version 11 or later."""
+    tekken = json.loads((files("mistral_common") / "data" / "tekken_240911.json").read_bytes())
+    special = list(Tekkenizer.DEPRECATED_SPECIAL_TOKENS)
+    for name in ("[ARGS]", "[CALL_ID]"):
+        special.append({"rank": len(special), "token_str": name, "is_control": True})
+    tekken["special_tokens"] = special
+    tekken["config"]["version"] = "v11"
+    (folder / "tekken.json").write_text(json.dumps(tekken))
+    config = json.loads(Path(TINY, "config.json").read_bytes())
+    (folder / "config.json").write_text(json.dumps({**config, "vocab_size": 131_072}))
+
+
+def test_the_grammar_of_mistrals_tool_parser(tmp_path):
+    make_recent_mistral(tmp_path)
+    engine = Engine(str(tmp_path), "mistral", structured_outputs_config=structured_outputs_config())
+    schema = {"type": "object", "properties": {"colours": UNIQUE}, "required": ["colours"]}
+    schema["additionalProperties"] = False
+    # As the parser does it. That of vLLM 0.32 cannot call the locked mistral-common.
+    factory = engine.inputs.tokenizer.grammar_factory
+    grammar = factory.get_lark_from_jinja(
+        template=factory.select_jinja_template(),
+        mode=ToolChoiceEnum.required,
+        tools=[Tool(function={"name": "paint", "strict": True, "parameters": schema})],
+        json_schema=None,
+        parallel_tool_calls=False,
+        json_only=False,
+        force_tool_names=False,
+    )
+    name, brace, rest = engine.generate(grammar=grammar)[0].partition("{")
+    assert "paint" in name
+    valid(brace + rest, schema)
 
 
 def test_an_engine_that_did_not_opt_in_is_untouched(engine):

@@ -69,7 +69,7 @@ class Compiler:
         closed = params.disable_additional_properties or self._config.closed
         for kind in get_args(Kind):
             if (value := getattr(params, kind)) is not None:
-                return Source(kind, _as_text(kind, value), whitespace, extra_keys=not closed)
+                return Source(kind, _as_text(value), whitespace, extra_keys=not closed)
         raise ConstraintError("json_object must be true; for free text, leave it out")
 
     def compile(self, source: Source) -> CompiledConstraint:
@@ -98,14 +98,10 @@ def as_bad_request() -> Iterator[None]:
         raise VLLMValidationError(sendable(error)) from error
 
 
-def _as_text(kind: Kind, value: Any) -> str:
-    # Only the server checks these types; the `LLM` class takes anything.
-    expected = {"choice": (list, tuple), "regex": (str,), "grammar": (str,)}.get(kind, (object,))
-    if not isinstance(value, expected):
-        raise ConstraintError(f"{kind} takes a {expected[0].__name__}, not {type(value).__name__}")
+def _as_text(value: Any) -> str:
     try:
         return value if isinstance(value, str) else json.dumps(value)
     except RecursionError as error:
         raise LimitError("nesting", "the schema is nested too deeply") from error
     except (TypeError, ValueError) as error:
-        raise ConstraintError(f"the constraint is not JSON: {error}") from error
+        raise ConstraintError(f"the schema is not JSON: {error}") from error
