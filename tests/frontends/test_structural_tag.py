@@ -323,3 +323,17 @@ def test_a_number_in_a_tags_text_is_not_rounded():
     )
     assert constraint.matches(exact)
     assert not constraint.matches("0.1")
+
+
+def test_a_string_that_many_keys_share_is_respelled_once():
+    keys = [f"key{number}" for number in range(300)]
+    properties = {
+        key: {"anyOf": [{"$ref": "#/$defs/name"}, {"const": number}]}
+        for number, key in enumerate(keys)
+    }
+    name = {"type": "string", "pattern": f"^({'|'.join(keys)})$"}
+    schema = {"type": "object", "properties": properties, "$defs": {"name": name}}
+    node = {"type": "json_schema", "style": "qwen_xml", "json_schema": schema}
+    constraint = mw.structural_tag(node, limits=mw.Limits(grammar_size=30_000))
+    assert constraint.matches("<parameter=key7>key299</parameter>")
+    assert not constraint.matches("<parameter=key7>key300</parameter>")

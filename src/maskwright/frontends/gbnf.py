@@ -20,9 +20,10 @@ from .cfg.lowering import constraint, lower
 from .cfg.source import TOKEN_REFERENCE, Source, Word, given_rules, stack_guard
 from .cfg.tree import Budget, Literals, Node, Pattern, Reference, Rules, Tokens
 
-# Lowering a rule, or a reference to a token, takes as long as reading this many words.
+# Lowering each of these takes as long as reading this many words.
 _RULE_COST = 8
 _TOKEN_COST = 4
+_CLASS_COST = 2
 _WORDS = re.compile(
     rf"""
       (?P<SKIP> (?: [ \t\r\n]+ | \#[^\r\n]* ){{1,100}} )
@@ -208,6 +209,7 @@ class _Parser:
         return Literals((text,)) if text else tree.EMPTY
 
     def _class(self, word: Word) -> Node:
+        self._budget.spend(_CLASS_COST)
         negated = word.text.startswith("[^")
         ranges = []
         for member in _MEMBERS.finditer(word.text, 1 + negated, len(word.text) - 1):

@@ -47,6 +47,10 @@ HOSTILE = {
     "gbnf stacked repeats": (mw.gbnf, 'root ::= "a"' + "{2}" * 5000),
     "gbnf huge minimum": (mw.gbnf, 'root ::= "a"{99999999999}'),
     "gbnf many words": (mw.gbnf, "root ::= " + ". " * DEEP),
+    "gbnf long rule between its own names": (
+        mw.gbnf,
+        'root ::= (root | "a") ' + "x " * 9000 + '(root | "b")\nx ::= "(" x? ")"',
+    ),
     "lark brackets": (mw.lark, "start: " + "(" * 5000 + '"a"' + ")" * 5000),
     "lark brackets in a pattern": (mw.lark, "start: /" + "(" * DEEP + "a" + ")" * DEEP + "/"),
     "lark endless template": (mw.lark, 'start: t{"a"}\nt{x}: x | t{t{x}}'),

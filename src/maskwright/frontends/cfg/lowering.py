@@ -10,8 +10,8 @@ from ...limits import Limits
 from . import tree
 from .automaton import FINAL, Automaton
 from .collapse import collapse
-from .recursion import as_loops
-from .tree import Embedded, Literals, Node, Pattern, Reference, Repeat, Rules, Terminal
+from .recursion import with_loops
+from .tree import Budget, Embedded, Literals, Node, Pattern, Reference, Repeat, Rules, Terminal
 
 
 class Terminals:
@@ -40,7 +40,7 @@ class Terminals:
 
 
 def lower(rules: Rules, start: str, limits: Limits) -> Program:
-    looped = {name: as_loops(name, body) for name, body in tree.reachable(rules, start).items()}
+    looped = with_loops(tree.reachable(rules, start), Budget(limits))
     rules = tree.reachable(collapse(looped), start)
     builder = Builder(limits)
     terminals = Terminals(builder)

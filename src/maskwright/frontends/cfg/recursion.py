@@ -6,15 +6,26 @@ may prove to be regular, and it keeps the parser's state from growing with the l
 
 from __future__ import annotations
 
+from itertools import islice
+
 from . import tree
-from .tree import EMPTY, NOTHING, Choice, Node, Reference, Repeat, Sequence
+from .tree import EMPTY, NOTHING, Budget, Choice, Node, Reference, Repeat, Rules, Sequence
 
 _FIRST, _LAST = 0, -1
 
 
-def as_loops(name: str, body: Node) -> Node:
-    if name not in tree.references(body):
-        return body
+def with_loops(rules: Rules, budget: Budget) -> Rules:
+    looped = dict(rules)
+    for name, body in rules.items():
+        if name in tree.references(body):
+            looped[name] = _as_loops(name, body)
+            # A part of the body may now stand in it four times.
+            leaves = islice(tree.leaves(looped[name]), budget.left + 1)
+            budget.spend(2 * sum(1 for _ in leaves))
+    return looped
+
+
+def _as_loops(name: str, body: Node) -> Node:
     after, body = _split(body, name, _FIRST)
     # What is left is `x = body after*`. With `body = before x | rest`, the `x` in it can take in
     # every `after`, so the two loops are independent.

@@ -24,7 +24,7 @@ from . import tree
 from .automaton import FINAL, START, Automaton
 from .edges import Edges, common, joined
 from .lowering import Terminals
-from .recursion import as_loops
+from .recursion import with_loops
 from .tree import EMPTY, Budget, Literals, Node, Pattern, Reference, Repeat, Rules, Terminal, Text
 
 Guard = int
@@ -37,7 +37,7 @@ _MAX_MERGED_TEXTS = 64
 def lower_spaced(rules: Rules, start: str, ignored: list[Text], limits: Limits) -> Program:
     """No terminal but `EMPTY` may match the empty text."""
     builder, budget = Builder(limits), Budget(limits)
-    rules = {name: as_loops(name, body) for name, body in _without_counts(rules, budget).items()}
+    rules = with_loops(_without_counts(rules, budget), budget)
     scanner = _Scanner(builder, budget, tree.terminals(rules), ignored)
     edges: list[Edge] = []
     for guard, symbol in _Product(builder, budget, rules, scanner).copies_of(start).items():
@@ -152,7 +152,7 @@ class _Scanner:
     def _common(self, some: Ranges, others: Ranges) -> Ranges:
         self._budget.spend(1 + (len(some) + len(others)) // 256)
         if (some, others) not in self._overlaps:
-            self._budget.spend(min(len(some), len(others)) // 3)
+            self._budget.spend(min(len(some), len(others)) // 2)
             self._overlaps[some, others] = common(some, others)
         return self._overlaps[some, others]
 
@@ -187,7 +187,7 @@ class _Scanner:
             barred = {chr(code) for first, last in lost for code in range(first, last + 1)}
             return Literals(tuple(text for text in node.texts if text[0] not in barred))
         if isinstance(node, Pattern):
-            self._budget.spend(node.size + len(lost) // 4)
+            self._budget.spend(node.size + len(lost) // 2)
             start = expr.concat(expr.chars(expr.invert_ranges(lost)), expr.ANY_TEXT)
             return Pattern(expr.intersect(node.expr, start))
         # Another constraint cannot be cut down. If it counts as a word, a gap must come before it.

@@ -30,6 +30,8 @@ Token = int | str
 _GRAMMARS = {"ebnf": gbnf, "lark": lark}
 _STEPS_PER_RULE = 100
 """Comparing markers takes many small steps, which are paid for as rules."""
+_CHARACTERS_PER_RULE = 8
+"""A fixed text may be cut into a rule for each control token that it names."""
 _COUNTS = {"optional": (0, 1), "plus": (1, None), "star": (0, None)}
 
 
@@ -97,6 +99,7 @@ class Lowering:
         return [self._format(child, ends) for child in node.children("elements")]
 
     def _text(self, text: str) -> Symbol:
+        self._allowance.spend(len(text) // _CHARACTERS_PER_RULE)
         return self._builder.marker(text) if text else EPSILON
 
     def _token(self, node: Node) -> tuple[Token, Symbol]:

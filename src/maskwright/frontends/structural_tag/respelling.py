@@ -29,6 +29,7 @@ from .json_program import (
 from .notations import Notation
 
 _MOST_UNORDERED_KEYS = 10
+_CODE_BYTES_PER_RULE = 50
 _LETTERS = [(ord("A"), ord("Z")), (ord("a"), ord("z")), (ord("_"), ord("_"))]
 _NAME = expr.concat(expr.chars(_LETTERS), expr.repeat(expr.chars([*_LETTERS, (48, 57)])))
 _BREAK = expr.literal("\n")
@@ -58,6 +59,7 @@ class Respelling:
         self._containers: dict[Symbol, Symbol] = {}
         self._pending: list[Symbol] = []
         self._bodies: dict[Symbol, dict[str, Symbol]] = {}
+        self._strings: dict[Symbol, Symbol] = {}
         self._markers: dict[str, Symbol] = {"": EPSILON}
 
     def lower(self) -> Symbol:
@@ -204,7 +206,9 @@ class Respelling:
     def _body(self, option: Alternative) -> Symbol:
         builder, notation = self._builder, self._notation
         if option.type == "string":
-            return self._string(option)
+            if option.symbol not in self._strings:
+                self._strings[option.symbol] = self._string(option)
+            return self._strings[option.symbol]
         if option.type in ("array", "object") and notation.item:
             return self._container(option.symbol)
         body = builder.literals(option.constants) if option.constants else self._kept(option.symbol)
@@ -233,6 +237,7 @@ class Respelling:
         if self._is_any_string(option):
             return self._builder.lexeme(pattern(limits[0]))
         lexeme = read_lexeme(self._records[option.symbol])
+        self._allowance.spend(len(lexeme.code) // _CODE_BYTES_PER_RULE)
         return self._builder.lexeme(narrowed(lexeme, Spelling.RAW, *limits))
 
     def _is_any_string(self, option: Alternative) -> bool:
