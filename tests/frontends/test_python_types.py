@@ -9,8 +9,10 @@ import pathlib
 import pickle
 import random
 import re
+import sys
 import typing
 import uuid
+from collections.abc import Hashable
 from decimal import Decimal
 from fractions import Fraction
 from typing import Annotated, Any, Literal
@@ -55,6 +57,11 @@ class Aliased(BaseModel):
     size: int = Field(validation_alias=AliasChoices(AliasPath("a", 0), "b"))
     deep: int = Field(0, validation_alias=AliasPath("c", "d"))
     default: dict[str, str] = {"$ref": "nowhere"}
+
+
+class OneKey(BaseModel):
+    whole: int = Field(alias="x")
+    small: float = Field(alias="x", gt=0, lt=5)
 
 
 class Open(BaseModel):
@@ -120,6 +127,11 @@ TYPES = [
     *(Movie, Shelf, Pair, Pet, Cat | Dog | None, pydantic.RootModel[list[Pet]]),
     *(tuple[int, str], tuple[bool, ...], tuple[()], collections.deque[int], typing.Sequence[Mood]),
     *(set, set[Mood], frozenset[Point], bounded(set[Level | Mood], min_length=2)),
+    *(Hashable, set[Hashable], dict[Hashable, bool], set[tuple], set[tuple[Any, int] | None]),
+    bounded(dt.datetime, gt=dt.date(2020, 1, 1), lt=dt.date(2020, 1, 2)),
+    bounded(dt.timedelta, ge=1, le=2),
+    bounded(pydantic.EmailStr, json_schema_extra={"format": "idn-email"}),
+    OneKey,
     *(dict[int, bool], dict[float, bool], dict[bool, bool], dict[Mood, int], dict[Level, bool]),
     *(dict[dt.date, bool], dict[uuid.UUID, bool], dict[Decimal, bool], dict[int | None, bool]),
     *(dict[Literal["a", "b"], int], collections.Counter[int], collections.OrderedDict[int, bool]),
@@ -260,6 +272,25 @@ def test_typing_typed_dicts_that_inherit_or_are_made_by_a_call():
     assert not constraint.matches("{}")
 
 
+@pytest.mark.skipif(sys.version_info >= (3, 12), reason="the switch is not needed")
+def test_without_pydantics_switch_only_typing_typed_dicts_are_refused(monkeypatch):
+    monkeypatch.setattr("maskwright.frontends.python_types.adapter._SWITCH_MODULE", "gone")
+    assert mw.from_type(Cat).matches("{}")
+    with pytest.raises(mw.ConstraintError, match=r"typing_extensions\.TypedDict"):
+        mw.from_type(Movie)
+
+
+def test_a_format_in_json_schema_extra_means_what_it_does_in_json_schema():
+    class Paint(BaseModel):
+        shade: str = Field("", json_schema_extra={"format": "color"})
+        mixed: str = Field("", json_schema_extra={"format": "date"})
+        coats: list[bounded(int, json_schema_extra={"format": "email"})] = []
+
+    assert mw.from_type(Paint).matches('{"shade": "any", "mixed": "2024-02-29", "coats": [1]}')
+    assert not mw.from_type(Paint).matches('{"mixed": "today"}')
+    assert mw.from_type(Paint, formats=False).matches('{"mixed": "today"}')
+
+
 @pytest.mark.parametrize("failure", [ValueError, KeyError])
 def test_a_failing_validator_gives_the_text(failure):
     def refuse(value):
@@ -290,6 +321,8 @@ class Opaque:
         (pydantic.Json[int], "Json"),
         (dict[tuple[int, int], int], "keys"),
         (set[Cat], "hashable"),
+        (set[typing.Sequence[int]], "hashable"),
+        (bounded(pydantic.FilePath, json_schema_extra={"format": "path"}), "file-path"),
         (Opaque, "Opaque"),
         (typing.Callable[[], int], "Callable"),
         (list["Missing"], "Missing"),  # noqa: F821

@@ -38,8 +38,8 @@ def find_rivals(shapes: list[Shape], normalizer: Normalizer) -> Iterator[list[in
                 rivals |= by_tag[kind, constant]
             elif kind == "object" and holders:
                 for objects in shapes[index].objects:
-                    known = [holders[name] for name in objects.required]
-                    rivals.update(holders[None], min(known, key=len, default=by_type[kind]))
+                    known = [holders[name] for name in objects.required] or [by_type[kind]]
+                    rivals |= holders[None] | min(known, key=len)
             else:
                 rivals |= by_type[kind]
         for kind in {kind for kind, constant in own if constant is not None}:

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import reprlib
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Annotated, Any, Literal, TypedDict, get_args, get_origin, is_typeddict
 
 from pydantic import BaseModel, TypeAdapter
-from pydantic._internal import _generate_schema
 
 from ...errors import ConstraintError, LimitError, MaskwrightError
 from ...limits import Limits
 
+_SWITCH_MODULE = "pydantic._internal._generate_schema"
 _TYPED_DICT_SWITCH = "_SUPPORTS_TYPEDDICT"
 _SWITCH_LOCK = threading.RLock()
 # Pydantic spends about as long on one type as we do on this many rules.
@@ -57,14 +58,18 @@ def pydantic_errors() -> Iterator[None]:
 @contextmanager
 def _typing_typed_dicts() -> Iterator[None]:
     """Before Python 3.12, Pydantic turns `typing.TypedDict` away, since it cannot see inherited
-    configuration there. Only this switch reaches one that is nested in another class."""
+    configuration there. Only this switch reaches one that is nested in another class. It is
+    private: should it go, Pydantic's own error asks for `typing_extensions.TypedDict`."""
+    module = sys.modules.get(_SWITCH_MODULE)
     with _SWITCH_LOCK:
-        before = getattr(_generate_schema, _TYPED_DICT_SWITCH, True)
-        setattr(_generate_schema, _TYPED_DICT_SWITCH, True)
+        if getattr(module, _TYPED_DICT_SWITCH, True):
+            yield
+            return
+        setattr(module, _TYPED_DICT_SWITCH, True)
         try:
             yield
         finally:
-            setattr(_generate_schema, _TYPED_DICT_SWITCH, before)
+            setattr(module, _TYPED_DICT_SWITCH, False)
 
 
 def _check_is_type(annotation: Any) -> None:

@@ -25,6 +25,10 @@ _CONSTRAINTS: dict[str, tuple[set[str], Any]] = {
     "max_digits": ({"decimal"}, min),
     "decimal_places": ({"decimal"}, min),
 }
+_ANY_SCALAR = {
+    "type": "union",
+    "choices": [{"type": kind} for kind in ("str", "float", "bool", "none")],
+}
 _WRAPPED = {
     "default": ("schema",),
     "nullable": ("schema",),
@@ -57,8 +61,10 @@ def _constrained(core: Core, name: str, value: Any) -> Core:
     else:
         wrapped = _WRAPPED.get(core["type"], ())
         changes = {key: _constrained(core[key], name, value) for key in wrapped}
-    if not changes:
-        return core
+    return _changed(core, changes) if changes else core
+
+
+def _changed(core: Core, changes: Core) -> Core:
     # Other fields may share the original under its `ref`.
     return {key: part for key, part in {**core, **changes}.items() if key != "ref"}
 
@@ -73,7 +79,7 @@ def is_unhashable(core: Core, definitions: Mapping[str, Core]) -> bool:
     while pending:
         core = pending.pop()
         kind = core["type"]
-        if kind in ("list", "dict", "set", "typed-dict"):
+        if kind in ("list", "deque", "dict", "set", "typed-dict"):
             return True
         if kind in ("model", "dataclass") and core["cls"].__hash__ is None:
             return True
@@ -86,7 +92,36 @@ def is_unhashable(core: Core, definitions: Mapping[str, Core]) -> bool:
             pending += core["items_schema"]
         elif kind == "nullable":
             pending.append(core["schema"])
+        elif kind == "json-or-python":
+            pending.append(core["json_schema"])
     return False
+
+
+def with_any_as_scalar(core: Core) -> Core:
+    """For a set's item. `Any` would load an array as a list, which has no hash."""
+    kind = core["type"]
+    changes: dict[str, Any]
+    if kind == "any":
+        return _ANY_SCALAR
+    if kind == "union":
+        changes = {"choices": list(map(with_any_as_scalar, _choices(core)))}
+    elif kind == "tuple":
+        changes = {"items_schema": list(map(with_any_as_scalar, core["items_schema"]))}
+    elif kind == "nullable":
+        changes = {"schema": with_any_as_scalar(core["schema"])}
+    else:
+        return core
+    return _changed(core, changes)
+
+
+def split_users_format(core: Core) -> tuple[Core, Any]:
+    """Takes a format out of `json_schema_extra`, where it says nothing of what Pydantic checks."""
+    metadata = core.get("metadata") or {}
+    extra = metadata.get("pydantic_js_extra")
+    if not isinstance(extra, dict) or "format" not in extra:
+        return core, None
+    rest = {key: value for key, value in extra.items() if key != "format"}
+    return {**core, "metadata": {**metadata, "pydantic_js_extra": rest}}, extra["format"]
 
 
 def loadable_values(core: Core, values: list[Any]) -> list[Any]:

@@ -15,6 +15,8 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Any, TypeVar
 
+from pydantic_core import SchemaValidator
+
 from ...errors import UnsupportedError
 
 Core = Mapping[str, Any]
@@ -134,6 +136,12 @@ def _sorts_after(text: str) -> str:
     return "|".join(options) or "[]"
 
 
+def _with_typed_bounds(core: Core) -> Core:
+    """Pydantic also takes a date, a number or a text as a bound, and reads it as the type."""
+    read = SchemaValidator({"type": core["type"]}).validate_python
+    return {**core, **{name: read(core[name]) for name in BOUNDS if core.get(name) is not None}}
+
+
 def _within(core: Core, step: timedelta, floor: Callable[[Any], _Moment], skip: int = 0) -> str:
     """Look-aheads that hold a date or a time, written in whole steps, within its bounds."""
     checks = []
@@ -161,7 +169,7 @@ def _zone(core: Core) -> str:
 
 
 def date_schema(core: Core) -> Schema:
-    today = date.today()
+    core, today = _with_typed_bounds(core), date.today()
     parts = (core, _relative_to_now(core, today, today))
     return matching("".join(_within(part, _DAY, lambda day: day) for part in parts) + _DATE)
 
@@ -171,6 +179,7 @@ def datetime_schema(core: Core) -> Schema:
         utc = moment.astimezone(timezone.utc) if moment.tzinfo else moment
         return utc.replace(microsecond=0, tzinfo=None)
 
+    core = _with_typed_bounds(core)
     # A day's margin covers every zone, and a second one the time until the answer is read.
     now = datetime.now(timezone.utc)
     parts = (core, _relative_to_now(core, now - _DAY, now + 2 * _DAY))
@@ -188,7 +197,7 @@ def time_schema(core: Core) -> Schema:
             raise UnsupportedError("a bound on a time cannot have a zone; give a naive time")
         return datetime.combine(date.min, clock.replace(microsecond=0))
 
-    checks = _within(core, _SECOND, floor, skip=len("0001-01-01T"))
+    checks = _within(_with_typed_bounds(core), _SECOND, floor, skip=len("0001-01-01T"))
     return matching(f"{checks}{_CLOCK}{'' if checks else _MICROSECONDS}{_zone(core)}")
 
 
@@ -201,7 +210,7 @@ def timedelta_schema(core: Core) -> Schema:
         "type": "number",
         "multipleOf": 0.001,
         "allOf": [{"minimum": -_MOST_SECONDS, "maximum": _MOST_SECONDS}],
-        **_bounds(core, timedelta.total_seconds),
+        **_bounds(_with_typed_bounds(core), timedelta.total_seconds),
     }
 
 

@@ -8,7 +8,7 @@ generator tightens each such place, and refuses by name what it cannot express.
 from __future__ import annotations
 
 import reprlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 from pydantic import ByteSize, TypeAdapter
@@ -17,7 +17,14 @@ from pydantic.json_schema import GenerateJsonSchema
 from ...errors import ConstraintError, UnsupportedError
 from . import scalars
 from .adapter import pydantic_errors
-from .core_schemas import input_paths, is_unhashable, loadable_values, with_late_constraint_inside
+from .core_schemas import (
+    input_paths,
+    is_unhashable,
+    loadable_values,
+    split_users_format,
+    with_any_as_scalar,
+    with_late_constraint_inside,
+)
 from .patterns import ecma_pattern, unpadded_pattern
 from .scalars import Core, Schema, matching
 
@@ -45,7 +52,7 @@ _REFUSED_FORMATS = {
 }
 # A constraint that follows a validator reaches the schema under Pydantic's own name.
 _KEYWORDS = {**scalars.BOUNDS, "multiple_of": "multipleOf"}
-_HASHABLE = ["string", "number", "boolean", "null"]
+_ANY = {"type": "any"}
 
 
 def loadable_schema(adapter: TypeAdapter[Any]) -> Schema:
@@ -70,6 +77,7 @@ class _LoadableSchema(GenerateJsonSchema):
         kind = schema["type"]
         if kind in _REFUSED_KINDS:
             raise UnsupportedError(f"{_REFUSED_KINDS[kind]} cannot be enforced; use a plain type")
+        schema, users_format = split_users_format(schema)
         converts = kind in ("function-before", "function-wrap")
         self._open_validators += converts
         try:
@@ -78,7 +86,7 @@ class _LoadableSchema(GenerateJsonSchema):
             self._open_validators -= converts
         name = result.get("format")
         if name in _REFUSED_FORMATS:
-            raise UnsupportedError(f"a {name} cannot be enforced; use str, with a pattern")
+            raise UnsupportedError(f"the format {name} cannot be enforced; use str, with a pattern")
         if name in scalars.FORMAT_PATTERNS:
             result = _also(result, matching(scalars.FORMAT_PATTERNS[name]))
             del result["format"]
@@ -87,7 +95,7 @@ class _LoadableSchema(GenerateJsonSchema):
         for own, keyword in _KEYWORDS.items():
             if isinstance(result.get(own), int | float):
                 result = _also(result, {keyword: result.pop(own)})
-        return result
+        return result if users_format is None else _also(result, {"format": users_format})
 
     def build_schema_type_to_method(self) -> dict[Any, Any]:
         return {**super().build_schema_type_to_method(), **_SCALARS}
@@ -135,6 +143,8 @@ class _LoadableSchema(GenerateJsonSchema):
 
     def chain_schema(self, schema: Any) -> Schema:
         """Pydantic chains a constraint on strings to a type that it cannot put it into."""
+        if schema["steps"][-1].get("cls") is Hashable:
+            return self.generate_inner(with_any_as_scalar(schema["steps"][0]))
         result = super().chain_schema(schema)
         for step in schema["steps"][1:]:
             if step.get("schema", step)["type"] == "str":
@@ -142,11 +152,10 @@ class _LoadableSchema(GenerateJsonSchema):
         return result
 
     def set_schema(self, schema: Any) -> Schema:
+        items = with_any_as_scalar(schema.get("items_schema", _ANY))
+        schema = {**schema, "items_schema": items}
         result = super().set_schema(schema)
-        items = schema.get("items_schema", {"type": "any"})
-        if items["type"] == "any":
-            result["items"] = {"type": _HASHABLE}
-        elif is_unhashable(items, self._core_definitions):
+        if is_unhashable(items, self._core_definitions):
             raise ConstraintError("a set's items must be hashable; freeze them, or use a list")
         return result
 
@@ -223,7 +232,10 @@ class _LoadableSchema(GenerateJsonSchema):
             except ConstraintError as error:
                 place = f"{name}.{error.place}" if error.place else name
                 raise type(error)(error.cause, place) from None
-            result["properties"].update(one["properties"])
+            for key, value in one["properties"].items():
+                # Two fields may read one key.
+                shared = result["properties"].get(key)
+                result["properties"][key] = value if shared is None else _also(shared, value)
             result["required"] += one.get("required", [])
             if self._config.extra == "allow":
                 # What looks like an extra key may be another way in to this field.

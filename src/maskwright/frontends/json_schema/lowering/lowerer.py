@@ -111,7 +111,7 @@ class Site:
         builder = self._builder
         words, texts, figures, strings, numbers, arrays, objects = shape
         options = []
-        constants = []
+        constants: list[str] = []
         if texts:
             self.lowerer.document.spend_on_texts(texts)
             constants += map(encode_basestring, texts)
