@@ -238,6 +238,17 @@ def test_decoding_that_differs_from_the_decoder_is_caught(change, reason):
         mw.Vocabulary.from_transformers(tokenizer)
 
 
+def test_decoding_that_drops_a_space_after_an_added_token_is_caught():
+    class Restarting(PreTrainedTokenizerFast):
+        def _decode(self, *arguments, **options):
+            return super()._decode(*arguments, **options).replace("<think> ", "<think>")
+
+    tokenizer = Restarting(tokenizer_object=small_tokenizer(llama_steps()))
+    tokenizer.add_tokens(["<think>"])
+    with pytest.raises(mw.VocabularyError, match="space after a token"):
+        mw.Vocabulary.from_transformers(tokenizer)
+
+
 def test_a_tokenizer_file_with_a_byte_order_mark(tmp_path):
     tokenizer = small_tokenizer(llama_steps())
     path = tmp_path / "tokenizer.json"

@@ -43,7 +43,7 @@ def verified_table(
     spaces = [token for token, text in enumerate(tokens) if text and text[:1] == b" "]
     marked = [token for token in spaces if pieces[token].startswith(SPACE_MARK)]
     space = min(marked or spaces, key=lambda token: len(pieces[token]), default=None)
-    verifier.check_ends(space)
+    verifier.check_edges(space)
     leading_space = space is not None and verifier.drops_space_of(space)
     if leading_space:
         # Some decoders drop only a space that is written as the mark. There `<0x20>`, which the
@@ -92,13 +92,17 @@ class Verifier:
                 raise cannot_model("its decoder changes a token by the tokens beside it")
         return silent
 
-    def check_ends(self, space: int | None) -> None:
-        """Raises if the decoder merges repeats, or does more at the ends than to drop a space."""
+    def check_edges(self, space: int | None) -> None:
+        """Raises if the decoder does more to repeats or spaces than to drop the first space."""
         self._expect([self._letter] * 2, "its decoder merges repeated tokens")
-        if space is not None:
-            self._expect([self._letter, space], "its decoder changes the end of a text")
-            if not self.drops_space_of(space):
-                self._expect([space, self._letter], "its decoder changes the start of a text")
+        if space is None:
+            return
+        self._expect([self._letter, space], "its decoder changes the end of a text")
+        if not self.drops_space_of(space):
+            self._expect([space, self._letter], "its decoder changes the start of a text")
+        # Some decoders start a new text after an added token, and those have the highest ids.
+        last = max(token for token, text in enumerate(self._tokens) if text and text.isascii())
+        self._expect(self._framed([last, space]), "its decoder changes a space after a token")
 
     def drops_space_of(self, first: int) -> bool:
         run = [first, self._letter]
