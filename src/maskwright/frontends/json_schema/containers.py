@@ -42,7 +42,7 @@ class Containers:
 
     def are_disjoint(self, first: Objects, second: Objects) -> bool:
         """True if a key that one of them requires tells them apart."""
-        self._spend(2 + len(first.required) + len(second.required))
+        self._spend(3 + len(first.required) + len(second.required))
         pairs = []
         for key in {**first.required, **second.required}:
             pair = self.value(first, key), self.value(second, key)

@@ -19,6 +19,7 @@ from .shapes import FULL, TYPES, other_types
 _ONLY_REF = frozenset({"$ref"})
 _ONLY_TYPE = frozenset({"type"})
 _STEPS_PER_RULE = 5
+_STEPS_PER_SUBSCHEMA = 7
 _FIRST_WORK = 1_000
 _WORK_PER_STEP = 32
 _CHARACTERS_PER_STEP = 32
@@ -192,7 +193,7 @@ class Document:
         node = scope.by_identity.get(id(schema))
         if node is None:
             self._check_depth(path, depth)
-            self.spend(_STEPS_PER_RULE)
+            self.spend(_STEPS_PER_SUBSCHEMA)
             node = Subschema(schema, keywords, scope, path, depth)
             if "$ref" in keywords and (scope.draft.ref_hides_siblings or keywords == _ONLY_REF):
                 node = self.referenced(node, "$ref")

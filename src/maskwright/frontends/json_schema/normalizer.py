@@ -106,6 +106,7 @@ class Normalizer:
 
     def _valid(self, node: Subschema) -> Shape:
         document, keywords = self.document, node.keywords
+        document.spend(7)
         shape = read_typed(document, node, read_types(node))
         if shape.objects and "patternProperties" in keywords:
             shape = shape._replace(objects=(self._with_patterns_applied(shape.objects[0]),))
