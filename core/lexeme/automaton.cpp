@@ -164,7 +164,7 @@ u32 Automaton::shortest_by_layers(const CharState* from, u32 least, u32 most) {
 }
 
 // Counts prefixes layer by layer. Each live prefix of a layer leads to a text of its own.
-u64 Automaton::count(const CharState* from, u32 least, u32 most, u64 cap) {
+u64 Automaton::count(const CharState* from, u32 least, u32 most, u64 cap, Words sizes) {
   if (!can_finish(from, least, most)) return 0;
   if (cap <= 1 ||
       (most == kUnbounded && from->outlook.most_is_exact && from->outlook.most == kUnbounded))
@@ -184,7 +184,7 @@ u64 Automaton::count(const CharState* from, u32 least, u32 most, u64 cap) {
       for (ClassId on = 0; on < class_count() && length < most; ++on) {
         const CharState* to = next(state, on);
         if (!to || !can_finish(to, least_after, most_after)) continue;
-        const u64 more = times(ways, partition().sizes[on]);
+        const u64 more = times(ways, sizes[on]);
         following[to] = plus(following[to], more);
         begun = plus(begun, more);
       }

@@ -60,7 +60,11 @@ class Automaton {
   }
 
   // How many texts of such a length are accepted, or `cap` if more are.
-  u64 count(const CharState* from, u32 least, u32 most, u64 cap);
+  u64 count(const CharState* from, u32 least, u32 most, u64 cap) {
+    return count(from, least, most, cap, partition().sizes);
+  }
+  // The same, of only so many characters of each class, and at least one.
+  u64 count(const CharState* from, u32 least, u32 most, u64 cap, Words sizes);
 
  private:
   // Which lengths are accepted from one state. The sets of states after 0, 1, 2 ... characters

@@ -7,6 +7,7 @@ namespace {
 constexpr std::string_view kPreferred =
     "a0123456789bcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
 constexpr u32 kLongestMeasuredText = 256;
+constexpr u32 kMostAddedCharacters = 8;
 
 Spelling spelling_of(Words code) {
   CodeReader reader(code);
@@ -149,15 +150,33 @@ Cost Lexeme::shortest_bytes(u32 least, u32 most) {
   return bytes;
 }
 
+std::vector<u32> Lexeme::narrow_sizes() const {
+  std::vector<u32> sizes(automaton_.class_count());
+  for (const Span& span : decoder_.raw_spans()) {
+    if (span.first < 0x80) sizes[span.id] += std::min(span.last, 0x7Fu) - span.first + 1;
+  }
+  return sizes;
+}
+
+Cost Lexeme::bytes_for_values(u32 least, u32 most, u64 count) {
+  const std::optional<Cursor> cursor = start(least, most);
+  if (!cursor || is_punctuation_ || widest_char_ > 1) return kImpossible;
+  const u32 last = std::min(most, is_quoted() ? kLongestMeasuredText : kLongestExactNumber);
+  const u32 first = chars_left(*cursor);
+  const std::vector<u32> sizes = narrow_sizes();
+  for (u32 chars = first; chars <= last && chars - first <= kMostAddedCharacters; ++chars) {
+    const u64 texts = is_quoted() ? count : 2 * chars * count;
+    if (automaton_.count(cursor->state, least, chars, texts, sizes) == texts)
+      return bytes_for(chars);
+  }
+  return kImpossible;
+}
+
 // A detour takes a class's other characters. If many are one byte long, as many texts must be in
 // the way before a wider one is needed, and each of those is charged too.
 Cost Lexeme::detour_bytes() {
-  std::vector<u32> narrow(automaton_.class_count());
-  for (const Span& span : decoder_.raw_spans()) {
-    if (span.first < 0x80) narrow[span.id] += std::min(span.last, 0x7Fu) - span.first + 1;
-  }
   const bool is_narrow = std::ranges::equal(
-      narrow, automaton_.partition().sizes,
+      narrow_sizes(), automaton_.partition().sizes,
       [](u32 count, u32 size) { return count == size || count > kLongestEscape; });
   return times(std::max<Cost>(automaton_.detour(), 1), is_narrow ? 1 : kLongestEscape);
 }

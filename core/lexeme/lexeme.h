@@ -87,17 +87,25 @@ class Lexeme {
   Cost shortest_bytes(u32 least, u32 most);
   // What it adds at most to step round one text that is not allowed.
   Cost detour_bytes();
+  // A length within which it has so many different JSON values, or kImpossible if none is found
+  // near the shortest.
+  Cost bytes_for_values(u32 least, u32 most, u64 count);
   bool has_texts(const Cursor& cursor, u64 count);
 
   // What the tokens below `place` do from `cursor` on. If `last`, nothing can follow the lexeme.
   const Reach& reach(Cursor cursor, Place place, const Vocabulary& vocabulary, bool last);
 
   static constexpr Cost kLongestEscape = 12;
+  // Numbers this short differ as doubles if they differ at all, and each has at most two spellings
+  // of one length.
+  static constexpr u32 kLongestExactNumber = 15;
 
  private:
   bool enter(Cursor& cursor, const DecodeState* decoding);
   void pick_representatives();
   void sketch_first_bytes();
+  // How many characters of each class are written as one byte.
+  std::vector<u32> narrow_sizes() const;
   const Reach& cached_reach(const Cursor& cursor, Place place, const Vocabulary& vocabulary,
                             bool last);
 

@@ -20,6 +20,8 @@ using Digits = std::vector<u8>;
 constexpr std::string_view kCharacters = "0123456789-.";
 // An interval of this many free digits holds every remainder.
 constexpr u32 kModulusDigits = 20;
+// More significant digits than these do not change the double that a number rounds to.
+constexpr u32 kDoubleDigits = 20;
 
 struct Bound {
   bool present, negative, exclusive;
@@ -112,13 +114,23 @@ class NumberMachine final : public Machine {
 
   Outlook outlook(Words key) override {
     const u32 least = shortest(state_of(key));
-    return {least == 0, least, kUnbounded, partition.sizes.size() == kCharacters.size()};
+    return {least == 0, least, kUnbounded, has_all_characters()};
   }
 
-  std::optional<Cost> detour() const override { return Cost{max_digits_} + 2; }
+  // A sign, digits to reach the lower bound and then a multiple, and a fraction that changes the
+  // double.
+  std::optional<Cost> detour() const override {
+    const Cost any_number = Cost{max_digits_} + 2;
+    if (!has_all_characters()) return any_number;
+    const Cost whole = std::max(sides_[0].low.whole, sides_[1].low.whole);
+    const Cost fraction = integer_ ? 0 : places_ + kDoubleDigits;
+    return std::min(any_number, 2 + whole + std::to_string(modulus_).size() + fraction);
+  }
   std::size_t bytes() const override { return sizeof(*this) + 4 * places_; }
 
  private:
+  bool has_all_characters() const { return partition.sizes.size() == kCharacters.size(); }
+
   static State state_of(Words key) {
     StateWords words;
     std::ranges::copy(key, words.begin());

@@ -21,7 +21,7 @@ Partition Partition::refine(const CharSet& usable, std::span<const CharSet> sets
           static_cast<std::size_t>(std::ranges::lower_bound(cuts, range.first) - cuts.begin());
       for (; cuts[piece] <= range.last; ++piece, ++visited) visit(piece);
     }
-    Meter::spend(1 + set.size() + visited / 4);
+    Meter::spend(1 + set.size() + visited / 2);
   };
 
   // Label 0 is for pieces in no set.

@@ -5,6 +5,9 @@ namespace {
 
 // Shortening a plan costs a mask for each of its tokens.
 constexpr Cost kLongestShortened = 48;
+// A token that takes a planned item's value needs a plan of its own, and with many items to come
+// there are many such tokens and each plan is dear. One mask gives up on them after this much.
+constexpr u64 kMostFailedMoves = 100'000;
 
 // Puts the text back as it was.
 class Rewind {
@@ -44,10 +47,10 @@ Budget::Verdict Budget::judge(const Part& part, Thread thread, Cost limit) {
   const Planner::Guess found = planner_.plan_without_text({thread});
   if (found.plan.size() > limit)
     return last_verdict_ = found.has_no_spelling ? Verdict::kUndecided : Verdict::kTooLong;
-  // Inside a string, every token that could meet a planned value is doubtful anyway.
-  const bool in_string =
-      part.from_root && thread.lexeme && thread.lexeme->is_quoted() && !thread.cursor.is_closed();
-  return last_verdict_ = found.depends_on_text && !in_string ? Verdict::kUndecided : Verdict::kFits;
+  // Inside a string or a number, every token that could meet a planned value is doubtful anyway.
+  const bool in_scalar = part.from_root && thread.lexeme && !thread.lexeme->is_punctuation() &&
+                         !thread.cursor.is_closed();
+  return last_verdict_ = found.depends_on_text && !in_scalar ? Verdict::kUndecided : Verdict::kFits;
 }
 
 void Budget::record(TokenId token, Verdict verdict) {
@@ -119,9 +122,11 @@ void Budget::restrict(u32* row, const Position& position, std::string& text, Pla
   if (plan.size() > 0 && plan.size() <= limit + 1) undecided_.push_back(plan.front());
   std::ranges::sort(undecided_);
   undecided_.erase(std::unique(undecided_.begin(), undecided_.end()), undecided_.end());
+  const u64 failed_before = search_.failed_moves();
   const auto settle = [&](TokenId token) {
+    const bool may_search = search_.failed_moves() - failed_before < kMostFailedMoves;
     put_bit(kept_.data(), token,
-            test_bit(row, token) && decide(token, position, text, plan, limit));
+            test_bit(row, token) && decide(token, position, text, plan, limit, may_search));
   };
   for (const auto& [twin, token] : vocabulary_.trie().twins()) {
     if (std::ranges::binary_search(undecided_, token)) {
@@ -198,7 +203,7 @@ bool Budget::finishes(Position position, std::string& text, Plan plan) {
 
 // Tries every plan that `restrict` may have relied on, from the parts that it saw.
 std::optional<Plan> Budget::decide(TokenId token, const Position& position, std::string& text,
-                                   const Plan& plan, Cost limit) {
+                                   const Plan& plan, Cost limit, bool may_search) {
   const Rewind rewind(text);
   Position after = position;
   scanner_.advance_token(after, text, token, false);
@@ -240,7 +245,7 @@ std::optional<Plan> Budget::decide(TokenId token, const Position& position, std:
   scanner_.for_each_token_set(position, [&](ExpectId id, const TokenSet& set) {
     if (set.contains(token, vocabulary_)) consider({{}, parser.scan_without_text(id)}, id);
   });
-  if (best.size() > limit && may_have_own_plan) best = planner_.plan(after, text);
+  if (best.size() > limit && may_have_own_plan && may_search) best = planner_.plan(after, text);
   return best.size() <= limit ? std::optional(best) : std::nullopt;
 }
 

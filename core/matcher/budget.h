@@ -17,8 +17,12 @@ namespace mw {
 
 class Budget {
  public:
-  Budget(Scanner& scanner, Planner& planner, MaskWalk& walk)
-      : scanner_(scanner), planner_(planner), walk_(walk), vocabulary_(scanner.vocabulary) {}
+  Budget(Scanner& scanner, const Search& search, Planner& planner, MaskWalk& walk)
+      : scanner_(scanner),
+        search_(search),
+        planner_(planner),
+        walk_(walk),
+        vocabulary_(scanner.vocabulary) {}
 
   // Whether a cost in bytes is sure to fit in so many tokens.
   bool fits(Cost bytes, Cost limit) const { return bytes <= (scanner_.needs_plans ? 0 : limit); }
@@ -50,11 +54,12 @@ class Budget {
   void keep_fitting(const Part& part, NodeId node, const Thread& thread, Cost limit);
   void keep_fitting_in_loop(const Part& part, Cost limit);
   std::optional<Plan> decide(TokenId token, const Position& position, std::string& text,
-                             const Plan& plan, Cost limit);
+                             const Plan& plan, Cost limit, bool may_search = true);
   Plan shorter_by_one_token(const Position& position, std::string& text, Plan plan);
   bool finishes(Position position, std::string& text, Plan plan);
 
   Scanner& scanner_;
+  const Search& search_;
   Planner& planner_;
   MaskWalk& walk_;
   const Vocabulary& vocabulary_;

@@ -140,14 +140,22 @@ void MaskWalk::visit_literals(ExpectId expect, LiteralCursor cursor, Place place
     LiteralCursor branch = literals.branch(cursor, at);
     const std::string_view first = literals[at];
     at = branch.end;
+    // A literal that is a new value leads to no repeat. A budget may plan another, though.
+    const bool is_at_risk = trust.open_risk != 0;
+    const u32 new_value = is_at_risk && !trust.doubtful && !parts_
+                              ? scanner_.next_untracked(expect, branch.begin, branch.end)
+                              : branch.end;
+    const bool is_doubtful = trust.doubtful || (is_at_risk && new_value == branch.end);
     // Most branches are one literal, and are followed here without another call.
     for (Place next = place; (next = next.child(trie_, byte_at(first, branch.depth - 1)));
          ++branch.depth) {
-      add(next.tokens(trie_), trust.doubtful || trust.open_risk != 0);
+      add(next.tokens(trie_), is_doubtful);
       if (!next.has_children(trie_)) break;
       const bool has_ended = first.size() == branch.depth;
-      if (has_ended)
-        enter(parser_.scan_without_text(expect, literals.index(branch.begin)), next, trust);
+      if (has_ended) {
+        enter(parser_.scan_without_text(expect, literals.index(branch.begin)), next,
+              new_value == branch.begin ? Trust{size32(*text_)} : trust);
+      }
       if (branch.end - branch.begin > 1) {
         visit_literals(expect, branch, next, trust);
         break;
@@ -188,9 +196,9 @@ void MaskWalk::visit_lexeme(const Thread& thread, Place place, Trust trust, bool
       if (!repeats.empty()) exits = exits.without(repeats);
       if (trust.open_risk != 0) trust = {size32(*text_)};
     }
-  } else if (trust.open_risk != 0 && !trust.doubtful && !lexeme.is_punctuation() && !parts_) {
+  } else if (in_item && !trust.doubtful && !lexeme.is_punctuation()) {
     repeats_.find_in_number(thread, std::string_view(*text_).substr(thread.start), place,
-                            text_->size(), doubtful_);
+                            text_->size(), parts_ != nullptr, doubtful_);
   } else if (trust.open_risk != 0 && !trust.doubtful) {
     // White space changes no value, so its tokens all lead on or none does.
     const bool decide_at_once = from_root && !parts_;

@@ -28,7 +28,6 @@ Matcher::Workspace::Workspace(std::shared_ptr<const Grammar> grammar_,
                               std::vector<TokenId> stop_tokens_, std::optional<u64> max_tokens_)
     : grammar(std::move(grammar_)),
       vocabulary(std::move(vocabulary_)),
-
       states_left(grammar->limits().automaton_states),
       scanner(*grammar, *vocabulary, std::move(stop_tokens_)),
       max_tokens(max_tokens_ || scanner.needs_plans
@@ -37,7 +36,7 @@ Matcher::Workspace::Workspace(std::shared_ptr<const Grammar> grammar_,
       search(scanner),
       walk(scanner, search, max_tokens.has_value()),
       planner(scanner, search, max_tokens.value_or(0)),
-      budget(scanner, planner, walk) {}
+      budget(scanner, search, planner, walk) {}
 
 Matcher::Matcher(std::shared_ptr<const Grammar> grammar,
                  std::shared_ptr<const Vocabulary> vocabulary, std::vector<TokenId> stop_tokens,

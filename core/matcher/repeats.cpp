@@ -5,9 +5,7 @@
 namespace mw {
 namespace {
 
-// Numbers this short differ as doubles if they differ at all, and each has few spellings.
-constexpr u32 kLongestExactNumber = 15;
-constexpr u64 kMostSpellings = 2 * kLongestExactNumber;
+constexpr u64 kMostSpellings = 2 * Lexeme::kLongestExactNumber;
 
 }  // namespace
 
@@ -120,8 +118,9 @@ void RepeatFinder::follow_escape(u32 node, Place place, const Cursor& cursor) {
 }
 
 void RepeatFinder::find_in_number(const Thread& thread, std::string_view so_far, Place place,
-                                  u64 earlier, std::vector<TokenId>& doubtful) {
+                                  u64 earlier, bool thorough, std::vector<TokenId>& doubtful) {
   thread_ = &thread;
+  thorough_ = thorough;
   doubtful_ = &doubtful;
   rooms_.clear();
   std::string text(so_far);
@@ -139,7 +138,8 @@ void RepeatFinder::follow_number(NodeId parent, const Cursor& cursor, std::strin
     const auto is_new = [&] {
       return lexeme.accepts(after) && !scanner_.parser.track().holds(canonical_scalar(text));
     };
-    if (trie_[id].token != kNone && !has_room(after, text.size(), earlier) && !is_new())
+    if (trie_[id].token != kNone && (thorough_ || !has_room(after, text.size(), earlier)) &&
+        !is_new())
       doubtful_->push_back(trie_[id].token);
     follow_number(id, after, text, earlier);
     text.pop_back();
@@ -148,8 +148,8 @@ void RepeatFinder::follow_number(NodeId parent, const Cursor& cursor, std::strin
 
 // Whether more values can follow than there are earlier ones.
 bool RepeatFinder::has_room(const Cursor& cursor, std::size_t length, u64 earlier) {
-  if (length >= kLongestExactNumber || !cursor.is_between_characters()) return false;
-  const u32 most = std::min(cursor.most, kLongestExactNumber - static_cast<u32>(length));
+  if (length >= Lexeme::kLongestExactNumber || !cursor.is_between_characters()) return false;
+  const u32 most = std::min(cursor.most, Lexeme::kLongestExactNumber - static_cast<u32>(length));
   const auto [room, is_new] = rooms_.insert(pack(cursor.state->id, most), false);
   const u64 enough = kMostSpellings * (earlier + 1);
   if (is_new)

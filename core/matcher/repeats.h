@@ -21,9 +21,9 @@ class RepeatFinder {
              bool thorough, std::vector<TokenId>& doubtful);
 
   // Adds to `doubtful` the tokens inside a number that may be bound to make it an earlier one.
-  // There are fewer than `earlier` of those.
+  // There are fewer than `earlier` of those. If `thorough`, all that it could not end after.
   void find_in_number(const Thread& thread, std::string_view so_far, Place place, u64 earlier,
-                      std::vector<TokenId>& doubtful);
+                      bool thorough, std::vector<TokenId>& doubtful);
 
  private:
   void follow_number(NodeId node, const Cursor& cursor, std::string& text, u64 earlier);

@@ -122,6 +122,29 @@ u32 Scanner::follow_track(std::string_view contents, std::string_view& escape) {
   return node;
 }
 
+bool Scanner::is_untracked(std::string_view literal) {
+  Meter::spend(1 + literal.size() / 4);
+  if (literal[0] != '"')
+    return !is_delimiter(literal[0]) && !parser.track().holds(canonical_scalar(literal));
+  std::string_view escape;
+  const u32 node = follow_track(literal.substr(1, literal.size() - 2), escape);
+  return node == kNone || !parser.track()[node].ends_string;
+}
+
+// The track never shrinks, so a run of literals that are in it can be skipped for good.
+u32 Scanner::next_untracked(ExpectId id, u32 at, u32 end) {
+  if (parser[id].kind != Expecting::kLiterals) return end;
+  const SymbolId symbol = parser[id].symbol;
+  const u32 first = at;
+  while (at < end) {
+    const u32* const past = tracked_runs_.find(pack(symbol, at));
+    if (!past && is_untracked(literals(id)[at])) break;
+    at = past ? *past : at + 1;
+  }
+  if (at > first) *tracked_runs_.insert(pack(symbol, first), at).first = at;
+  return std::min(at, end);
+}
+
 void Scanner::update_freshness(Position& position, std::string_view text) {
   for (const Thread& thread : position.threads) {
     if (!thread.lexeme || !thread.lexeme->is_quoted() ||

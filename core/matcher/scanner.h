@@ -129,6 +129,9 @@ class Scanner {
   // escape at their end.
   u32 follow_track(std::string_view contents, std::string_view& escape);
 
+  // The first literal in [at, end) that is a value unlike all in the track, or `end`.
+  u32 next_untracked(ExpectId id, u32 at, u32 end);
+
   // Upper bounds on the bytes that finish the text.
   Cost cost(const Thread& thread);
   Cost cost(const Position& position);
@@ -147,9 +150,12 @@ class Scanner {
 
   void load(SymbolId symbol);
   void count_token(Position& position);
+  bool is_untracked(std::string_view literal);
 
   std::vector<Start> starts_;
   std::vector<SetId> ended_;
+  // From a symbol and a literal in the track, to a later literal that may not be.
+  FlatMap<u64, u32> tracked_runs_;
 };
 
 }  // namespace mw

@@ -1,5 +1,7 @@
 #include "matcher/search.h"
 
+#include <bit>
+
 #include "parser/json_text.h"
 
 namespace mw {
@@ -82,6 +84,7 @@ bool Search::run(Step first, std::string& text, std::optional<u32> safe_after,
   const std::size_t size = text.size();
   first.char_start = size;
   guessed_ = remembered_ = false;
+  repeat_ = {};
   wants_shortest_ = !safe_after;
   whole_tokens_.clear();
   sets_.clear();
@@ -99,7 +102,10 @@ bool Search::run(Step first, std::string& text, std::optional<u32> safe_after,
     const u32 move = next_move(from, text);
     Step to{from.at, from.begun, 0, from.known_from, 0, 0, from.char_start, from.hash, from.first};
     if (move == kNone || !compares_values(from.at)) trail_.pop_back();
-    if (move == kNone || !take(to, move, text)) continue;
+    if (move == kNone || !take(to, move, text)) {
+      ++failed_moves_;
+      continue;
+    }
     const Thread& thread = to.at.thread;
     if (to.at.set == kNoSet && !to.begun && thread.lexeme &&
         thread.lexeme->chars_left(thread.cursor) > max_size - text.size())
@@ -137,6 +143,9 @@ bool Search::compares_values(const Origin& at) const {
 // A move is an expected terminal of a set, a literal, a byte of a lexeme, or the lexeme's end.
 u32 Search::next_move(Step& step, std::string_view text) {
   if (step.first_move == kNone) return step.first_move = best_move(step);
+  if (const auto scalar = wants_shortest_ ? scalar_to_vary() : std::nullopt;
+      scalar && (step.at.set != kNoSet || step.first != *scalar))
+    return kNone;
   // The first round reaches as far as the first value that failed.
   if (step.at.set == kNoSet && trail_[step.first].horizon == 0)
     trail_[step.first].horizon = text.size();
@@ -153,6 +162,25 @@ u32 Search::next_move(Step& step, std::string_view text) {
   return move;
 }
 
+// Where in the trail the last string or number of the refused item begins that has enough values to
+// make the item new. Adding a member instead would make each item longer than the one before.
+std::optional<std::size_t> Search::scalar_to_vary() {
+  const u64 count = std::bit_ceil(u64{repeat_.among});
+  for (std::size_t at = trail_.size(); at-- > 0 && trail_[at].text_size >= repeat_.start;) {
+    Meter::spend(1);
+    const Thread& thread = trail_[at].at.thread;
+    if (trail_[at].at.set != kNoSet || trail_[at].begun || !thread.lexeme) continue;
+    const std::array key{u64{parser_[thread.expect].symbol}, count};
+    if (!has_values_.find(key)) {
+      const Cost bytes =
+          thread.lexeme->bytes_for_values(thread.cursor.least, thread.cursor.most, count);
+      has_values_.insert(key, bytes != kImpossible);
+    }
+    if (*has_values_.find(key)) return at;
+  }
+  return std::nullopt;
+}
+
 Cost Search::literal_cost(const Thread& thread, u32 at) {
   const Literals& literals = scanner_.literals(thread.expect);
   if (parser_[thread.expect].kind == Expecting::kLiterals) return literals[at].size();
@@ -164,6 +192,9 @@ Cost Search::literal_cost(const Thread& thread, u32 at) {
 
 u32 Search::best_literal(const Thread& thread) {
   const auto [begin, end, depth] = thread.literal;
+  if (!wants_shortest_) {
+    if (const u32 at = scanner_.next_untracked(thread.expect, begin, end); at < end) return at;
+  }
   const bool is_key = parser_[thread.expect].kind == Expecting::kListedKey;
   const Cost floor = is_key ? 0 : std::max(depth, scanner_.literals(thread.expect).shortest());
   std::pair best{kImpossible, kNone};
@@ -256,6 +287,7 @@ bool Search::take(Step& step, u32 move, std::string& text) {
   step.at.set = parser_.scan(thread.expect, scanner_.detail(thread), whole);
   guessed_ |= whole.guessed;
   remembered_ |= whole.remembered;
+  if (step.at.set == kNoSet) repeat_ = whole.repeat;
   return step.at.set != kNoSet;
 }
 

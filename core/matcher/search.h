@@ -41,6 +41,9 @@ class Search {
   std::optional<Completion> finish_without_text(Origin origin, std::size_t max_bytes,
                                                 KnownPlans& known);
 
+  // How many moves all searches so far have had to take back.
+  u64 failed_moves() const { return failed_moves_; }
+
  private:
   static constexpr u32 kEnd = kNone - 1;
   // As `known_from`, until the lexeme that was under way has ended.
@@ -71,6 +74,7 @@ class Search {
   bool arrive(Step& step, std::string_view text, std::optional<u32> safe_after);
   bool compares_values(const Origin& at) const;
   u32 next_move(Step& step, std::string_view text);
+  std::optional<std::size_t> scalar_to_vary();
   u32 best_literal(const Thread& thread);
   u32 best_move(const Step& step);
   void list_moves(Step& step, std::string_view text);
@@ -88,7 +92,10 @@ class Search {
   std::vector<std::pair<u32, SetId>> sets_;
   KnownPlans* known_ = nullptr;
   FlatMap<u64, bool> spellings_;
+  Repeat repeat_;  // the latest
+  FlatMap<std::array<u64, 2>, bool> has_values_;
   u64 strings_begun_ = 0;
+  u64 failed_moves_ = 0;
   bool wants_shortest_ = false;
   bool tracked_ = false;
   bool guessed_ = false;

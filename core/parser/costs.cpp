@@ -22,10 +22,13 @@ const Remainder& Parser::remainder(const Item& item) {
 Cost Parser::rest(const Item& item) {
   if (!is_object(item)) {
     const Rule& rule = grammar_.rule(item.symbol);
-    const u32 count = count_of(item);
-    if (!(item.state & Item::kEndsDistinctItem)) return rule.rest(item.state, count);
-    return plus(rule.detours(count, 1),
-                rule.rest(item.state & ~Item::kEndsDistinctItem, count + 1));
+    if (!rule.distinct) return rule.rest(item.state, {item.frame});
+    const Words frame = frame_keys_[item.frame];
+    const Earlier earlier{frame[kCount], frame[kLongest], frame[kGuessed]};
+    if (!(item.state & Item::kEndsDistinctItem)) return rule.rest(item.state, earlier);
+    return plus(rule.detours(earlier, 1),
+                rule.rest(item.state & ~Item::kEndsDistinctItem,
+                          {earlier.count + 1, earlier.longest, earlier.unknown + 1}));
   }
   const auto phase = static_cast<Phase>(item.state & ((1 << kPhaseBits) - 1));
   if (phase == kClosed) return 0;

@@ -1,29 +1,8 @@
-#include "parser/grammar.h"
+#include <bit>
+
+#include "parser/analysis.h"
 
 namespace mw {
-
-struct Grammar::Analysis {
-  Words parts(SymbolId symbol) const {
-    return {references.data() + first_part[symbol], references.data() + first_part[symbol + 1]};
-  }
-
-  const Vocabulary* vocabulary;
-  const Alphabet& alphabet;
-  u32 record_count;
-  std::vector<std::shared_ptr<Lexeme>> lexemes{};
-  std::vector<SymbolId> references{};
-  std::vector<u32> first_part{0};
-  // With every escape, only literals and the characters of JSON itself can be missing.
-  bool has_lost_values =
-      !alphabet.is_everything() &&
-      (alphabet.by_hex_escape != Alphabet::everything().raw || !alphabet.spells("{}[]:,\"-."));
-
-  bool keeps(std::string_view literal) {
-    const bool is_spelled = alphabet.spells(literal);
-    has_lost_values |= !is_spelled;
-    return is_spelled;
-  }
-};
 
 Grammar::Grammar(std::span<const Record> records, SymbolId start, const Limits& limits,
                  const Vocabulary* vocabulary)
@@ -47,7 +26,9 @@ Grammar::Grammar(std::span<const Record> records, SymbolId start, const Limits& 
 }
 
 void Grammar::add(const Record& record, Analysis& analysis) {
-  Meter::spend(4 + record.symbols.size() + record.texts.size());
+  // Texts are sorted.
+  Meter::spend(4 + record.symbols.size() +
+               record.texts.size() * std::bit_width(record.texts.size()));
   for (const SymbolId symbol : record.symbols) {
     if (symbol != kNone && symbol >= analysis.record_count)
       throw Misuse("the intermediate form names an unknown symbol");
@@ -162,41 +143,6 @@ void Grammar::find_costs(const Analysis& analysis) {
       queued[user] = true;
     }
   }
-}
-
-// To differ from an earlier item, a new one takes another way somewhere inside it. That costs no
-// more than every part of an item does together.
-bool Grammar::find_item_detours(const Analysis& analysis) {
-  bool found = false;
-  for (Rule& rule : rules_) {
-    if (!rule.distinct) continue;
-    found = true;
-    // The front end counted the values over the whole alphabet.
-    if (analysis.has_lost_values) {
-      rule.capacity = 0;
-      may_lack_items_ |= rule.min_count() > 1;
-    }
-    FlatMap<u64, bool> met;
-    std::vector<SymbolId> pending;
-    for (const Rule::Edge& edge : rule.all_edges()) {
-      if (edge.counted) pending.push_back(edge.symbol);
-    }
-    while (!pending.empty()) {
-      const SymbolId symbol = pending.back();
-      pending.pop_back();
-      Meter::spend(1);
-      if (!is_productive(symbol) || !met.insert(symbol, true).second) continue;
-      const Cost more = kind(symbol) == Kind::kLexeme
-                            ? analysis.lexemes[index(symbol)]->detour_bytes()
-                        : kind(symbol) == Kind::kLiterals ? literals(symbol).longest()
-                        : kind(symbol) == Kind::kObject   ? object(symbol).dearest_listed()
-                                                          : 0;
-      rule.item_detour = plus(rule.item_detour, cost(symbol), more);
-      const Words parts = analysis.parts(symbol);
-      pending.insert(pending.end(), parts.begin(), parts.end());
-    }
-  }
-  return found;
 }
 
 }  // namespace mw

@@ -83,14 +83,20 @@ class Grammar {
     ByteSketch first_bytes = 0;
   };
 
-  // What is needed only while the grammar is analysed.
   struct Analysis;
 
   void add(const Record& record, Analysis& analysis);
   void add_object(const Record& record, Words symbols, Analysis& analysis);
   void count_keys(ObjectShape& object, const Analysis& analysis) const;
   void find_costs(const Analysis& analysis);
+
+  // In detours.cpp.
   bool find_item_detours(const Analysis& analysis);
+  std::vector<SymbolId> parts_within(std::vector<SymbolId> pending, const Analysis& analysis) const;
+  Cost detour(SymbolId symbol, const Analysis& analysis) const;
+  Cost scalar_detour(SymbolId symbol, u64 count, const Analysis& analysis) const;
+  Cost owed_item_detour(Words parts, u32 count, const Analysis& analysis) const;
+  bool holds_rich_scalar(SymbolId symbol, u64 count, const Analysis& analysis, u32 depth = 0) const;
 
   Limits limits_;
   SymbolId start_;

@@ -45,6 +45,8 @@ std::string join(std::vector<std::string>& parts, bool is_object) {
 
 }  // namespace
 
+bool is_delimiter(char byte) { return kDelimiters.find(byte) != kNowhere; }
+
 std::string canonical_scalar(std::string_view text) {
   const std::size_t point = text.find('.');
   if (point == kNowhere) return std::string(text == "-0" ? "0" : text);
@@ -59,7 +61,7 @@ std::string canonical_scalar(std::string_view text) {
 
 std::size_t start_of_last_value(std::string_view text) {
   if (text.empty()) return kNowhere;
-  if (kDelimiters.find(text.back()) == kNowhere) return text.find_last_of(kDelimiters) + 1;
+  if (!is_delimiter(text.back())) return text.find_last_of(kDelimiters) + 1;
   std::size_t depth = 0;
   for (std::size_t at = text.size(); at-- > 0;) {
     if (text[at] == '"') at = opening_quote(text, at);
@@ -114,7 +116,7 @@ std::string canonical_value(std::string_view value,
       ++at;
       on_string(decoded);
       open.back().push_back('"' + std::to_string(decoded.size()) + ':' + decoded);
-    } else if (kDelimiters.find(first) == kNowhere) {
+    } else if (!is_delimiter(first)) {
       const std::size_t start = at - 1;
       at = std::min(value.find_first_of(kDelimiters, start), value.size());
       open.back().push_back(canonical_scalar(value.substr(start, at - start)));

@@ -9,6 +9,9 @@
 
 namespace mw {
 
+// White space, punctuation or a quote.
+bool is_delimiter(char byte);
+
 // Where the value that ends the text begins, or npos if that is before the text does.
 std::size_t start_of_last_value(std::string_view text);
 

@@ -60,6 +60,12 @@ void ObjectShape::close_dependencies(CodeReader& pairs) {
   }
 }
 
+std::vector<SymbolId> ObjectShape::required_values() const {
+  std::vector<SymbolId> values;
+  for_each_bit(required_, [&](MemberId member) { values.push_back(values_[member]); });
+  return values;
+}
+
 Cost ObjectShape::evaluate(std::span<const Cost> costs) {
   const u32 members = listed_count() + size32(classes);
   Meter::spend(members);

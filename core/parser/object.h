@@ -55,6 +55,7 @@ class ObjectShape {
   SymbolId value(MemberId member) const {
     return member < listed_count() ? values_[member] : classes[member - listed_count()].value;
   }
+  std::vector<SymbolId> required_values() const;
   // Counts that no bound tells apart are one, but zero stays apart.
   u32 one_more(u32 count) const {
     return max_count_ == kUnbounded ? std::min(count + 1, std::max(min_count_, 1u)) : count + 1;

@@ -65,7 +65,7 @@ void Parser::for_each_edge(const Item& item, Visit visit) {
   for (const Rule::Edge& edge : rule.edges(item.state)) {
     Item next{item.symbol, edge.target, item.frame, item.origin};
     const u32 count_after = edge.counted ? rule.one_more(count) : count;
-    if (rule.is_counted() && rule.rest(edge.target, count_after) == kImpossible) continue;
+    if (rule.is_counted() && rule.rest(edge.target, {count_after}) == kImpossible) continue;
     if (!rule.distinct) {
       next.frame = count_after;
       visit(edge.symbol, next, 0);
@@ -109,7 +109,7 @@ u32 Parser::intern_frame() {
 Item Parser::begin_item(SymbolId symbol, SetId origin) {
   Item item{symbol, 0, 0, origin};
   if (!has_frame(item)) return item;
-  words_.assign(kSeen + (is_object(item) ? grammar_.object(symbol).words() : 0), 0);
+  words_.assign(kSeen + (is_object(item) ? grammar_.object(symbol).words() : 1), 0);
   words_[kSymbol] = symbol;
   return {symbol, is_object(item) ? kUnopened : 0u, intern_frame(), origin};
 }
@@ -141,7 +141,10 @@ SetId Parser::scan_anew(ExpectId id, u32 detail, Text& text) {
 bool Parser::remember(std::optional<ValueId> value, Text& text) {
   used_text_ = true;
   (value ? text.remembered : text.guessed) = true;
-  if (!value) return (words_[kGuessed] = 1);
+  if (!value) {
+    ++words_[kGuessed];
+    return true;
+  }
   if (values_.contains(ValueSetId{words_[kValues]}, *value)) return false;
   words_[kValues] = values_.add(ValueSetId{words_[kValues]}, *value);
   return true;
@@ -188,8 +191,12 @@ void Parser::arrive(Item item, Text& text) {
     const Words frame = frame_keys_[item.frame];
     words_.assign(frame.begin(), frame.end());
     ++words_[kCount];
+    if (value) words_[kLongest] = std::max(words_[kLongest], size32(text.bytes.substr(start)));
     words_[kExtra] = value ? size32(text.bytes) : kRiskAtUnknownOffset;
-    if (!remember(value, text)) return;
+    if (!remember(value, text)) {
+      text.repeat = {start, words_[kCount]};
+      return;
+    }
     item.state &= ~Item::kEndsDistinctItem;
     item.frame = intern_frame();
   }

@@ -30,6 +30,12 @@ struct Item {
   auto operator<=>(const Item&) const = default;
 };
 
+// An item that was refused because its array has it already.
+struct Repeat {
+  std::size_t start = SIZE_MAX;  // in the text
+  u32 among = 0;                 // items, itself included
+};
+
 // The output so far, for the steps that need it.
 struct Text {
   std::string_view bytes;
@@ -37,6 +43,7 @@ struct Text {
   bool tracked = false;        // whether strings of remembered values go into the track
   bool guessed = false;        // set by such a guess
   bool remembered = false;     // set when a value is remembered
+  Repeat repeat{};
 
   static Text unknown() { return {{}, SIZE_MAX}; }
   bool is_unknown() const { return known_from == SIZE_MAX; }
@@ -136,8 +143,9 @@ class Parser {
     kAfterValue
   };
   static constexpr u32 kPhaseBits = 3;
-  // A frame's words. kExtra is an object's count of unlisted keys, or an array's risk.
-  enum FrameWord : u32 { kSymbol, kCount, kExtra, kValues, kGuessed, kSeen };
+  // A frame's words. kExtra is an object's count of unlisted keys, or an array's risk. Last come an
+  // object's bits for the members seen, or the length of an array's longest item.
+  enum FrameWord : u32 { kSymbol, kCount, kExtra, kValues, kGuessed, kSeen, kLongest = kSeen };
 
   struct Frame {
     Choices choices{};

@@ -64,11 +64,23 @@ Cost Rule::evaluate(std::span<const Cost> costs) {
                    [&](Cost before, Cost after) { return plus(before, step) == after; }))
       slope_ = step;
   }
-  return rest(0, 0);
+  return rest(0, {});
+}
+
+// Each other item can force one detour. But a text that is still like a known item is no longer
+// than that is, so together those force only one. The longest counts twice, since the detour may
+// add an item to a distinct array inside.
+Cost Rule::detours(Earlier earlier, u64 more) const {
+  if (earlier.count + more < 2) return 0;
+  const Cost past_each = times(earlier.count + more, item_detour);
+  const Cost past_longest =
+      plus(2 * Cost{earlier.longest}, times(earlier.unknown + more, item_detour));
+  return times(more, std::min(past_each, past_longest));
 }
 
 // A cheapest path takes fewer edges than there are states beyond those that it must.
-Cost Rule::counted_rest(u32 state, u32 count) const {
+Cost Rule::counted_rest(u32 state, Earlier earlier) const {
+  const u32 count = earlier.count;
   if (count > max_count_) return kImpossible;
   const u64 width = state_count();
   const u64 last_layer = table_.size() / width - 1;
@@ -79,7 +91,8 @@ Cost Rule::counted_rest(u32 state, u32 count) const {
   for (u64 more = fewest; more <= most; ++more) {
     const u64 layer = std::min(more, last_layer);
     const Cost cost = plus(table_[layer * width + state], times(more - layer, slope_));
-    best = std::min(best, distinct ? plus(cost, detours(count, more)) : cost);
+    const Cost if_owed = more == fewest ? times(more, owed_item_detour) : kImpossible;
+    best = std::min(best, distinct ? plus(cost, std::min(detours(earlier, more), if_owed)) : cost);
   }
   return best;
 }

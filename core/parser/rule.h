@@ -9,6 +9,13 @@
 
 namespace mw {
 
+// The items that an array has so far.
+struct Earlier {
+  u32 count = 0;
+  u32 longest = 0;  // in bytes, of those whose text is known
+  u32 unknown = 0;  // how many others there are
+};
+
 class Rule {
  public:
   struct Edge {
@@ -42,17 +49,17 @@ class Rule {
   }
 
   // The cost of finishing, or kImpossible.
-  Cost rest(u32 state, u32 count) const {
-    return is_counted_ ? counted_rest(state, count) : table_[state];
+  Cost rest(u32 state, Earlier earlier) const {
+    return is_counted_ ? counted_rest(state, earlier) : table_[state];
   }
-  // What it adds at most to make `more` items differ from `count` earlier ones and each other.
-  Cost detours(u64 count, u64 more) const {
-    return count + more < 2 ? 0 : times(more, times(count + more, item_detour));
-  }
+  // What it adds at most to make `more` items differ from the earlier ones and from each other.
+  Cost detours(Earlier earlier, u64 more) const;
 
   bool distinct;
   u32 capacity;  // this many different items are known to fit
   Cost item_detour = 0;
+  // What being new adds at most to one of the first `min_count` items, before it has begun.
+  Cost owed_item_detour = kImpossible;
 
  private:
   struct State {
@@ -62,7 +69,7 @@ class Rule {
 
   u32 state_count() const { return size32(states_) - 1; }
   void relax(Cost* layer, std::span<const Cost> costs) const;
-  Cost counted_rest(u32 state, u32 count) const;
+  Cost counted_rest(u32 state, Earlier earlier) const;
 
   u32 min_count_;
   u32 max_count_;

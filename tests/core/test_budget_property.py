@@ -6,17 +6,9 @@ import numpy as np
 import pytest
 from support.draws import KINDS, SOURCES, draw, draw_with_vocabulary
 from support.tokenizers import load_vocabulary
-from support.walks import mask_of, pick_token, spelled
+from support.walks import mask_of, pick_token, smallest_budget, spelled
 
 import maskwright as mw
-
-
-def smallest_budget(compiled):
-    try:
-        compiled.matcher(max_tokens=0)
-    except mw.BudgetError as error:
-        return error.needed
-    return 0
 
 
 def text_tokens(matcher, vocabulary):

@@ -4,6 +4,7 @@ import json
 import random
 
 import pytest
+from support.walks import smallest_budget
 
 import maskwright as mw
 
@@ -21,12 +22,6 @@ def schema(source, **options):
 
 def unique(items, least=0):
     return {"type": "array", "items": items, "uniqueItems": True, "minItems": least}
-
-
-def smallest_budget(compiled):
-    with pytest.raises(mw.BudgetError) as refusal:
-        compiled.matcher(max_tokens=0)
-    return refusal.value.needed
 
 
 def test_text_that_only_longer_tokens_spell_is_allowed():
@@ -95,6 +90,13 @@ def test_a_stop_token_is_never_counted_on_as_text():
         (unique({"type": "number"}, 6), "[0,1,2,3,4,5]"),
         (unique({"type": "integer"}, 30), json.dumps(list(range(30)), separators=",:")),
         (unique({"type": "string"}, 4), '["","a","b","c"]'),
+        (unique({"type": "array", "items": {"type": "integer"}}, 4), "[[],[0],[1],[2]]"),
+        (
+            unique(
+                {"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]}, 9
+            ),
+            json.dumps([{"n": n} for n in range(9)], separators=",:"),
+        ),
     ],
 )
 def test_distinct_values_are_planned_shortest_first(source, shortest):

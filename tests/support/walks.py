@@ -21,6 +21,14 @@ def accepts(compiled, token_ids, **matcher_options):
     return matcher.is_complete()
 
 
+def smallest_budget(compiled):
+    try:
+        compiled.matcher(max_tokens=0)
+    except mw.BudgetError as error:
+        return error.needed
+    return 0
+
+
 def mask_of(matcher, vocabulary):
     """The allowed ids in ascending order, as an array, read from the bitmask."""
     bitmask = mw.allocate_bitmask(1, vocabulary.size)
