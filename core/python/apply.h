@@ -14,6 +14,12 @@ struct LogitsRow {
   std::size_t width;      // 2, 4 or 8
 };
 
+struct Logits {
+  LogitsRow first;
+  std::size_t rows;
+  std::ptrdiff_t row_stride;  // in bytes
+};
+
 // Logits beyond the mask are forbidden. `portable` keeps to plain C++ on any processor.
 void apply_mask(const LogitsRow& row, std::span<const u32> mask, u64 forbidden, bool portable);
 

@@ -72,6 +72,22 @@ Limits read_limits(nb::handle values) {
   return {limit(0), limit(1), limit(2), limit(3)};
 }
 
+Logits read_tensor(nb::handle tensor) {
+  const nb::tuple shape(tensor.attr("shape"));
+  if (shape.size() != 1 && shape.size() != 2)
+    throw Misuse("the logits must have one or two dimensions");
+  const nb::tuple strides(tensor.attr("stride")());
+  const auto width = nb::cast<std::size_t>(tensor.attr("element_size")());
+  const auto bytes_between = [&](std::size_t axis) {
+    return nb::cast<std::ptrdiff_t>(strides[axis]) * static_cast<std::ptrdiff_t>(width);
+  };
+  const std::size_t last = shape.size() - 1;
+  auto* const data = reinterpret_cast<char*>(nb::cast<std::uintptr_t>(tensor.attr("data_ptr")()));
+  return {{data, nb::cast<std::size_t>(shape[last]), bytes_between(last), width},
+          last == 0 ? 1 : nb::cast<std::size_t>(shape[0]),
+          bytes_between(0)};
+}
+
 Rows::Rows(nb::handle array, bool writable, const char* what) {
   // A tensor has no buffer, but its NumPy view shares its memory.
   nb::object view;

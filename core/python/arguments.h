@@ -4,6 +4,7 @@
 #include <nanobind/nanobind.h>
 
 #include "parser/grammar.h"
+#include "python/apply.h"
 
 namespace mw {
 
@@ -14,6 +15,8 @@ u64 read_index(nb::handle value, u64 end, const char* what);
 std::vector<TokenId> read_tokens(nb::handle values, u32 vocabulary_size);
 std::string_view read_bytes(nb::handle value);
 Limits read_limits(nb::handle values);
+// A dense tensor on the CPU, by its address, as making a NumPy view takes as long as masking a row.
+Logits read_tensor(nb::handle tensor);
 
 // The rows of a NumPy array or CPU tensor of one or two dimensions.
 class Rows {
@@ -29,8 +32,9 @@ class Rows {
   std::size_t width() const { return static_cast<std::size_t>(view_.shape[view_.ndim - 1]); }
   std::size_t item_size() const { return static_cast<std::size_t>(view_.itemsize); }
   std::ptrdiff_t stride() const { return view_.strides[view_.ndim - 1]; }
+  std::ptrdiff_t row_stride() const { return view_.strides[0]; }
   char* data(std::size_t row) const {
-    return static_cast<char*>(view_.buf) + static_cast<std::ptrdiff_t>(row) * view_.strides[0];
+    return static_cast<char*>(view_.buf) + static_cast<std::ptrdiff_t>(row) * row_stride();
   }
 
  protected:

@@ -7,7 +7,6 @@
 
 #include "lexeme/queries.h"
 #include "matcher/batch.h"
-#include "python/apply.h"
 #include "python/arguments.h"
 
 #ifndef _WIN32
@@ -106,20 +105,29 @@ void fill_bitmasks(nb::handle matchers, nb::handle array, nb::handle rows, std::
   fill_rows(jobs, threads);
 }
 
-void apply_bitmask(nb::handle array, nb::handle mask, u64 forbidden, bool portable) {
-  const Rows logits(array, true, "the logits");
+void apply_bitmask(const Logits& logits, nb::handle mask, u64 forbidden, bool portable) {
   const Bitmask bitmask(mask, false);
-  if (logits.item_size() != 2 && logits.item_size() != 4 && logits.item_size() != 8)
-    throw Misuse("the logits must be floats");
-  if (logits.count() != bitmask.count()) {
-    throw Misuse("the logits have " + std::to_string(logits.count()) +
-                 " rows, but the bitmask has " + std::to_string(bitmask.count()));
+  LogitsRow row = logits.first;
+  if (row.width != 2 && row.width != 4 && row.width != 8) throw Misuse("the logits must be floats");
+  if (logits.rows != bitmask.count()) {
+    throw Misuse("the logits have " + std::to_string(logits.rows) + " rows, but the bitmask has " +
+                 std::to_string(bitmask.count()));
   }
-  const Unlocked unlocked(logits.count() * logits.width() >= kLogitsWorthReleasing);
-  for (std::size_t row = 0; row < logits.count(); ++row) {
-    apply_mask({logits.data(row), logits.width(), logits.stride(), logits.item_size()},
-               bitmask[row], forbidden, portable);
+  const Unlocked unlocked(logits.rows * row.count >= kLogitsWorthReleasing);
+  for (std::size_t at = 0; row.count > 0 && at < logits.rows; ++at) {
+    row.data = logits.first.data + static_cast<std::ptrdiff_t>(at) * logits.row_stride;
+    apply_mask(row, bitmask[at], forbidden, portable);
   }
+}
+
+void apply_to_array(nb::handle array, nb::handle mask, u64 forbidden, bool portable) {
+  const Rows rows(array, true, "the logits");
+  const LogitsRow first{rows.data(0), rows.width(), rows.stride(), rows.item_size()};
+  apply_bitmask({first, rows.count(), rows.row_stride()}, mask, forbidden, portable);
+}
+
+void apply_to_tensor(nb::handle tensor, nb::handle mask, u64 forbidden) {
+  apply_bitmask(read_tensor(tensor), mask, forbidden, false);
 }
 
 void bind_vocabulary(nb::module_& module) {
@@ -249,7 +257,8 @@ void bind_functions(nb::module_& module) {
       });
   module.def("fill_bitmasks", fill_bitmasks, "matchers"_a.none(), "bitmask"_a.none(),
              "rows"_a.none(), "threads"_a = 1);
-  module.def("apply_bitmask", apply_bitmask, "logits"_a, "bitmask"_a.none(), "forbidden"_a,
+  module.def("apply_to_tensor", apply_to_tensor, "logits"_a, "bitmask"_a.none(), "forbidden"_a);
+  module.def("apply_bitmask", apply_to_array, "logits"_a, "bitmask"_a.none(), "forbidden"_a,
              "portable"_a = false);
   module.def("cache_bytes", cache_bytes);
   module.def("clear_cache", clear_cache);

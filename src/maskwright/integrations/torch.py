@@ -21,10 +21,11 @@ def apply_to_tensor(logits: torch.Tensor, bitmask: Any) -> None:
         raise UsageError(f"logits must be float16, bfloat16, float32 or float64, not {float_type}")
     if logits.requires_grad and logits.is_leaf and torch.is_grad_enabled():
         raise UsageError("a leaf tensor that requires grad cannot change in place; mask its clone")
-    if logits.is_cpu and not logits.requires_grad:
-        # NumPy has no bfloat16, and the kernel sees only bits.
-        array = (logits.view(torch.int16) if float_type is torch.bfloat16 else logits).numpy()
-        _core.apply_bitmask(array, bitmask, forbidden)
+    if logits.layout is not torch.strided:
+        raise UsageError(f"logits must be a dense tensor, not {logits.layout}")
+    # A subclass may have no memory of its own.
+    if type(logits) is torch.Tensor and logits.is_cpu and not logits.requires_grad:
+        _core.apply_to_tensor(logits, bitmask, forbidden)
     elif isinstance(bitmask, np.ndarray | torch.Tensor):
         apply_on_device(logits, torch.as_tensor(bitmask))
     else:
