@@ -18,6 +18,7 @@ from pathlib import Path
 from maskwright import _core
 
 from .execution import execute
+from .files import FILES
 from .targets import TARGETS
 
 FINDINGS = Path("build/findings")
@@ -25,19 +26,33 @@ _SHORT_RUN = 200
 _HANG_SECONDS = 60
 
 
+def draw(target, rng):
+    """An input, as the JSON that is saved."""
+    if target in FILES:
+        return json.dumps([target, FILES[target][0](rng).hex()])
+    return json.dumps([target, *TARGETS[target].draw(rng), rng.getrandbits(32)])
+
+
+def run(saved):
+    """Gives whether the input was taken."""
+    target, *arguments = json.loads(saved)
+    if target in FILES:
+        return FILES[target][1](bytes.fromhex(*arguments))
+    return execute(target, *arguments)
+
+
 def fuzz(target, seed, minutes):
     """Ends the process, with status 1 if anything was found. Each kind of fault is shown once."""
     faulthandler.register(signal.SIGPROF, chain=True)
     rng = random.Random(f"{target} {seed}")
     running = _running(target, seed)
-    faults, matched = set(), 0
+    faults, taken = set(), 0
     for count in itertools.count(1):
-        source, options = TARGETS[target].draw(rng)
-        saved = json.dumps([target, source, options, rng.getrandbits(32)])
+        saved = draw(target, rng)
         running.write_text(saved)
         signal.setitimer(signal.ITIMER_PROF, _HANG_SECONDS)
         try:
-            matched += execute(*json.loads(saved))
+            taken += run(saved)
         except Exception as error:
             frame = traceback.extract_tb(error.__traceback__)[-1]
             if (place := (frame.filename, frame.lineno)) not in faults:
@@ -48,7 +63,7 @@ def fuzz(target, seed, minutes):
             break
     running.unlink(missing_ok=True)
     print(
-        f"{target}: {count:,} executions, {matched:,} reached a matcher, "
+        f"{target}: {count:,} executions, {taken:,} not refused, "
         f"{time.process_time():.0f} s of CPU, {len(faults)} findings"
     )
     sys.exit(bool(faults))
@@ -64,11 +79,12 @@ def main():
         "--minutes", type=float, help=f"of CPU for each target, instead of {_SHORT_RUN} inputs"
     )
     parser.add_argument("--seed", type=int, help="default: 0, or a random one with --minutes")
-    parser.add_argument("--targets", nargs="+", choices=TARGETS, default=list(TARGETS))
+    names = [*TARGETS, *FILES]
+    parser.add_argument("--targets", nargs="+", choices=names, default=names)
     parser.add_argument("--replay", type=Path, metavar="FILE", help="run one saved input")
     arguments = parser.parse_args()
     if arguments.replay:
-        execute(*json.loads(arguments.replay.read_text()))
+        run(arguments.replay.read_text())
         return 0
 
     seed = arguments.seed

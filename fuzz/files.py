@@ -37,7 +37,7 @@ _YAML = r"""
 _YAML_LINES = ["\t", "\n  ", "\n- ", ": ", "\x85", "\u2028", "%YAML 1.2\n---\n", "\n<<: *id001\n"]
 
 
-def draw_gguf(rng) -> bytes:
+def draw_gguf(rng):
     pieces = rng.choices(_PIECES, [20] * (len(_PIECES) - 1) + [1], k=rng.randint(0, 20))
     settings = {
         "model": rng.choice(_FAMILIES),
@@ -64,6 +64,7 @@ def draw_gguf(rng) -> bytes:
 
 
 def read_gguf(data):
+    """Gives whether the file was taken."""
     with tempfile.TemporaryDirectory() as folder, suppress(mw.MaskwrightError):
         path = Path(folder, "model.gguf")
         path.write_bytes(data)
@@ -71,9 +72,11 @@ def read_gguf(data):
         allowed = mw.regex("(?s).*").compile(vocabulary).matcher().allowed_tokens()
         assert set(allowed) & set(vocabulary.special_tokens.values()) <= {*vocabulary.stop_tokens}
         assert set(vocabulary.stop_tokens) <= set(allowed)
+        return True
+    return False
 
 
-def draw_schema_file(rng) -> bytes:
+def draw_schema_file(rng):
     text = _schema_text(rng)
     if rng.random() < 0.7:
         text = mutate_text(rng, text, [*_YAML.split(), *_YAML_LINES], _schema_text(rng))
@@ -84,16 +87,23 @@ def draw_schema_file(rng) -> bytes:
 
 def read_schema_file(data):
     """The same bytes are read under the name of a JSON file and of a YAML file."""
+    taken = False
     with tempfile.TemporaryDirectory() as folder:
         for path in (Path(folder, "schema.json"), Path(folder, "schema.yaml")):
             path.write_bytes(data)
             try:
                 constraint_of(parse_arguments(["check", "--schema", str(path)]))
+                taken = True
             except mw.MaskwrightError as error:
                 assert path.name in str(error), f"the file is not named in: {error}"
         with suppress(mw.MaskwrightError):
             # Whatever is taken for YAML must come out as JSON.
             json.loads(read_yaml(read_source(str(path))).json, parse_int=str, parse_float=str)
+    return taken
+
+
+# For each kind of file: a way to draw its bytes, and a way to read them.
+FILES = {"gguf": (draw_gguf, read_gguf), "schema-file": (draw_schema_file, read_schema_file)}
 
 
 def _type_of(value):

@@ -140,6 +140,7 @@ def _random_lark(rng):
     patterns = [*_LITERALS, '"a".."c"', '"ab"i', "/[a-c]+/", "/a.*?b/", r"/\w{1,3}/", "/a(?!b)/"]
     atoms = [*patterns, "start", "left", "_right", "WORD", "TEXT", "[left]", 'pair{WORD, "a"}']
     counts = ["?", "*", "+", "~2", "~0..3", "~1..40"]
+    atoms += ['%json {"enum": [1, "a"]}', '%json {"maxItems": 1}'] * (rng.random() < 0.2)
     ignored = rng.choice(["", "", '%ignore " "', r"%ignore /\s+|#[^\n]*\n/"])
     return "".join(f"{rule}: {_expansion(rng, atoms, counts)}\n" for rule in rules) + (
         f"WORD: {_expansion(rng, patterns, counts[2:4], 1)}\npair{{x, y}}: x y | y\n"
