@@ -9,6 +9,8 @@ from pathlib import Path
 
 import maskwright as mw
 import maskwright.grammars
+from maskwright.models.options import Options
+from maskwright.models.trace import TraceStep
 
 PINNED = Path(__file__).with_name("public_api.txt")
 
@@ -52,6 +54,28 @@ def describe():
             else:
                 yield full_name + (signature(value) if callable(value) else "")
     yield f"maskwright.LogitsProcessor{signature(mw.LogitsProcessor)}"
+    yield f"maskwright.LogitsProcessor.reset{signature(mw.LogitsProcessor.reset)}"
+    yield f"options of Model.generate{signature(Options)}"
+    yield from describe_class("maskwright.Trace.steps[0]", TraceStep)
+    yield f"fields of Limits{signature(mw.Limits)}"
+    for name, example in examples().items():
+        fields = getattr(example, "_fields", None) or vars(example)
+        yield f"attributes of {name}: {', '.join(f for f in fields if not f.startswith('_'))}"
+
+
+def examples():
+    """Of what has attributes that its class does not show, or a class that is not exported."""
+    vocabulary = mw.Vocabulary.from_bytes([b"a"])
+    lenient = mw.json_schema({"pattern": r"(a)\1"}, strict=False)
+    return {
+        "CompiledConstraint": mw.choice(["a"]).compile(vocabulary),
+        "explain(...)": mw.JSON.explain(""),
+        "json_schema(...).skipped[0]": lenient.skipped[0],
+        "BudgetError": mw.BudgetError(1, 2),
+        "ConstraintError": mw.ConstraintError(""),
+        "LimitError": mw.LimitError("", ""),
+        "OutputError": mw.OutputError("", ""),
+    }
 
 
 def test_the_public_surface_is_as_pinned():
