@@ -6,21 +6,18 @@ The judge of every text is the `jsonschema` package, on the tokenizer's own deco
 import argparse
 import json
 import random
-import signal
 from collections import Counter
-from decimal import Decimal
-from fractions import Fraction
 from functools import partial
 from pathlib import Path
 from statistics import median
 
-import jsonschema
 import numpy as np
-import referencing
 
 import maskwright as mw
+from tests.support.walks import smallest_budget
 
 from .conformance.isolation import CRASHED, TIMED_OUT, run_isolated
+from .judging import timed_judge
 from .speed.corpus import Tokenizer, add_corpus_arguments, load_cases
 from .speed.latency import compare
 from .speed.replay import run_engine
@@ -33,7 +30,6 @@ MEASURED = "measured"
 _SHORT_INSTANCE = 64
 _COST_REPEATS = 3
 _TIME_LIMIT = 30
-_JUDGE_SECONDS = 2
 _LISTED = 15
 
 
@@ -72,7 +68,7 @@ def _judged_walk(case, tokenizer, budget, rng):
     text = tokenizer.decode(tokens)
     if len(tokens) > budget or not matcher.is_complete():
         return LATE if len(tokens) >= budget else STUCK, text
-    verdict = _judge(case.schema)(text)
+    verdict = timed_judge(case.schema)(text)
     return {True: VALID, False: INVALID, None: UNJUDGED}[verdict], text
 
 
@@ -122,27 +118,16 @@ def _smallest_and_shortest(tokenizer, case):
         compiled = _compile(case, tokenizer)
     except mw.MaskwrightError:
         return REFUSED, None
-    smallest = _smallest_budget(compiled)
+    smallest = smallest_budget(compiled)
     matcher = compiled.matcher(max_tokens=smallest)
     tight = _walk(matcher, tokenizer.vocabulary, smallest, random.Random(0))
-    is_valid = _judge(case.schema)
+    is_valid = timed_judge(case.schema)
     texts = map(tokenizer.decode, (min(case.valid, key=len), tight))
     shrunk = [_shrink(json.loads(text), is_valid, tokenizer) for text in texts if is_valid(text)]
     if not shrunk:
         return UNJUDGED, None
     length, text = min(shrunk)
     return MEASURED, [case.name, smallest, length, f"`{text[:100]}`"]
-
-
-def _smallest_budget(compiled):
-    budget = 0
-    while True:
-        try:
-            compiled.matcher(max_tokens=budget)
-        except mw.BudgetError:
-            budget += 1
-        else:
-            return budget
 
 
 def _shrink(value, is_valid, tokenizer):
@@ -201,53 +186,6 @@ def measure_cost(report, tokenizer, cases):
 
 def _compile(case, tokenizer):
     return mw.json_schema(json.loads(case.schema)).compile(tokenizer.vocabulary)
-
-
-def _judge(schema_text):
-    """Says whether a text is valid, with exact arithmetic; None where `jsonschema` itself fails."""
-    schema = json.loads(schema_text, parse_float=_exact_number)
-    draft = jsonschema.validators.validator_for(schema)
-    if isinstance(schema, dict):
-        # A reference to the root would otherwise bring back the draft's own `multipleOf`.
-        schema.pop("$schema", None)
-    exact = jsonschema.validators.extend(draft, {"multipleOf": _multiple_of})
-    # With a registry of its own, the validator fetches no remote reference.
-    validator = exact(schema, format_checker=draft.FORMAT_CHECKER, registry=referencing.Registry())
-
-    def is_valid(text):
-        try:
-            value = json.loads(text, parse_float=_exact_number)
-        except ValueError:
-            return False
-        except ArithmeticError:  # An exponent too large for Decimal.
-            return None
-        signal.signal(signal.SIGVTALRM, _give_up)
-        signal.setitimer(signal.ITIMER_VIRTUAL, _JUDGE_SECONDS)
-        try:
-            return validator.is_valid(value)
-        except Exception:  # Mostly a pattern that is not Python's, or that backtracks without end.
-            return None
-        finally:
-            signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-
-    return is_valid
-
-
-def _give_up(*_):
-    raise TimeoutError
-
-
-def _exact_number(text):
-    """The validator takes 1.0 for an integer only if it is a float."""
-    number = Decimal(text)
-    return float(number) if abs(number.adjusted()) < 15 and number == int(number) else number
-
-
-def _multiple_of(validator, divisor, value, _schema):
-    if isinstance(value, Decimal) and abs(value.adjusted()) > 1000:
-        raise OverflowError("too many digits to divide")
-    if validator.is_type(value, "number") and Fraction(value) % Fraction(divisor):
-        yield jsonschema.ValidationError(f"{value} is not a multiple of {divisor}")
 
 
 def main():

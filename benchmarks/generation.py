@@ -22,7 +22,7 @@ import maskwright as mw
 from maskwright.models.options import Options
 from maskwright.models.prompts import render
 
-from .budget import _judge
+from .judging import timed_judge
 from .speed.corpus import Tokenizer, add_corpus_arguments, load_cases
 from .speed.engines import ENGINES
 from .speed.report import Report
@@ -175,7 +175,7 @@ def _outcome(bench, case, row):
     stop = bench.tokenizer.stop_token
     has_stopped = stop in row[: _BUDGET + 1]
     text = bench.tokenizer.decode(row[: row.index(stop) if has_stopped else _BUDGET])
-    if _judge(case.schema)(text):
+    if timed_judge(case.schema)(text):
         return VALID
     return INVALID if has_stopped else CUT_OFF
 

@@ -26,6 +26,7 @@ _MEGABYTE = 2**20
 _LISTED = 8
 _REPEATS = 3
 _SOAK_READINGS = 10
+_SPARE_TOKENS = 500
 
 
 def _records(count):
@@ -49,6 +50,17 @@ SCALING = {
     "schema: tagged variants": lambda n: (
         {"oneOf": [fields(1, {"const": name}, required=["key0"]) for name in names(n)]},
         {"key0": "key1"},
+    ),
+    "schema: definitions": lambda n: (
+        {
+            "properties": {name: {"$ref": f"#/$defs/{name}"} for name in names(n)},
+            "$defs": {name: fields(2, required=["key0"]) for name in names(n)},
+        },
+        {"key1": {"key0": 1}},
+    ),
+    "both: a tuple": lambda n: (
+        {"prefixItems": [INTEGER] * n, "minItems": n, "maxItems": n},
+        list(range(n)),
     ),
     "both: required properties": lambda n: (
         fields(n, required=names(n)),
@@ -93,8 +105,10 @@ def measure_inputs(report, vocabulary):
 
 
 def measure_scaling(report, vocabulary, count):
-    def seconds(schema, value, max_tokens):
+    def seconds(schema, value, with_budget):
         text = json.dumps(value)
+        tokens = vocabulary._core.fewest_tokens(text.encode())
+        max_tokens = len(tokens) + _SPARE_TOKENS if with_budget else None
 
         def job():
             compiled = mw.json_schema(schema).compile(vocabulary)
@@ -106,8 +120,8 @@ def measure_scaling(report, vocabulary, count):
     rows = []
     for name, make in tqdm(SCALING.items(), desc="scaling", leave=False):
         rows.append([name])
-        for max_tokens in (None, 10**6):
-            small, large = (seconds(*make(n), max_tokens) for n in (count, 10 * count))
+        for with_budget in (False, True):
+            small, large = (seconds(*make(n), with_budget) for n in (count, 10 * count))
             rows[-1] += [1000 * large, large / small]
     report.table(
         f"From {count:,} to {10 * count:,}: compile, and a mask for each token",
