@@ -54,4 +54,6 @@ $(VENV)/.package: $(VENV)/.tools pyproject.toml CMakeLists.txt $(CORE)
 
 $(VENV)/.development: $(VENV)/.package requirements-dev.txt
 	$(INSTALL) --requirement requirements-dev.txt
+	@# Only its chat templates are read.
+	$(INSTALL) --no-deps "trl; python_version >= '3.11'"
 	touch $@
