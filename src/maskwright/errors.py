@@ -2,6 +2,18 @@
 
 from __future__ import annotations
 
+import reprlib
+
+
+class _Brief(reprlib.Repr):
+    def repr_int(self, x: int, level: int) -> str:
+        # Python refuses to write out an integer of thousands of digits.
+        return "a huge integer" if x.bit_length() > 200 else super().repr_int(x, level)
+
+
+brief = _Brief().repr
+"""A short form of any value, however large or deep, for a message."""
+
 
 class MaskwrightError(Exception):
     """The base of all of Maskwright's errors."""

@@ -21,7 +21,7 @@ class Limits:
     """Automaton states that one compile, or one matcher over its life, may create."""
     compile_work: int = 20_000_000
     """Steps of the core, tens of nanoseconds each, to analyse a constraint."""
-    mask_work: int = 40_000_000
+    mask_work: int = 20_000_000
     """Steps of the core for one mask or one accepted token."""
     cache_bytes: int = 256 * 2**20
     """Size to which the process-wide cache of automata and masks is trimmed."""

@@ -130,7 +130,8 @@ def test_a_parsed_number_is_finite():
 
 
 def test_finite_floats():
-    constraint = mw.Constraint(lower_schema({"type": "number"}, finite_floats=True), mw.Limits())
+    program, _ = lower_schema({"type": "number"}, finite_floats=True)
+    constraint = mw.Constraint(program, mw.Limits())
     for text in ("1e+307", "1e309", "9" * 100 + "e207", "9" * 100 + "e209", "1e-320"):
         assert constraint.matches(text) == math.isfinite(float(text))
 

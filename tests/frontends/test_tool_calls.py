@@ -275,6 +275,18 @@ def test_llama3_prose_cannot_pass_for_a_call():
     assert constraint._parse(prose) == prose
 
 
+def test_arguments_are_an_object_even_where_a_reference_hides_the_type():
+    parameters = {
+        "$schema": "http://json-schema.org/draft-07/schema#",
+        "$ref": "#/definitions/tree",
+        "definitions": {"tree": {"properties": {"left": {"$ref": "#"}}}},
+    }
+    constraint = mw.tool_calls([{"name": "f", "parameters": parameters}], tool_choice="required")
+    call = '<tool_call>\n{"name": "f", "arguments": %s}\n</tool_call>'
+    assert constraint.matches(call % '{"left": 1}')
+    assert not constraint.matches(call % "1")
+
+
 def test_a_call_or_this_schema():
     constraint = mw.one_of(mw.tool_calls(TOOLS, tool_choice="required"), dict[str, int])
     assert constraint._parse(OTHER) == [mw.ToolCall("weather_now", {})]

@@ -157,6 +157,10 @@ _LONG_TEXTS = {
         json.dumps(dict.fromkeys(names(2000), 1)),
         max_tokens=20_000,
     ),
+    "a tuple of 5,000 items": schema(
+        {"prefixItems": [INTEGER] * 5000, "minItems": 5000, "maxItems": 5000},
+        json.dumps([1] * 5000),
+    ),
     "a string of 10,000 words": schema(STRING, json.dumps("word " * 10_000)),
     "an output 5,000 arrays deep": schema({}, "[" * 5000 + "]" * 5000),
     "an output 2,000 objects deep": schema({}, '{"a":' * 2000 + "1" + "}" * 2000),
@@ -391,6 +395,7 @@ _HOSTILE_COMPOSITES = {
         lambda: tag(nested(lambda x: {"type": "sequence", "elements": [x, x]}, _A, 40))
     ),
     "a string where a tag belongs": Case(lambda: tag({"type": "or", "elements": ["a"]})),
+    "5,000 digits where a text belongs": Case(lambda: tag(_A | {"value": 10**5000})),
     "a lone surrogate in a tag": Case(lambda: tag(_A | {"value": SURROGATE})),
     "20,000 excluded strings": Case(lambda: tag({"type": "any_text", "excludes": names(20_000)})),
     "20,000 tags": Case(lambda: triggered(names(20_000))),

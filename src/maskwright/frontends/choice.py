@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from ..constraint import Constraint
-from ..errors import ConstraintError
+from ..errors import ConstraintError, brief
 from ..ir.program import Builder
 from ..limits import DEFAULT_LIMITS, Limits, check_source_size
 
@@ -19,7 +19,7 @@ def choice(labels: Iterable[str], *, limits: Limits = DEFAULT_LIMITS) -> Constra
         raise ConstraintError("choice needs at least one label")
     for index, label in enumerate(listed):
         if not isinstance(label, str):
-            raise ConstraintError(f"a label must be a str, not {label!r}", f"label {index}")
+            raise ConstraintError(f"a label must be a str, not {brief(label)}", f"label {index}")
     check_source_size(sum(map(len, listed)), limits)
     builder = Builder(limits)
     return Constraint(builder.finish(builder.literals(listed)), limits)

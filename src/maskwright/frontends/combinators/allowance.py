@@ -13,9 +13,7 @@ from ...errors import LimitError
 from ...ir.program import Program
 from ...limits import Limits, check_source_size
 from ..cfg.tree import Budget
-from ..json_schema.constraint import _lower
-from ..json_schema.document import _STEPS_PER_RULE
-from ..json_schema.options import check_options
+from ..json_schema import lower_schema
 
 _Made = TypeVar("_Made")
 _RULES_PER_SCHEMA = 20
@@ -45,9 +43,8 @@ class Allowance(Budget):
         """The options are those of `check_options`."""
         self.spend(_RULES_PER_SCHEMA)
         limits = replace(self.limits, grammar_size=max(self.left, 1))
-        program, lowerer = _lower(schema, check_options(**options, limits=limits))
-        self.spend(limits.grammar_size - lowerer.document._steps_left // _STEPS_PER_RULE)
-        lowerer.release()
+        program, rules_left = lower_schema(schema, **options, limits=limits)
+        self.spend(limits.grammar_size - rules_left)
         self.keep(program)
         return program
 

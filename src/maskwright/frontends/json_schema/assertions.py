@@ -94,7 +94,7 @@ def read_constants(document: Document, node: Subschema, keyword: str) -> Shape:
     values = node.schema[keyword] if keyword == "enum" else [node.schema[keyword]]
     if not isinstance(values, list | tuple):
         raise node.malformed(keyword, "a list")
-    document.spend(len(values) // 4)
+    document.spend(len(values))
     words = 0
     texts: dict[str, None] = {}
     figures: dict[Exact, int] = {}

@@ -78,11 +78,15 @@ def json_schema(
     return JsonSchema(*_lower(schema, options))
 
 
-def lower_schema(schema: Schema, **options: Any) -> Program:
-    """The grammar alone, for other front ends. The options are those of `check_options`."""
+def lower_schema(schema: Schema, **options: Any) -> tuple[Program, int]:
+    """For other front ends: the grammar, and what is left of `Limits.grammar_size`.
+
+    The options are those of `check_options`.
+    """
     program, lowerer = _lower(schema, check_options(**options))
+    rules_left = lowerer.document.rules_left
     lowerer.release()
-    return program
+    return program, rules_left
 
 
 def _lower(source: Schema, options: Options, dynamic: bool = False) -> tuple[Program, Lowerer]:

@@ -67,7 +67,7 @@ class Containers:
             return first
         if first is ALL_OBJECTS:
             return second
-        self._spend(8 + len(first.values) // 16 + len(second.values))
+        self._spend(8 + len(first.values) // 16 + len(first.dependencies) // 4 + len(second.values))
         values = dict(first.values)
         for key, node in second.values.items():
             before = self.value(first, key)

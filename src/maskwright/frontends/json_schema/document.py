@@ -141,6 +141,10 @@ class Document:
             node.extends = first if first.parts else None
         return node
 
+    @property
+    def rules_left(self) -> int:
+        return self._steps_left // _STEPS_PER_RULE
+
     def spend(self, steps: int) -> None:
         """A step is about a microsecond."""
         self._steps_left -= steps

@@ -27,6 +27,7 @@ class Options(NamedTuple):
     resources: Mapping[str, Any]
     strict: bool
     finite_floats: bool
+    only_objects: bool
     limits: Limits
 
 
@@ -40,9 +41,13 @@ def check_options(
     resources: Mapping[str, Any] | None = None,
     strict: bool = True,
     finite_floats: bool = False,
+    only_objects: bool = False,
     limits: Limits = DEFAULT_LIMITS,
 ) -> Options:
-    """The options of `json_schema`. With `finite_floats`, no number overflows a float."""
+    """The options of `json_schema`, and two for other front ends.
+
+    With `finite_floats`, no number overflows a float. With `only_objects`, the whole text is one.
+    """
     chosen = None
     if draft is not None:
         chosen = DRAFTS.get(draft_name(str(draft)) or "")
@@ -74,6 +79,7 @@ def check_options(
         resources or {},
         strict,
         finite_floats,
+        only_objects,
         check_limits(limits),
     )
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import reprlib
 import sys
 import threading
 from collections.abc import Iterator
@@ -11,7 +10,7 @@ from typing import Annotated, Any, Literal, TypedDict, get_args, get_origin, is_
 
 from pydantic import BaseModel, TypeAdapter
 
-from ...errors import ConstraintError, LimitError, MaskwrightError
+from ...errors import ConstraintError, LimitError, MaskwrightError, brief
 from ...limits import Limits
 
 _SWITCH_MODULE = "pydantic._internal._generate_schema"
@@ -83,7 +82,7 @@ def _check_is_type(annotation: Any) -> None:
     for kinds, maker in _MAKERS:
         if isinstance(annotation, kinds):
             raise ConstraintError(
-                f"{reprlib.repr(annotation)} is neither a constraint nor a type; "
+                f"{brief(annotation)} is neither a constraint nor a type; "
                 f"make a constraint of it, for example with {maker}"
             )
 

@@ -7,14 +7,13 @@ generator tightens each such place, and refuses by name what it cannot express.
 
 from __future__ import annotations
 
-import reprlib
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 from pydantic import ByteSize, TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema
 
-from ...errors import ConstraintError, UnsupportedError
+from ...errors import ConstraintError, UnsupportedError, brief
 from . import scalars
 from .adapter import pydantic_errors
 from .core_schemas import (
@@ -133,7 +132,7 @@ class _LoadableSchema(GenerateJsonSchema):
         loadable = listed if self._open_validators else loadable_values(core, listed)
         if not loadable:
             raise UnsupportedError(
-                f"Pydantic loads none of {reprlib.repr(listed)} from JSON; use plain strings or "
+                f"Pydantic loads none of {brief(listed)} from JSON; use plain strings or "
                 "numbers as values, and derive an enum in a Literal from str or int"
             )
         return result if len(loadable) == len(listed) else {**result, "enum": loadable}

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import reprlib
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from ...errors import ConstraintError, LimitError, UnsupportedError
+from ...errors import ConstraintError, LimitError, UnsupportedError, brief
 from ...ir.expr import MAX_COUNT
 from ..combinators.allowance import Allowance
 
@@ -98,7 +97,7 @@ class Node:
         for name, value in self._fields.items():
             if name not in self._read and value is not None:
                 raise UnsupportedError(
-                    f"the field {reprlib.repr(name)} is not enforced; remove it", self.place
+                    f"the field {brief(name)} is not enforced; remove it", self.place
                 )
 
     def _check(self, value: Any, kinds: tuple[type, ...], place: str) -> Any:
@@ -106,5 +105,5 @@ class Node:
         kind = dict if isinstance(value, Mapping) else list if type(value) is tuple else type(value)
         if kind not in kinds:
             wanted = " or ".join(_KIND_NAMES[kind] for kind in kinds)
-            raise ConstraintError(f"expected {wanted}, not {reprlib.repr(value)}", place)
+            raise ConstraintError(f"expected {wanted}, not {brief(value)}", place)
         return value

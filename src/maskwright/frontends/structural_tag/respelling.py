@@ -246,5 +246,5 @@ class Respelling:
 
 @cache
 def _any_string() -> Lexeme:
-    records, start = lower_schema({"type": "string"})
+    (records, start), _ = lower_schema({"type": "string"})
     return read_lexeme(records[start])

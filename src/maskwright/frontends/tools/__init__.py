@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import reprlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from ...constraint import Constraint
-from ...errors import ConstraintError, OutputError, UnsatisfiableError
+from ...errors import ConstraintError, OutputError, UnsatisfiableError, brief
 from ...ir.program import Builder, Program, Symbol
 from ...limits import DEFAULT_LIMITS, Limits
 from ..combinators.allowance import Allowance
@@ -67,6 +66,7 @@ def tool_calls(
             program = allowance.schema(
                 tool.schema(limits),
                 finite_floats=isinstance(tool, FunctionTool),
+                only_objects=True,
                 key_order=key_order,
                 extra_keys=extra_keys,
                 whitespace=whitespace,
@@ -139,6 +139,6 @@ def _named_tool(tool_choice: Any, tools: Mapping[str, Tool]) -> Tool:
     if not isinstance(name, str) or name not in tools:
         raise ConstraintError(
             "tool_choice must be 'auto', 'required', 'none' or one of "
-            f"{reprlib.repr(list(tools))}, not {reprlib.repr(tool_choice)}"
+            f"{brief(list(tools))}, not {brief(tool_choice)}"
         )
     return tools[name]

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import inspect
-import reprlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Annotated, Any, get_type_hints
 
-from ...errors import ConstraintError, UnsupportedError
+from ...errors import ConstraintError, UnsupportedError, brief
 from ...limits import Limits
 from ..combinators.allowance import Allowance
 from ..json_schema import JSON
@@ -59,7 +58,7 @@ Tool = DefinedTool | FunctionTool
 
 def read_tools(tools: object, allowance: Allowance) -> dict[str, Tool]:
     if not isinstance(tools, list | tuple) or not tools:
-        raise ConstraintError(f"give a list of one or more tools, not {reprlib.repr(tools)}")
+        raise ConstraintError(f"give a list of one or more tools, not {brief(tools)}")
     allowance.expect_schemas(len(tools))
     by_name: dict[str, Tool] = {}
     for index, source in enumerate(tools):
@@ -76,10 +75,10 @@ def _read_tool(source: Any, place: str) -> Tool:
     if callable(source):
         return FunctionTool(getattr(source, "__name__", ""), source, place)
     if not isinstance(source, Mapping):
-        raise ConstraintError(f"a tool is a dict or a function, not {reprlib.repr(source)}", place)
+        raise ConstraintError(f"a tool is a dict or a function, not {brief(source)}", place)
     if source.get("type", "function") != "function":
         raise UnsupportedError(
-            f"a tool of type {reprlib.repr(source['type'])} is not supported; use 'function'", place
+            f"a tool of type {brief(source['type'])} is not supported; use 'function'", place
         )
     if isinstance(source.get("function"), Mapping):
         source, place = source["function"], f"{place}/function"
@@ -92,7 +91,7 @@ def _read_tool(source: Any, place: str) -> Tool:
         parameters = _NO_PARAMETERS
     if not isinstance(parameters, Mapping) or parameters.get("type", "object") != "object":
         raise ConstraintError("a tool's parameters must be the schema of an object", place)
-    return DefinedTool(source.get("name", ""), {**parameters, "type": "object"}, place)
+    return DefinedTool(source.get("name", ""), dict(parameters), place)
 
 
 def _arguments_type(function: Callable[..., Any]) -> Any:

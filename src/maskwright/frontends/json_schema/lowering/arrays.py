@@ -8,7 +8,6 @@ the two change places.
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
 from ....ir.program import EPSILON, Edge, Symbol
@@ -109,17 +108,27 @@ def _define_with_states(site: Site, arrays: Arrays, into: Symbol) -> None:
 
     inner = site.inner(arrays.unique is not None)
     items: set[Node] = set()
+    most_in_prefix = arrays.most is not None and arrays.most <= len(arrays.prefix)
 
     def steps(progress: _Progress) -> Iterator[_Step[_Progress]]:
+        if most_in_prefix and progress[0] == arrays.most:
+            return
         for item, following in _steps(lowerer.normalizer, arrays, progress):
             items.add(item)
             yield inner.symbol(item), True, following
 
-    edges = _edges(site, _start(arrays), steps, partial(_may_end, arrays))
+    # A state within the prefix knows its position, and spares the core a table of states by counts.
+    least = arrays.least if arrays.least <= len(arrays.prefix) and not arrays.unique else 0
+
+    def may_end(progress: _Progress) -> bool:
+        return progress[0] >= least and _may_end(arrays, progress)
+
+    edges = _edges(site, _start(arrays), steps, may_end)
     distinct = None
     if arrays.unique:
         distinct = min((lowerer.counter.count(item).least for item in items), default=MANY)
-    _define(site, arrays, edges, into, distinct)
+    most = None if most_in_prefix and not arrays.unique else arrays.most
+    _define(site, arrays._replace(least=arrays.least - least, most=most), edges, into, distinct)
 
 
 def _why(arrays: Arrays) -> str:
@@ -159,7 +168,7 @@ def _steps(
                 narrowed := normalizer.document.both(item, condition or item)
             )
         ]
-        normalizer.document.spend(4 * len(options))
+        normalizer.document.spend(10 * len(options))
     return [(item, (following, after)) for item, after in options if item is not NOTHING]
 
 

@@ -44,7 +44,11 @@ class Lowerer:
     def lower(self, node: Node) -> Symbol:
         """Defines the node's symbol and all that it reaches."""
         try:
-            symbol = self.site(0, True).symbol(node)
+            site = self.site(0, True)
+            if self.options.only_objects:
+                symbol = site.shape_symbol(Shape(objects=self.normalizer.shape(node).objects), node)
+            else:
+                symbol = site.symbol(node)
             while self.pending:
                 site, container, node, into = self.pending.pop()
                 if isinstance(container, Objects):
