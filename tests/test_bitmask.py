@@ -134,6 +134,11 @@ def read_only(array):
     return array
 
 
+def freed(tensor):
+    tensor.untyped_storage().resize_(0)
+    return tensor
+
+
 _WORDS = np.zeros((2, 1), np.int32)
 WRONG_PAIRS = {
     "a list of logits": ([[0.0] * 32] * 2, _WORDS),
@@ -148,6 +153,7 @@ WRONG_PAIRS = {
     "a float bitmask": (np.zeros((2, 32)), _WORDS.astype(np.float32)),
     "a bitmask on another device": (torch.zeros(2, 32), torch.tensor(_WORDS, device="meta")),
     "an integer tensor": (torch.zeros(2, 32, dtype=torch.int32), _WORDS),
+    "a tensor whose memory was freed": (freed(torch.zeros(2, 32)), _WORDS),
     "a sparse tensor": (torch.zeros(2, 32).to_sparse(), _WORDS),
     "a tensor of three dimensions": (torch.zeros(2, 1, 32), _WORDS),
     "a tensor with too many rows": (torch.zeros(3, 32), _WORDS),

@@ -186,8 +186,9 @@ Plan Budget::shorten(Position position, std::string& text, Plan plan) {
       taken.push_back(plan.front());
       plan = plan.rest();
     }
-  } catch (const LimitExceeded&) {
-    // The plan so far is still good.
+  } catch (const LimitExceeded& exceeded) {
+    // When the work runs out, the plan so far is still good.
+    if (std::string_view(exceeded.limit) != "compile_work") throw;
   }
   return Plan(std::move(taken), plan);
 }

@@ -169,7 +169,9 @@ std::optional<std::size_t> Search::scalar_to_vary() {
   for (std::size_t at = trail_.size(); at-- > 0 && trail_[at].text_size >= repeat_.start;) {
     Meter::spend(1);
     const Thread& thread = trail_[at].at.thread;
-    if (trail_[at].at.set != kNoSet || trail_[at].begun || !thread.lexeme) continue;
+    if (trail_[at].at.set != kNoSet || trail_[at].begun || !thread.lexeme ||
+        parser_[thread.expect].kind == Expecting::kUnlistedKey)
+      continue;
     const std::array key{u64{parser_[thread.expect].symbol}, count};
     if (!has_values_.find(key)) {
       const Cost bytes =

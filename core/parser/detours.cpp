@@ -8,6 +8,8 @@ namespace mw {
 namespace {
 
 constexpr u32 kDeepestRichScalar = 3;
+// Far below kHuge, at which sums stop, so that a search can still tell the cheaper way.
+constexpr Cost kPastAnyBudget = Cost{1} << 32;
 
 }  // namespace
 
@@ -26,6 +28,14 @@ bool Grammar::find_item_detours(const Analysis& analysis) {
       if (edge.counted) items.push_back(edge.symbol);
     }
     const std::vector<SymbolId> parts = parts_within(items, analysis);
+    rule.holds_distinct = std::ranges::any_of(parts, [&](SymbolId part) {
+      return kind(part) == Kind::kRule && rules_[index(part)].distinct;
+    });
+    if (rule.holds_distinct) {
+      // A detour can then force others inside the item, so only a plan promises anything.
+      rule.item_detour = kPastAnyBudget;
+      continue;
+    }
     // A new item takes another way somewhere inside. That costs no more than all parts together.
     for (const SymbolId part : parts)
       rule.item_detour = plus(rule.item_detour, cost(part), detour(part, analysis));

@@ -194,7 +194,7 @@ void Parser::arrive(Item item, Text& text) {
     if (value) words_[kLongest] = std::max(words_[kLongest], size32(text.bytes.substr(start)));
     words_[kExtra] = value ? size32(text.bytes) : kRiskAtUnknownOffset;
     if (!remember(value, text)) {
-      text.repeat = {start, words_[kCount]};
+      if (!grammar_.rule(item.symbol).holds_distinct) text.repeat = {start, words_[kCount]};
       return;
     }
     item.state &= ~Item::kEndsDistinctItem;

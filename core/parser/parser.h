@@ -30,7 +30,7 @@ struct Item {
   auto operator<=>(const Item&) const = default;
 };
 
-// An item that was refused because its array has it already.
+// An item that was refused because its array has it already, if it holds no such array itself.
 struct Repeat {
   std::size_t start = SIZE_MAX;  // in the text
   u32 among = 0;                 // items, itself included

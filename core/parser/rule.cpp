@@ -68,8 +68,8 @@ Cost Rule::evaluate(std::span<const Cost> costs) {
 }
 
 // Each other item can force one detour. But a text that is still like a known item is no longer
-// than that is, so together those force only one. The longest counts twice, since the detour may
-// add an item to a distinct array inside.
+// than that is, so together those force only one. The longest counts twice, for the text before the
+// detour and for the text after it.
 Cost Rule::detours(Earlier earlier, u64 more) const {
   if (earlier.count + more < 2) return 0;
   const Cost past_each = times(earlier.count + more, item_detour);

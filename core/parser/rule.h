@@ -56,7 +56,8 @@ class Rule {
   Cost detours(Earlier earlier, u64 more) const;
 
   bool distinct;
-  u32 capacity;  // this many different items are known to fit
+  u32 capacity;                 // this many different items are known to fit
+  bool holds_distinct = false;  // an item may hold another distinct array
   Cost item_detour = 0;
   // What being new adds at most to one of the first `min_count` items, before it has begun.
   Cost owed_item_detour = kImpossible;

@@ -83,6 +83,8 @@ Logits read_tensor(nb::handle tensor) {
   };
   const std::size_t last = shape.size() - 1;
   auto* const data = reinterpret_cast<char*>(nb::cast<std::uintptr_t>(tensor.attr("data_ptr")()));
+  if (!data && nb::cast<std::size_t>(tensor.attr("numel")()) > 0)
+    throw Misuse("the logits have no memory");
   return {{data, nb::cast<std::size_t>(shape[last]), bytes_between(last), width},
           last == 0 ? 1 : nb::cast<std::size_t>(shape[0]),
           bytes_between(0)};

@@ -140,3 +140,41 @@ def test_owed_items_come_in_time_however_the_budget_is_wasted(name, seed):
     text = bytes(matcher._tokens())
     assert len(text) <= budget
     assert len({json.dumps(value, sort_keys=True) for value in json.loads(text)}) >= count
+
+
+def pair(*items):
+    return {"type": "array", "prefixItems": list(items), "items": False, "minItems": 2}
+
+
+def finish(matcher):
+    while not matcher.is_complete():
+        allowed = matcher.allowed_tokens()
+        assert allowed, bytes(matcher._tokens())
+        assert matcher.accept(allowed[0])
+
+
+def test_an_item_pays_for_the_distinct_array_in_it():
+    labels = unique({"enum": [0, *(letter * 40 for letter in "abcdefghijk")]}, minItems=10)
+    compiled = compact(unique({"anyOf": [{"type": "null"}, labels]}))
+    for budget in range(6, 500, 20):
+        matcher = compiled.matcher(max_tokens=budget)
+        assert matcher.accept_all(b"[null")
+        matcher.accept(ord(","))
+        finish(matcher)
+
+
+def test_owed_items_that_hold_distinct_arrays_come_in_time():
+    word = {"type": "string", "pattern": "^[ab]+$"}
+    owed = unique(pair(word, unique(word, minItems=2)), minItems=2)
+    compiled = compact(pair({"type": "array", "items": {"const": 1}}, owed))
+    matcher = compiled.matcher(max_tokens=smallest_budget(compiled) + 100)
+    assert matcher.accept_all(b"[[1")
+    while matcher.accept_all(b",1"):
+        pass
+    finish(matcher)
+
+
+def test_a_plan_varies_what_follows_an_inner_array_that_has_run_out():
+    letters = unique({"type": "string", "pattern": "^[ab]$"}, minItems=2)
+    compiled = compact(unique(pair(letters, {"type": "boolean"}), minItems=2))
+    assert accepts(compiled, b'[[["a","b"],true],[["a","b"],false]]', max_tokens=100)

@@ -171,6 +171,17 @@ def test_one_failure_in_a_batch_leaves_the_other_rows_right():
     assert np.array_equal(bitmask, expected)
 
 
+def test_a_limit_does_not_pass_for_a_budget_that_is_too_small():
+    """Only the search for a shorter plan builds the states of the long token."""
+    vocabulary = mw.Vocabulary.from_bytes([*(bytes([byte]) for byte in range(256)), b"ab" * 200])
+    pattern = "<(xyz|(ab){200})>"
+    _core.clear_cache()
+    starved = mw.regex(pattern, limits=mw.Limits(automaton_states=200)).compile(vocabulary)
+    with pytest.raises(mw.LimitError, match="automaton_states"):
+        starved.matcher(max_tokens=3)
+    assert mw.regex(pattern).compile(vocabulary).matcher(max_tokens=3).allows(ord("<"))
+
+
 def test_states_are_counted_for_each_matcher():
     vocabulary = load_vocabulary("gpt2")
     letters = [vocabulary._tokens.index(letter) for letter in (b"a", b"b")]
