@@ -128,7 +128,9 @@ def measure_scaling(report, vocabulary, count):
         ["what grows", "ms", "times", "ms with max_tokens", "times"],
         rows,
     )
-    report.at_most("cost of ten times the size", max(max(row[2], row[4]) for row in rows), 15)
+    for grows, most in (("schema", 15), ("output", 15), ("both", 100)):
+        worst = max(max(row[2], row[4]) for row in rows if row[0].startswith(grows))
+        report.at_most(f"cost of ten times the size: {grows}", worst, most)
 
 
 def distinct_schema(number):

@@ -93,9 +93,10 @@ Cost Parser::find_cost_after(ExpectId id) {
     Cost member = 0;
     if (expect.kind >= Expecting::kListedKey) {
       const ObjectShape& object = object_of(id);
-      member = expect.kind == Expecting::kListedKey
-                   ? object.dearest_listed()
-                   : object.member_cost(expect.member, unlisted_count(id));
+      member =
+          expect.kind == Expecting::kListedKey
+              ? object.dearest_listed()
+              : object.member_cost(expect.member, progress(frame_keys_[item.frame]).in_the_way);
       item.state = kAfterValue;
     }
     after = std::min(after, plus(member, cost_from(item)));

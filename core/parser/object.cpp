@@ -105,7 +105,7 @@ Cost ObjectShape::evaluate(std::span<const Cost> costs) {
   }
 
   ScratchBits nothing(words()), allowed(words());
-  const Progress start{0, 0, nothing.data()};
+  const Progress start{0, 0, 0, nothing.data()};
   if (std::max(find_owed(start, allowed.data()), min_count_) > max_count_ ||
       usable_listed + capacity_ < min_count_)
     return kImpossible;
@@ -116,9 +116,9 @@ Cost ObjectShape::evaluate(std::span<const Cost> costs) {
               costs[close]);
 }
 
-Cost ObjectShape::member_cost(MemberId member, u32 unlisted) const {
+Cost ObjectShape::member_cost(MemberId member, u32 in_the_way) const {
   if (member < listed_count()) return full_costs_[member];
-  const u64 forbidden = u64{std::min(keys.size(), keys.longest())} + unlisted;
+  const u64 forbidden = u64{std::min(keys.size(), keys.longest())} + in_the_way;
   return plus(own_costs_[member], times(forbidden, classes[member - listed_count()].detour));
 }
 
@@ -168,12 +168,12 @@ Choices ObjectShape::choose(const Progress& progress, u32* allowed) const {
 }
 
 // Cheapest first. It is not known which classes the `used` keys came from, so the cheapest pay.
-std::vector<ObjectShape::Offer> ObjectShape::class_offers(u32 used, u32 unlisted) const {
+std::vector<ObjectShape::Offer> ObjectShape::class_offers(u32 used, u32 in_the_way) const {
   std::vector<Offer> offers;
   for (u32 i = 0; i < classes.size(); ++i) {
     const MemberId member = listed_count() + i;
     if (test_bit(usable_.data(), member))
-      offers.push_back({member_cost(member, unlisted), member, classes[i].capacity});
+      offers.push_back({member_cost(member, in_the_way), member, classes[i].capacity});
   }
   std::ranges::sort(offers);
   for (Offer& offer : offers) {
@@ -190,19 +190,19 @@ Remainder ObjectShape::remainder(const Progress& progress, const u32* allowed) c
   u32* const owed = scratch.data();
   const u32 owed_count = find_owed(progress, owed);
   const u32 lacking = min_count_ - std::min(min_count_, progress.count + owed_count);
-  const u32 unlisted = progress.unlisted + (lacking > 0 ? lacking - 1 : 0);
+  const u32 in_the_way = progress.in_the_way + (lacking > 0 ? lacking - 1 : 0);
   Remainder result{0, kImpossible, kNone, owed_count > 0};
   u32 owed_classes = 0;
   for_each_bit({owed, words()}, [&](MemberId member) {
     const bool is_listed = member < listed_count();
     result.to_close =
         plus(result.to_close,
-             is_listed ? own_costs_[member] : member_cost(member, unlisted + owed_classes++));
+             is_listed ? own_costs_[member] : member_cost(member, in_the_way + owed_classes++));
     if (result.best == kNone) result.best = member;
   });
 
   if (owed_count > 0 && lacking == 0) return {result.to_close, result.to_close, result.best, true};
-  std::vector<Offer> offers = class_offers(progress.unlisted, unlisted + owed_classes);
+  std::vector<Offer> offers = class_offers(progress.unlisted, in_the_way + owed_classes);
   if (owed_count == 0) {
     Offer best{kImpossible, kNone, 0};
     if (!offers.empty() && test_bit(allowed, offers[0].member)) best = offers[0];

@@ -25,6 +25,7 @@ struct KeyClass {
 struct Progress {
   u32 count;
   u32 unlisted;
+  u32 in_the_way;   // how many detours the unlisted keys can force on a new one
   const u32* seen;  // a bit for each listed key, and for each needed class
 };
 
@@ -65,7 +66,7 @@ class ObjectShape {
   Choices choose(const Progress& progress, u32* allowed) const;
   Remainder remainder(const Progress& progress, const u32* allowed) const;
   // With its comma, the keys that it needs, and detours round the keys that it must not be.
-  Cost member_cost(MemberId member, u32 unlisted) const;
+  Cost member_cost(MemberId member, u32 in_the_way) const;
   Cost dearest_listed() const { return dearest_listed_; }
 
   SymbolId open, colon, comma, close, close_empty, first;
@@ -87,7 +88,7 @@ class ObjectShape {
     auto operator<=>(const Offer&) const = default;
   };
 
-  std::vector<Offer> class_offers(u32 used, u32 unlisted) const;
+  std::vector<Offer> class_offers(u32 used, u32 in_the_way) const;
   void close_dependencies(CodeReader& pairs);
   // Sets the bits of the members that must still come, and counts them.
   u32 find_owed(const Progress& progress, u32* owed) const;

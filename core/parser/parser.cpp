@@ -109,7 +109,7 @@ u32 Parser::intern_frame() {
 Item Parser::begin_item(SymbolId symbol, SetId origin) {
   Item item{symbol, 0, 0, origin};
   if (!has_frame(item)) return item;
-  words_.assign(kSeen + (is_object(item) ? grammar_.object(symbol).words() : 1), 0);
+  words_.assign(kSeen + (is_object(item) ? grammar_.object(symbol).words() : 0), 0);
   words_[kSymbol] = symbol;
   return {symbol, is_object(item) ? kUnopened : 0u, intern_frame(), origin};
 }
@@ -167,6 +167,7 @@ std::optional<Item> Parser::after_key(ExpectId id, u32 detail, Text& text) {
     if (detail >= text.known_from) {
       const std::string_view key = text.bytes.substr(detail);
       if (object.keys.contains(key)) return std::nullopt;
+      words_[kLongest] = std::max(words_[kLongest], size32(key));
       Track::Node* end = nullptr;
       value = values_.intern(canonical_value(key, [&](std::string_view decoded) {
         if (text.tracked) end = &track_.add(decoded);

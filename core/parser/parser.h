@@ -143,9 +143,9 @@ class Parser {
     kAfterValue
   };
   static constexpr u32 kPhaseBits = 3;
-  // A frame's words. kExtra is an object's count of unlisted keys, or an array's risk. Last come an
-  // object's bits for the members seen, or the length of an array's longest item.
-  enum FrameWord : u32 { kSymbol, kCount, kExtra, kValues, kGuessed, kSeen, kLongest = kSeen };
+  // A frame's words. kExtra is an object's count of unlisted keys, or an array's risk. kLongest is
+  // the length of the longest remembered value. Last come an object's bits for the members seen.
+  enum FrameWord : u32 { kSymbol, kCount, kExtra, kValues, kGuessed, kLongest, kSeen };
 
   struct Frame {
     Choices choices{};
@@ -190,7 +190,9 @@ class Parser {
   Item begin_item(SymbolId symbol, SetId origin);
   u32 intern_frame();
   static Progress progress(Words frame) {
-    return {frame[kCount], frame[kExtra], frame.data() + kSeen};
+    // A key that is still like a known one is no longer than that is.
+    const u32 in_the_way = std::min(frame[kExtra], frame[kLongest] + frame[kGuessed]);
+    return {frame[kCount], frame[kExtra], in_the_way, frame.data() + kSeen};
   }
 
   SetId scan_anew(ExpectId id, u32 detail, Text& text);

@@ -1,4 +1,4 @@
-"""Long arrays of distinct items, written by a model that keeps trying to repeat itself."""
+"""Many distinct items or keys, written by a model that keeps trying to repeat itself."""
 
 import json
 import random
@@ -83,20 +83,21 @@ def test_an_array_ends_in_time_when_the_short_values_are_used_up(name, seed):
 
 
 @pytest.mark.parametrize(
-    ("items", "values"),
+    ("schema", "values"),
     [
-        (INTEGER, list(range(150))),
-        ({"type": "object"}, [{"id": number} for number in range(100)]),
-        ({"enum": [f"tag{n}" for n in range(2000)]}, [f"tag{n}" for n in range(300)]),
+        (unique(INTEGER), list(range(150))),
+        (unique({"type": "object"}), [{"id": number} for number in range(100)]),
+        (unique({"enum": [f"tag{n}" for n in range(2000)]}), [f"tag{n}" for n in range(300)]),
+        ({}, {f"key{n}": 1 for n in range(1500)}),
     ],
-    ids=["integers", "records", "labels"],
+    ids=["integers", "records", "labels", "keys"],
 )
-def test_the_work_for_a_mask_does_not_grow_with_the_items(items, values):
+def test_the_work_for_a_mask_does_not_grow_with_the_items(schema, values):
     vocabulary = load_vocabulary("gpt2")
     tokens = vocabulary._encode(json.dumps(values))
 
     def follow(limits):
-        compiled = mw.json_schema(unique(items), limits=limits).compile(vocabulary)
+        compiled = mw.json_schema(schema, limits=limits).compile(vocabulary)
         matcher = compiled.matcher(max_tokens=len(tokens) + 1000)
         for token in tokens:
             assert matcher.accept(token)
@@ -178,3 +179,19 @@ def test_a_plan_varies_what_follows_an_inner_array_that_has_run_out():
     letters = unique({"type": "string", "pattern": "^[ab]$"}, minItems=2)
     compiled = compact(unique(pair(letters, {"type": "boolean"}), minItems=2))
     assert accepts(compiled, b'[[["a","b"],true],[["a","b"],false]]', max_tokens=100)
+
+
+@pytest.mark.parametrize("pattern", ["^a*$", "^[ab]*$", "^(a|bbbbbb)+$", "^[a\n]*$"])
+def test_an_object_ends_in_time_when_the_short_keys_are_used_up(pattern):
+    keys = {"propertyNames": {"pattern": pattern}, "additionalProperties": {"const": 1}}
+    full = compact({"type": "object", "minProperties": 24, **keys})
+    matcher = full.matcher(max_tokens=smallest_budget(full))
+    finish(matcher)
+    used = bytes(matcher._tokens())
+    compiled = compact({"type": "object", **keys})
+    for slack in range(50):
+        matcher = compiled.matcher(max_tokens=len(used) + slack)
+        assert matcher.accept_all(used[:-1])
+        matcher.accept_all(b',"aaa'[: matcher.count_acceptable(b',"aaa')])
+        finish(matcher)
+        assert len(matcher._tokens()) <= len(used) + slack
