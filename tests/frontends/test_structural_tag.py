@@ -337,3 +337,13 @@ def test_a_string_that_many_keys_share_is_respelled_once():
     constraint = mw.structural_tag(node, limits=mw.Limits(grammar_size=30_000))
     assert constraint.matches("<parameter=key7>key299</parameter>")
     assert not constraint.matches("<parameter=key7>key300</parameter>")
+
+
+@pytest.mark.parametrize("most", [3, 40])
+def test_a_style_respells_the_items_that_contains_does_not_count(most):
+    labels = {"type": "array", "contains": {"const": "x"}, "maxContains": most}
+    schema = {"type": "object", "properties": {"a": labels | {"items": {"type": "string"}}}}
+    node = {"type": "json_schema", "json_schema": schema, "style": "gemma"}
+    constraint = mw.structural_tag({"type": "structural_tag", "format": node})
+    assert constraint.matches('{a:[<|"|>x<|"|>,<|"|>y<|"|>]}')
+    assert not constraint.matches('{a:[<|"|>x<|"|>,"y"]}')

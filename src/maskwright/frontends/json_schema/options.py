@@ -28,6 +28,7 @@ class Options(NamedTuple):
     strict: bool
     finite_floats: bool
     only_objects: bool
+    counts_every_item: bool
     limits: Limits
 
 
@@ -42,11 +43,13 @@ def check_options(
     strict: bool = True,
     finite_floats: bool = False,
     only_objects: bool = False,
+    counts_every_item: bool = False,
     limits: Limits = DEFAULT_LIMITS,
 ) -> Options:
-    """The options of `json_schema`, and two for other front ends.
+    """The options of `json_schema`, and three for other front ends.
 
     With `finite_floats`, no number overflows a float. With `only_objects`, the whole text is one.
+    With `counts_every_item`, an array's counted edges are exactly its items.
     """
     chosen = None
     if draft is not None:
@@ -80,6 +83,7 @@ def check_options(
         strict,
         finite_floats,
         only_objects,
+        counts_every_item,
         check_limits(limits),
     )
 

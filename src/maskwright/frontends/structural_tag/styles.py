@@ -43,6 +43,8 @@ def lower_styled(
         options["whitespace"] = expr.repeat(_BLANK, 0, most_blanks)
     if style != "json":
         options["extra_keys"] = False
+        # Respelling tells items from punctuation by that.
+        options["counts_every_item"] = True
     program = allowance.schema(schema, **options)
     if excludes:
         texts = sum(len(texts) for _, _, _, texts in program.records)

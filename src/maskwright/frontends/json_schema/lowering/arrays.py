@@ -36,7 +36,7 @@ def define_array(site: Site, arrays: Arrays, into: Symbol) -> None:
         if arrays.most is not None and any(each.least > arrays.most for each in arrays.contains):
             return
         arrays = arrays._replace(contains=tuple(_within(arrays, each) for each in arrays.contains))
-        if _has_many_matches(arrays):
+        if _has_many_matches(arrays) and not site.lowerer.options.counts_every_item:
             _define_counting_matches(site, arrays, into)
             return
     if arrays.prefix or arrays.contains or arrays.unique or arrays.repeating:
