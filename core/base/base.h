@@ -1,6 +1,7 @@
 // Integer names, errors, and the meter that bounds the work of one call.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <stdexcept>
@@ -100,6 +101,10 @@ class Meter {
     if ((meter.steps_ -= static_cast<i64>(steps)) < 0) {
       throw LimitExceeded(meter.limit_, "the constraint takes too much work");
     }
+  }
+
+  static void refill(i64 steps, i64 most) {
+    current_->steps_ = std::min(current_->steps_ + steps, most);
   }
 
   static void spend_states(u64 states) {

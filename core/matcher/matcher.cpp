@@ -5,6 +5,8 @@ namespace {
 
 // Forced text is given in pieces of at most this many bytes.
 constexpr std::size_t kLongestForced = 2048;
+// Twenty times what a byte of a costly JSON text takes.
+constexpr i64 kStepsForByte = 2000;
 
 }  // namespace
 
@@ -226,6 +228,22 @@ std::size_t Matcher::count_acceptable(Words tokens) {
   const std::size_t taken = accept_prefix(tokens);
   truncate(steps_.size() - taken);
   return taken;
+}
+
+// The bytes share one limit, or a short text under an ambiguous grammar could take minutes. It
+// refills as they go by, so that length alone is never refused.
+std::size_t Matcher::read_text(std::string_view text) {
+  const Call call(*this);
+  const i64 limit = shared_->grammar->limits().mask_work;
+  const std::size_t steps = steps_.size();
+  try {
+    for (std::size_t at = 0; at < text.size() && accept(byte_at(text, at), false, true); ++at)
+      Meter::refill(kStepsForByte, limit);
+  } catch (...) {
+    truncate(steps);
+    throw;
+  }
+  return steps_.size() - steps;
 }
 
 void Matcher::rollback(std::size_t count) {

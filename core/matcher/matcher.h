@@ -22,6 +22,8 @@ class Matcher {
   bool allows(TokenId token, bool with_budget = true);
   bool accept_all(Words tokens);
   std::size_t count_acceptable(Words tokens);
+  // Takes as much as fits, and gives its length. Each byte must be the token of that number.
+  std::size_t read_text(std::string_view text);
   void rollback(std::size_t count);
   void reset();
   bool is_complete();

@@ -228,6 +228,8 @@ void bind_matcher(nb::module_& module) {
       .def("is_complete", &Matcher::is_complete, "Whether the text may end here.")
       .def("is_finished", &Matcher::is_finished, "Whether a stop token was accepted.")
       .def("_tokens", &Matcher::tokens, "most"_a = SIZE_MAX)
+      .def("_read_text",
+           [](Matcher& self, nb::handle text) { return self.read_text(read_bytes(text)); })
       .def("_forced_bytes",
            [](Matcher& self) {
              const std::string forced = self.forced_bytes();

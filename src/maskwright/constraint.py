@@ -27,8 +27,8 @@ class Constraint:
 
     def matches(self, text: str) -> bool:
         """Whether the whole text is valid. A special token stands in it as its name."""
-        matcher = text_matcher(self._grammar)
-        return matcher.accept_all(_text_bytes(text)) and matcher.is_complete()
+        matcher, data = text_matcher(self._grammar), _text_bytes(text)
+        return matcher._read_text(data) == len(data) and matcher.is_complete()
 
     def explain(self, text: str) -> Explanation:
         """Where the text goes wrong, and what could stand there."""
@@ -47,6 +47,11 @@ class Constraint:
             # Starting a matcher fails if the vocabulary can spell no valid text.
             _core.Matcher(grammar, vocabulary._core, [], vocabulary.leading_space, None)
         return CompiledConstraint(self, vocabulary, grammar)
+
+    def _matches_output(self, text: str) -> bool:
+        """Like `matches`, but each byte has the work that a token had when it was generated."""
+        matcher = text_matcher(self._grammar)
+        return matcher.accept_all(list(_text_bytes(text))) and matcher.is_complete()
 
     def _parse(self, text: str) -> Any:
         """The value that a valid text stands for. Raises `OutputError` if there is none."""
@@ -76,8 +81,8 @@ class Constraint:
         self._grammar = self._analyse()
 
 
-def _text_bytes(text: str) -> list[int]:
+def _text_bytes(text: str) -> bytes:
     if not isinstance(text, str):
         raise UsageError(f"the text must be a str, not {type(text).__name__}")
     # A lone surrogate becomes bytes that nothing matches.
-    return list(text.encode(errors="surrogatepass"))
+    return text.encode(errors="surrogatepass")

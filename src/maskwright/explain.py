@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import codecs
-from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -46,12 +45,12 @@ def text_matcher(grammar: _core.Grammar) -> _core.Matcher:
     return _core.Matcher(grammar, _BYTES, [], False, None)
 
 
-def explain_text(grammar: _core.Grammar, data: Sequence[int]) -> Explanation:
+def explain_text(grammar: _core.Grammar, data: bytes) -> Explanation:
     matcher = text_matcher(grammar)
-    fitting = bytes(data[: matcher.count_acceptable(data)])
+    fitting = data[: matcher._read_text(data)]
     before = codecs.getincrementaldecoder("utf-8")().decode(fitting)
-    matcher.accept_all(list(before.encode()))
-    found = bytes(data).decode(errors="surrogatepass")[len(before) : len(before) + 1]
+    matcher.rollback(len(fitting) - len(before.encode()))
+    found = data.decode(errors="surrogatepass")[len(before) : len(before) + 1]
     return Explanation(
         valid=not found and matcher.is_complete(),
         position=len(before),

@@ -22,7 +22,7 @@ class Limits:
     compile_work: int = 20_000_000
     """Steps of the core, tens of nanoseconds each, to analyse a constraint."""
     mask_work: int = 20_000_000
-    """Steps of the core for one mask or one accepted token."""
+    """Steps of the core for one mask, one accepted token, or one text in `matches`."""
     cache_bytes: int = 256 * 2**20
     """Size to which the process-wide cache of automata and masks is trimmed."""
 

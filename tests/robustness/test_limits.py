@@ -1,6 +1,7 @@
 """Each limit trips under its own name, and a matcher that hits one fails alone."""
 
 import dataclasses
+import json
 import pickle
 import random
 from functools import cache
@@ -195,3 +196,33 @@ def test_states_are_counted_for_each_matcher():
         greedy.accept_all(tokens)
     assert greedy._tokens() == []
     assert compiled.matcher().accept_all(tokens[-50:])
+
+
+_AMBIGUOUS = 'root ::= root root | "a"'
+# Enough for any one of 150 letters under that grammar, but not for them all.
+_ONE_LETTER = mw.Limits(mask_work=200_000)
+
+
+@pytest.mark.parametrize("check", [mw.Constraint.matches, mw.Constraint.explain])
+def test_the_bytes_of_a_checked_text_share_one_limit(check):
+    with pytest.raises(mw.LimitError, match="mask_work"):
+        check(mw.gbnf(_AMBIGUOUS, limits=_ONE_LETTER), "a" * 150)
+    assert check(mw.gbnf(_AMBIGUOUS), "a" * 150)
+
+
+@pytest.mark.parametrize("check", [mw.Constraint.matches, mw.Constraint.explain])
+def test_a_checked_text_is_not_refused_for_its_length(check):
+    constraint = mw.json_schema({"uniqueItems": True}, limits=_ONE_LETTER)
+    assert check(constraint, json.dumps(names(10_000)))
+
+
+def test_a_cheap_start_saves_up_no_work_for_the_rest_of_a_text():
+    constraint = mw.gbnf('root ::= "b"* many\nmany ::= many many | "a"', limits=_ONE_LETTER)
+    with pytest.raises(mw.LimitError, match="mask_work"):
+        constraint.matches("b" * 10_000 + "a" * 150)
+
+
+def test_a_generated_text_is_read_back_though_it_is_too_costly_to_check():
+    ambiguous, text = mw.gbnf(_AMBIGUOUS, limits=_ONE_LETTER), "a" * 150
+    assert mw.one_of(ambiguous, int)._parse(text) == text
+    assert mw.reasoning(ambiguous)._parse(f"<think>Hm.</think>\n{text}") == text

@@ -111,4 +111,5 @@ class _Reasoning(Composite):
                 splits += [(text[:at], rest[skipped:]) for skipped in range(gap, -1, -1)]
         if len(splits) == 1:
             return splits[0]
-        return next((split for split in splits if self._answer.matches(split[1])), splits[0])
+        fitting = (split for split in splits if self._answer._matches_output(split[1]))
+        return next(fitting, splits[0])

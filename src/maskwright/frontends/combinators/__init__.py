@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ...constraint import Constraint
-from ...errors import ConstraintError
+from ...errors import ConstraintError, brief
 from ...ir.program import EPSILON, Builder, Symbol
 from ...limits import DEFAULT_LIMITS, Limits, check_source_size
 from ..choice import choice
@@ -40,7 +40,9 @@ def repeat(
     if at_most is not None:
         check_count("at_most", at_most)
         if at_most < at_least:
-            raise ConstraintError(f"at_most={at_most} is less than at_least={at_least}")
+            raise ConstraintError(
+                f"at_most={brief(at_most)} is less than at_least={brief(at_least)}"
+            )
     parts = [as_part(part, limits), as_part(separator, limits)]
     builder = Builder(limits)
     body, between = _embed(builder, parts)
@@ -122,7 +124,7 @@ class _Alternatives(Composite):
 
     def _option_for(self, text: str) -> Constraint | None:
         """None if the text holds a token that an option gave by id, as it shows there by name."""
-        return next((option for option in self._options if option.matches(text)), None)
+        return next((option for option in self._options if option._matches_output(text)), None)
 
 
 def _as_parts(parts: Sequence[Any], limits: Limits) -> list[Constraint]:
