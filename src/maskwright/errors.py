@@ -6,6 +6,11 @@ import reprlib
 
 
 class _Brief(reprlib.Repr):
+    def __init__(self) -> None:
+        super().__init__()
+        self.maxlevel = 2
+        self.maxstring = 80
+
     def repr_int(self, x: int, level: int) -> str:
         # Python refuses to write out an integer of thousands of digits.
         return "a huge integer" if x.bit_length() > 200 else super().repr_int(x, level)

@@ -69,6 +69,23 @@ def test_a_schema_that_is_only_itself_is_malformed(schema):
         mw.json_schema(schema)
 
 
+@pytest.mark.parametrize(
+    ("schema", "shown"),
+    [
+        ({"$ref": "#/components/schemas/ShippingAddress/properties/country"}, "ShippingAddress"),
+        ({"minLength": [1, "a"]}, "not [1, 'a']"),
+        ({"minLength": 10**5_000}, "a huge integer"),
+        ({"minLength": nested(lambda value: [value] * 10, 50)}, "[[[...], "),
+        ({"type": "a" * 10**6}, "a...a"),
+    ],
+)
+def test_an_error_shows_a_short_form_of_the_value(schema, shown):
+    with pytest.raises(mw.ConstraintError) as caught:
+        mw.json_schema(schema)
+    assert shown in str(caught.value)
+    assert len(str(caught.value)) < 500
+
+
 def test_bad_json_names_its_line():
     with pytest.raises(mw.ConstraintError, match="line 2, column 9"):
         mw.json_schema('{\n"type": string}')

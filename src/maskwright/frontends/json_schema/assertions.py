@@ -8,12 +8,12 @@ from fractions import Fraction
 from functools import cache
 from typing import Any
 
-from ...errors import ConstraintError
+from ...errors import ConstraintError, brief
 from ...ir.expr import MAX_COUNT
 from .document import Document
 from .drafts import ARRAY_KEYWORDS, NUMBER_KEYWORDS, OBJECT_KEYWORDS, STRING_KEYWORDS
 from .languages import Language, format_language, pattern_language
-from .nodes import ANYTHING, Node, Subschema, describe
+from .nodes import ANYTHING, Node, Subschema
 from .scalars import tighter
 from .shapes import (
     AS_FLOAT,
@@ -55,7 +55,7 @@ def read_types(node: Subschema) -> Shape:
     for name in names:
         if not isinstance(name, str) or name not in TYPES:
             raise ConstraintError(
-                f"{describe(name)} is not a type; use {', '.join(TYPES)}", node.place("type")
+                f"{brief(name)} is not a type; use {', '.join(TYPES)}", node.place("type")
             )
     return _types(frozenset([*names, "null"] if nullable else names))
 
@@ -119,7 +119,7 @@ def read_constants(document: Document, node: Subschema, keyword: str) -> Shape:
             figures[figure] = figures.get(figure, 0) | spellings
         else:
             raise ConstraintError(
-                f"{describe(value)} is not a JSON value or {_A_NUMBER}", node.place(keyword)
+                f"{brief(value)} is not a JSON value or {_A_NUMBER}", node.place(keyword)
             )
     return Shape(words, texts, figures, (), (), tuple(arrays), tuple(objects))
 
@@ -310,7 +310,7 @@ def _members(node: Subschema, keyword: str) -> dict[str, Any]:
 def _name_list(node: Subschema, keyword: str, names: object) -> dict[str, None]:
     if not isinstance(names, list | tuple):
         raise ConstraintError(
-            f"{keyword} takes a list of keys, not {describe(names)}", node.place(keyword)
+            f"{keyword} takes a list of keys, not {brief(names)}", node.place(keyword)
         )
     return _names(node, keyword, names)
 
@@ -319,6 +319,6 @@ def _names(node: Subschema, keyword: str, names: Iterable[Any]) -> dict[str, Non
     for name in names:
         if not isinstance(name, str):
             raise ConstraintError(
-                f"a key must be a string, not {describe(name)}; quote it", node.place(keyword)
+                f"a key must be a string, not {brief(name)}; quote it", node.place(keyword)
             )
     return dict.fromkeys(names)

@@ -8,10 +8,10 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
-from ...errors import ConstraintError, LimitError, UnsupportedError
+from ...errors import ConstraintError, LimitError, UnsupportedError, brief
 from ...ir.lexeme import Lexeme
 from ...limits import Limits
-from .nodes import ANYTHING, NOTHING, Node, Scope, Subschema, describe, endless_loop, negate
+from .nodes import ANYTHING, NOTHING, Node, Scope, Subschema, endless_loop, negate
 from .options import Options
 from .references import RECURSIVE_ANCHOR, Path, Registry, Resource, Target, pointer
 from .shapes import FULL, TYPES, other_types
@@ -180,7 +180,7 @@ class Document:
                 return ANYTHING if schema else NOTHING
             if isinstance(schema, Node):
                 return schema
-            found = "a class; use from_type" if isinstance(schema, type) else describe(schema)
+            found = "a class; use from_type" if isinstance(schema, type) else brief(schema)
             raise ConstraintError(
                 f"a schema must be an object or a boolean, not {found}", pointer(path)
             )
@@ -226,7 +226,7 @@ class Document:
         reference = node.schema[keyword]
         if reference.startswith("#") or not reference:
             raise ConstraintError(
-                f"{describe(reference)} points at nothing; correct it or add the definition",
+                f"{brief(reference)} points at nothing; correct it or add the definition",
                 node.place(keyword),
             )
         reason = f"{reference[:200]!r} is not known and is never fetched; supply it in resources="

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Final
 
-from ...errors import ConstraintError
+from ...errors import ConstraintError, brief
 from .references import Path, Resource, Target, pointer
 
 if TYPE_CHECKING:
@@ -65,7 +65,7 @@ class Subschema(Node):
         return pointer((self.path, *steps))
 
     def malformed(self, keyword: str, expected: str) -> ConstraintError:
-        found = describe(self.schema[keyword])
+        found = brief(self.schema[keyword])
         return ConstraintError(f"{keyword} must be {expected}, not {found}", self.place(keyword))
 
 
@@ -75,17 +75,6 @@ def endless_loop(node: Node) -> ConstraintError:
         "put the reference under properties or items",
         node.place(),
     )
-
-
-def describe(value: object) -> str:
-    """A short form of any value, however large or deep."""
-    if isinstance(value, int) and value.bit_length() > 200:
-        return "a huge integer"
-    if isinstance(value, str):
-        return repr(value[:60])
-    if value is None or isinstance(value, int | float):
-        return repr(value)
-    return f"this {type(value).__name__}"
 
 
 def negate(node: Node) -> Node:
