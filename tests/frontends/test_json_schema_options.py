@@ -46,6 +46,14 @@ def test_extra_keys_leaves_what_the_schema_describes():
     assert not constraint.matches('{"b": 1}')
 
 
+@pytest.mark.parametrize("dependent", [True, {"type": "object"}, {"required": ["b"]}])
+def test_extra_keys_leaves_a_key_whose_dependent_schema_asks_nothing(dependent):
+    schema = {"properties": {"a": {}}, "dependentSchemas": {"b": dependent}}
+    constraint = mw.json_schema(schema, extra_keys=False)
+    assert constraint.matches(keys("a", "b"))
+    assert not constraint.matches(keys("a", "c"))
+
+
 def test_bounded_white_space():
     assert mw.JSON.matches(json.dumps(nested(10), indent=4))
     assert mw.JSON.matches('{\r\n\t"a" : [ ]\r\n}')

@@ -271,15 +271,20 @@ class Normalizer:
     def _with_dependents(self, shape: Shape, dependents: list[tuple[str, Node]]) -> Shape:
         """A dependent schema that only requires keys needs no alternatives."""
         pairs: list[tuple[str, str]] = []
+        idle: dict[str, Node] = {}
         for key, dependent in dependents:
             options = self.shape(dependent).objects
             if len(options) == 1 and options[0] == Objects(required=options[0].required):
                 self.document.spend(len(options[0].required))
-                pairs += [(key, needed) for needed in options[0].required if needed != key]
+                own = [(key, needed) for needed in options[0].required if needed != key]
+                pairs += own
+                if not own and not self.document.options.extra_keys:
+                    # No pair names the key, so it would be kept out.
+                    idle[key] = ANYTHING
             else:
                 shape = self._depending(shape, key, options)
-        needing = FULL._replace(objects=(Objects(dependencies=tuple(pairs)),))
-        return self._meet(shape, needing) if pairs else shape
+        needing = FULL._replace(objects=(Objects(idle, dependencies=tuple(pairs)),))
+        return self._meet(shape, needing) if pairs or idle else shape
 
     def _depending(self, shape: Shape, key: str, options: tuple[Objects, ...]) -> Shape:
         """An object lacks the key, or is in one of the options."""
