@@ -128,6 +128,7 @@ TYPES = [
     *(tuple[int, str], tuple[bool, ...], tuple[()], collections.deque[int], typing.Sequence[Mood]),
     *(set, set[Mood], frozenset[Point], bounded(set[Level | Mood], min_length=2)),
     *(Hashable, set[Hashable], dict[Hashable, bool], set[tuple], set[tuple[Any, int] | None]),
+    set[bounded(Any, default=1)],
     bounded(dt.datetime, gt=dt.date(2020, 1, 1), lt=dt.date(2020, 1, 2)),
     bounded(dt.timedelta, ge=1, le=2),
     bounded(pydantic.EmailStr, json_schema_extra={"format": "idn-email"}),
@@ -313,6 +314,9 @@ class Opaque:
     pass
 
 
+Loose = typing_extensions.TypeAliasType("Loose", int | tuple[Any, ...])
+
+
 @pytest.mark.parametrize(
     ("annotation", "message"),
     [
@@ -322,6 +326,8 @@ class Opaque:
         (dict[tuple[int, int], int], "keys"),
         (set[Cat], "hashable"),
         (set[typing.Sequence[int]], "hashable"),
+        (set[pydantic.JsonValue], "hashable"),
+        (tuple[set[Loose], Loose], "hashable"),
         (bounded(pydantic.FilePath, json_schema_extra={"format": "path"}), "file-path"),
         (Opaque, "Opaque"),
         (typing.Callable[[], int], "Callable"),
@@ -336,6 +342,14 @@ class Opaque:
 def test_refusals_name_the_cause(annotation, message):
     with pytest.raises(mw.ConstraintError, match=message):
         mw.from_type(annotation)
+
+
+@pytest.mark.parametrize("mapping", [collections.OrderedDict[str, int], collections.Counter[str]])
+def test_a_set_of_mappings_is_refused(mapping):
+    if pydantic.TypeAdapter(mapping).core_schema["type"] == "lax-or-strict":
+        pytest.skip("this Pydantic builds the mapping in a function of its own")
+    with pytest.raises(mw.ConstraintError, match="hashable"):
+        mw.from_type(set[mapping])
 
 
 def test_what_strict_mode_would_refuse_is_reported():

@@ -29,6 +29,7 @@ _ANY_SCALAR = {
     "type": "union",
     "choices": [{"type": kind} for kind in ("str", "float", "bool", "none")],
 }
+_UNHASHABLE = {"any", "list", "deque", "set", "dict", "ordered-dict", "counter", "typed-dict"}
 _WRAPPED = {
     "default": ("schema",),
     "nullable": ("schema",),
@@ -79,7 +80,7 @@ def is_unhashable(core: Core, definitions: Mapping[str, Core]) -> bool:
     while pending:
         core = pending.pop()
         kind = core["type"]
-        if kind in ("list", "deque", "dict", "set", "typed-dict"):
+        if kind in _UNHASHABLE:
             return True
         if kind in ("model", "dataclass") and core["cls"].__hash__ is None:
             return True
@@ -90,7 +91,7 @@ def is_unhashable(core: Core, definitions: Mapping[str, Core]) -> bool:
             pending += _choices(core)
         elif kind == "tuple":
             pending += core["items_schema"]
-        elif kind == "nullable":
+        elif kind in ("nullable", "default"):
             pending.append(core["schema"])
         elif kind == "json-or-python":
             pending.append(core["json_schema"])
@@ -107,7 +108,7 @@ def with_any_as_scalar(core: Core) -> Core:
         changes = {"choices": list(map(with_any_as_scalar, _choices(core)))}
     elif kind == "tuple":
         changes = {"items_schema": list(map(with_any_as_scalar, core["items_schema"]))}
-    elif kind == "nullable":
+    elif kind in ("nullable", "default"):
         changes = {"schema": with_any_as_scalar(core["schema"])}
     else:
         return core
