@@ -219,3 +219,30 @@ def test_faults_in_imports(folder):
         mw.lark("start: rule\n%import broken.rule", import_from=folder)
     with pytest.raises(mw.UsageError, match="must be a folder"):
         mw.lark('start: "a"', import_from=folder / "lists.lark")
+
+
+@pytest.mark.parametrize(
+    ("text", "pattern", "options", "valid", "invalid"),
+    [
+        ("start: /a(?!x)/ r", "x?", {}, "a", "ax"),
+        ('start: /a(?! )/ r | "b"', " x", {}, "b", "a x"),
+        ('start: "a" r\n%ignore " "', "x?", {"separate_words": True}, "a", "ax"),
+        ('start: "a" r\n%ignore /\\s+/', " ?x?", {}, "a  x", "a xx"),
+    ],
+)
+def test_a_given_rule_that_is_empty_or_begins_with_a_space(text, pattern, options, valid, invalid):
+    constraint = mw.lark(text, rules={"r": mw.regex(pattern)}, **options)
+    assert constraint.matches(valid) and not constraint.matches(invalid)
+
+
+@pytest.mark.parametrize(
+    ("text", "pattern", "cause"),
+    [
+        ('start: /a(?!b)/ r "b"', "x?", "may be empty"),
+        ("start: /a(?! )/ r", " ?x", "only some"),
+        ("start: /a(?!x)/ r", " ?x", "only some"),
+    ],
+)
+def test_a_look_ahead_that_would_cut_down_a_given_rule_is_refused(text, pattern, cause):
+    with pytest.raises(mw.UnsupportedError, match=cause):
+        mw.lark(text, rules={"r": mw.regex(pattern)})

@@ -78,7 +78,7 @@ class Edges:
         if isinstance(node, Pattern):
             return self.of(node.expr).characters
         if isinstance(node, Embedded):
-            return _first_marks(node) if self._side is Side.LEFT else _EVERYTHING
+            return _first_characters(node) if self._side is Side.LEFT else _EVERYTHING
         return ()
 
     def of(self, node: Expr) -> Edge:
@@ -136,10 +136,12 @@ def beside_text(rules: Rules, side: Side) -> set[Node]:
     return found
 
 
-def _first_marks(node: Embedded) -> Ranges:
-    """White space is left out: it may be both ignored text and the start of a constraint."""
-    first = text_matcher(node.constraint._grammar).allowed_tokens()
-    marks = merge_ranges(
-        (byte, byte) if byte < 0x80 else (0x80, MAX_CODE_POINT) for byte in first if byte > 0x20
-    )
+def visible(some: Ranges) -> Ranges:
+    """Without white space and ASCII's controls."""
+    marks = common(some, ((0x21, MAX_CODE_POINT),))
     return common(marks, tuple(ranges_of(python_shorthand("S", False))))
+
+
+def _first_characters(node: Embedded) -> Ranges:
+    first = text_matcher(node.constraint._grammar).allowed_tokens()
+    return merge_ranges((byte, byte) if byte < 0x80 else (0x80, MAX_CODE_POINT) for byte in first)

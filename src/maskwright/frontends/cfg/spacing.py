@@ -22,10 +22,22 @@ from ...limits import Limits
 from ..regex.assertions import Side
 from . import tree
 from .automaton import FINAL, START, Automaton
-from .edges import Edges, common, joined
+from .edges import Edges, common, joined, visible
 from .lowering import Terminals
 from .recursion import with_loops
-from .tree import EMPTY, Budget, Literals, Node, Pattern, Reference, Repeat, Rules, Terminal, Text
+from .tree import (
+    EMPTY,
+    Budget,
+    Embedded,
+    Literals,
+    Node,
+    Pattern,
+    Reference,
+    Repeat,
+    Rules,
+    Terminal,
+    Text,
+)
 
 Guard = int
 """An index into `_Scanner.guards`."""
@@ -35,7 +47,7 @@ _MAX_MERGED_TEXTS = 64
 
 
 def lower_spaced(rules: Rules, start: str, ignored: list[Text], limits: Limits) -> Program:
-    """No terminal but `EMPTY` may match the empty text."""
+    """Only `EMPTY`, and an `Embedded` that has it as an alternative, may match the empty text."""
     builder, budget = Builder(limits), Budget(limits)
     rules = with_loops(_without_counts(rules, budget), budget)
     scanner = _Scanner(builder, budget, tree.terminals(rules), ignored)
@@ -99,17 +111,19 @@ class _Scanner:
         self._indices: dict[Ranges, Guard] = {(): _FREE}
         self._after: dict[Terminal, Guard] = {}
         self._overlaps: dict[tuple[Ranges, Ranges], Ranges] = {}
-        self._allowed: dict[tuple[Terminal, Guard], Terminal | None] = {}
+        self._allowed: dict[tuple[Terminal, Guard, bool], Terminal | None] = {}
         self._gaps: dict[Guard, dict[Guard, Symbol]] = {}
         self._gap_rules: dict[tuple[tuple[Edge, ...], tuple[int, ...]], Symbol] = {}
 
-    def steps(self, terminals: list[Terminal], guard: Guard) -> list[tuple[Symbol, Guard]]:
+    def steps(
+        self, terminals: list[Terminal], guard: Guard, after_gap: bool
+    ) -> list[tuple[Symbol, Guard]]:
         """Symbols for any one of the terminals, each with the guard that it leaves."""
         self._budget.spend(len(terminals) // 4)
         steps = []
         texts: dict[Guard, list[str]] = defaultdict(list)
         for node in terminals:
-            allowed = self._under(node, guard)
+            allowed = self._under(node, guard, after_gap)
             if isinstance(allowed, Literals) and len(allowed.texts) <= _MAX_MERGED_TEXTS:
                 texts[self._guard_after(node)] += allowed.texts
             elif allowed is not None:
@@ -130,7 +144,7 @@ class _Scanner:
         reached = [guard]
         states: dict[Guard, int] = {}
         for source, before in enumerate(reached):
-            for symbol, after in self.steps(list(self._ignored), before):
+            for symbol, after in self.steps(list(self._ignored), before, after_gap=False):
                 if after not in states:
                     states[after] = len(reached)
                     reached.append(after)
@@ -167,13 +181,17 @@ class _Scanner:
             self._after[node] = self._guard(self._common(node.forbids, self._any_first))
         return self._after[node]
 
-    def _under(self, node: Terminal, guard: Guard) -> Terminal | None:
+    def _under(self, node: Terminal, guard: Guard, after_gap: bool) -> Terminal | None:
         """What is left of a terminal if its first character must pass the guard."""
         if guard == _FREE:
             return node
-        if (node, guard) not in self._allowed:
-            self._allowed[node, guard] = self._restrict(node, self.guards[guard])
-        return self._allowed[node, guard]
+        key = node, guard, after_gap and isinstance(node, Embedded)
+        if key not in self._allowed:
+            if isinstance(node, Embedded):
+                self._allowed[key] = node if self._fits(node, guard, after_gap) else None
+            else:
+                self._allowed[key] = self._restrict(node, self.guards[guard])
+        return self._allowed[key]
 
     def _restrict(self, node: Terminal, forbidden: Ranges) -> Terminal | None:
         lost = self._common(self._first[node], forbidden)
@@ -186,16 +204,29 @@ class _Scanner:
             # Every one of these characters begins a text, so they are few.
             barred = {chr(code) for first, last in lost for code in range(first, last + 1)}
             return Literals(tuple(text for text in node.texts if text[0] not in barred))
-        if isinstance(node, Pattern):
-            self._budget.spend(node.size + len(lost) // 2)
-            start = expr.concat(expr.chars(expr.invert_ranges(lost)), expr.ANY_TEXT)
-            return Pattern(expr.intersect(node.expr, start))
-        # Another constraint cannot be cut down. If it counts as a word, a gap must come before it.
-        if node.forbids:
-            return None
+        assert isinstance(node, Pattern)
+        self._budget.spend(node.size + len(lost) // 2)
+        start = expr.concat(expr.chars(expr.invert_ranges(lost)), expr.ANY_TEXT)
+        return Pattern(expr.intersect(node.expr, start))
+
+    def _fits(self, node: Embedded, guard: Guard, after_gap: bool) -> bool:
+        """Another constraint cannot be cut down, so all of it passes the guard or none does."""
+        is_word = bool(node.forbids)
+        after_look_ahead = not (after_gap or is_word)
+        # White space may be both ignored text and the start of a constraint.
+        first = self._first[node] if after_look_ahead else visible(self._first[node])
+        lost = self._common(first, self.guards[guard])
+        if lost and (is_word or lost == first):
+            return False
+        if lost:
+            cause = ", or ignored text, that forbids only some of its first characters"
+        elif after_look_ahead and node.constraint.matches(""):
+            cause = ", and may be empty"
+        else:
+            return True
         raise UnsupportedError(
-            "a schema or other constraint follows a look-ahead, or ignored text, that forbids only "
-            "some of its first characters; put a fixed sign between, or pass separate_words=True"
+            f"a schema or other constraint follows a look-ahead{cause}; "
+            "put a fixed sign between, or pass separate_words=True"
         )
 
 
@@ -275,7 +306,7 @@ class _Product:
                 self._link(entry, source, EPSILON, (target, guard, False))
 
         for target, listed in terminals.items():
-            for symbol, after in self._scanner.steps(listed, guard):
+            for symbol, after in self._scanner.steps(listed, guard, after_gap):
                 self._link(entry, source, symbol, (target, after, False))
         if terminals and not after_gap:
             for after, symbol in self._scanner.gaps(guard).items():

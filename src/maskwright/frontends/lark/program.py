@@ -44,6 +44,8 @@ def lark_program(
         if isinstance(node, Pattern):
             some, matched_empty = without_empty(node)
             changes[node] = tree.choice([some, EMPTY]) if matched_empty else some
+        elif isinstance(node, Embedded) and node.constraint.matches(""):
+            changes[node] = tree.choice([node, EMPTY])
     rules = _replace(rules, changes)
     ignored = [without_empty(node)[0] for node in ignored]
     if separate_words:
