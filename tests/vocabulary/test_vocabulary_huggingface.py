@@ -151,6 +151,14 @@ def test_each_kind_of_decoder(decoder, leading_space, left_out):
     assert_spells_as_decoded(vocabulary, tokenizer.decode)
 
 
+def test_a_mark_of_the_decoders_own_beside_a_plain_space():
+    pieces = {"<unk>": 0, "a": 1, " ": 2, "_": 3, "_a": 4}
+    tokenizer = small_tokenizer(decoders.Metaspace(replacement="_"), pieces)
+    vocabulary = mw.Vocabulary.from_tokenizers(tokenizer)
+    assert tokenizer.decode([4]) == "a" and tokenizer.decode([2, 1]) == " a"
+    assert mw.choice(["a"]).compile(vocabulary).matcher().allowed_tokens() == [1, 3, 4]
+
+
 def test_a_normalised_added_token_has_the_bytes_that_it_decodes_to():
     backend = Tokenizer.from_str(load_tokenizer("phi-3").backend_tokenizer.to_str())
     backend.add_tokens([AddedToken("<new>", normalized=True)])
@@ -204,6 +212,7 @@ class Shouting:
         ([*llama_steps(), decoders.Strip(" ", 2, 0)], "Strip"),
         ([*llama_steps(), decoders.Strip(" ", 1, 0), decoders.Strip(" ", 1, 0)], "Strip"),
         ([decoders.Metaspace(), decoders.Fuse(), decoders.Strip(" ", 1, 0)], "Strip"),
+        ([decoders.Metaspace(), decoders.Replace(" ", "_")], "changes spaces"),
     ],
 )
 def test_a_decoder_that_looks_at_neighbours_is_refused(decoder, reason):

@@ -50,6 +50,8 @@ def decode_pieces(pieces: Sequence[str], decoder: dict[str, Any] | None) -> list
             decoded = [fallback_byte(piece) or piece for piece in _still_text(decoded, kind)]
         elif kind == "Replace" and "String" in step["pattern"]:
             old, new = step["pattern"]["String"], step["content"]
+            if drops_space and " " in old:
+                raise cannot_model("its Replace decoder changes spaces after the first is dropped")
             decoded = [piece.replace(old, new) for piece in _still_text(decoded, kind)]
         elif kind == "Metaspace":
             marked = _still_text(decoded, kind)

@@ -42,7 +42,10 @@ def verified_table(
 
     spaces = [token for token, text in enumerate(tokens) if text and text[:1] == b" "]
     marked = [token for token in spaces if pieces[token].startswith(SPACE_MARK)]
-    space = min(marked or spaces, key=lambda token: len(pieces[token]), default=None)
+    # A decoder may have a mark of its own, so the shortest piece with each first sign is tried.
+    by_length = sorted(marked or spaces, key=lambda token: len(pieces[token]))
+    shortest = {pieces[token][0]: token for token in reversed(by_length)}
+    space = max(shortest.values(), key=verifier.drops_space_of, default=None)
     verifier.check_edges(space)
     leading_space = space is not None and verifier.drops_space_of(space)
     if leading_space:
