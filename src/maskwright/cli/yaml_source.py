@@ -19,6 +19,9 @@ from ..limits import DEFAULT_LIMITS, check_source_size
 
 # A subschema is two levels below its parent: the keyword, then a name or an index.
 _MOST_LEVELS = 2 * DEFAULT_LIMITS.nesting + 2
+# Reading a key or value takes about as long as making two rules. An alias is only written out.
+_MOST_NODES = DEFAULT_LIMITS.grammar_size // 2
+_ALIASED_CHARACTERS_A_NODE = 32
 _WORDS = {"": "null", "~": "null"} | {
     spelling: word
     for word in ("null", "true", "false")
@@ -74,6 +77,9 @@ def read_yaml(text: str) -> Node:
         return _Reader(text).document()
     except yaml.MarkedYAMLError as error:
         cause = ", ".join(filter(None, [error.context, error.problem]))
+        # The parser's own message does not name the tab, which cannot be seen.
+        if error.problem_mark and text[error.problem_mark.index :].startswith("\t"):
+            cause += "; use spaces here, not a tab"
         raise ConstraintError(f"this is not YAML: {cause}", _place(error.problem_mark)) from None
     except yaml.reader.ReaderError as error:
         character = chr(error.character)
@@ -88,7 +94,7 @@ class _Reader:
         loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
         self._events: Iterator[Any] = yaml.parse(text, Loader=loader)
         self._anchors: dict[str, Node] = {}
-        self._repeated_size = 0
+        self._nodes = 0
 
     def document(self) -> Node:
         next(self._events)
@@ -102,6 +108,7 @@ class _Reader:
 
     def _node(self, event: Any, level: int) -> Node:
         _check_level(level, event)
+        self._count(1, event)
         if isinstance(event, yaml.AliasEvent):
             return self._alias(event, level)
         _check_tag(event)
@@ -128,9 +135,14 @@ class _Reader:
             raise _error(f"*{event.anchor} is not defined yet; for recursion, use $ref", event)
         node = self._anchors[event.anchor]
         _check_level(level + node.height, event)
-        self._repeated_size += node.size
-        check_source_size(self._repeated_size, DEFAULT_LIMITS)
+        self._count(node.size // _ALIASED_CHARACTERS_A_NODE, event)
         return node
+
+    def _count(self, nodes: int, event: Any) -> None:
+        self._nodes += nodes
+        if self._nodes > _MOST_NODES:
+            cause = f"the YAML expands to over {_MOST_NODES:,} keys and values; give it as JSON"
+            raise LimitError("grammar_size", f"{_place(event.start_mark)}: {cause}")
 
     def _members(self, level: int) -> dict[str, Node]:
         members: dict[str, Node] = {}
@@ -138,6 +150,7 @@ class _Reader:
         while not isinstance(key := next(self._events), yaml.MappingEndEvent):
             if not isinstance(key, yaml.ScalarEvent):
                 raise _error("a key must be a plain or quoted string", key)
+            self._count(1, key)
             if key.tag or key.anchor:
                 self._node(key, level)  # Checks the tag, and records the anchor.
             if key.value in written:
