@@ -157,3 +157,28 @@ def test_many_tokens_are_named_at_once():
     assert takes(constraint, "b")
     assert not takes(constraint, "a")
     assert not takes(constraint, 259)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda value: mw.tool_calls([{"name": "f"}], format=value),
+        lambda value: mw.tool_calls([{"name": "f"}], parallel=value),
+        lambda value: mw.lark('start: "a"', start=value),
+        lambda value: mw.lark('start: "a"', import_from=value),
+        lambda value: mw.gbnf('root ::= "a"', start=value),
+        lambda value: mw.text_until(value),
+        lambda value: mw.repeat("a", at_least=value, at_most=1),
+        lambda value: mw.grammars.arithmetic(operators=[value]),
+        lambda value: mw.grammars.csv({"a": value}),
+        lambda value: mw.grammars.csv(["a"], delimiter=value),
+        lambda value: mw.grammars.csv(["a"], min_rows=value, max_rows=1),
+    ],
+)
+def test_a_wrong_argument_that_python_cannot_print_is_refused(make):
+    deep = []
+    for _ in range(100_000):
+        deep = [deep]
+    for value in (10**5000, deep):
+        with pytest.raises((mw.ConstraintError, mw.UsageError)):
+            make(value)

@@ -222,3 +222,15 @@ def test_wrong_arguments(make):
 def test_too_many_kinds_of_join():
     with pytest.raises(mw.LimitError, match="joins=5"):
         mw.grammars.sql_select({f"t{n}": ["a"] for n in range(100)}, joins=5)
+
+
+@pytest.mark.parametrize(
+    "tables",
+    [
+        {f"t{n}": [f"c{k}" for k in range(3000)] for n in range(19)},
+        {"t" * 100_000: [f"c{k}" for k in range(1000)]},
+    ],
+)
+def test_too_many_columns_are_refused_before_they_are_spelled(tables):
+    with pytest.raises(mw.LimitError, match="columns' spellings"):
+        mw.grammars.sql_select(tables)

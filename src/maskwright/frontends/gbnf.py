@@ -12,7 +12,7 @@ from itertools import pairwise
 from typing import Any
 
 from ..constraint import Constraint
-from ..errors import ConstraintError
+from ..errors import ConstraintError, brief
 from ..ir import expr
 from ..limits import DEFAULT_LIMITS, Limits
 from .cfg import tree
@@ -69,7 +69,9 @@ def gbnf(
     with stack_guard():
         parsed = _Parser(Source(text, limits), dict(given_rules(rules))).parse()
         if not isinstance(start, str) or start not in parsed:
-            raise ConstraintError(f"the grammar has no rule {start!r}; define it, or pass start=")
+            raise ConstraintError(
+                f"the grammar has no rule {brief(start)}; define it, or pass start="
+            )
         return constraint(lower(parsed, start, limits), start, limits)
 
 

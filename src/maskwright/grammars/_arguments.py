@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from ..errors import ConstraintError
+from ..errors import ConstraintError, brief
 from ..ir.program import utf8
 from ..limits import Limits, check_source_size
 
@@ -15,6 +15,6 @@ def text_list(texts: Iterable[str], what: str, limits: Limits) -> list[str]:
     listed = list(texts)
     for text in listed:
         if not isinstance(text, str) or b"\0" in utf8(text):
-            raise ConstraintError(f"{what} must each be a str with no NUL, not {text!r:.60}")
+            raise ConstraintError(f"{what} must each be a str with no NUL, not {brief(text)}")
     check_source_size(sum(map(len, listed)), limits)
     return listed

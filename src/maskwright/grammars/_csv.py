@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ..constraint import Constraint
-from ..errors import ConstraintError
+from ..errors import ConstraintError, brief
 from ..frontends.cfg import tree
 from ..frontends.cfg.lowering import lower
 from ..frontends.cfg.tree import Budget, Literals, Node, Pattern, Reference
@@ -38,12 +38,14 @@ def csv(
     if not names:
         raise ConstraintError("csv needs at least one column")
     if delimiter not in _DELIMITERS:
-        raise ConstraintError(f"delimiter must be one of {_DELIMITERS}, not {delimiter!r:.60}")
+        raise ConstraintError(f"delimiter must be one of {_DELIMITERS}, not {brief(delimiter)}")
     check_count("min_rows", min_rows)
     if max_rows is not None:
         check_count("max_rows", max_rows)
         if max_rows < min_rows:
-            raise ConstraintError(f"max_rows={max_rows} is below min_rows={min_rows}; raise it")
+            raise ConstraintError(
+                f"max_rows={brief(max_rows)} is below min_rows={brief(min_rows)}; raise it"
+            )
     Budget(limits).spend(_PARTS_A_COLUMN * len(names))
 
     fields = _Fields(delimiter, len(names) == 1, limits)
@@ -87,7 +89,7 @@ class _Fields:
         if isinstance(kind, list | tuple) and kind:
             return self.labels(text_list(kind, f"the labels of {name!r:.60}", self._limits))
         raise ConstraintError(
-            f"the type must be str, int, float or a list of labels, not {kind!r:.60}",
+            f"the type must be str, int, float or a list of labels, not {brief(kind)}",
             f"column {name!r:.60}",
         )
 

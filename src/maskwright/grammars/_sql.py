@@ -10,7 +10,7 @@ from importlib import resources
 from itertools import combinations
 
 from ..constraint import Constraint
-from ..errors import ConstraintError, LimitError
+from ..errors import ConstraintError, LimitError, brief
 from ..frontends.choice import choice
 from ..frontends.combinators.composite import check_count
 from ..frontends.lark import lark
@@ -45,6 +45,9 @@ _TERMINALS = {
 }
 # About what the grammar spends of `Limits.grammar_size` on one set of tables.
 _PARTS_A_SCOPE = 900
+# A column is spelled with and without quotes and its table's name, for the results and for ON.
+_SPELLINGS_A_COLUMN = 10
+_SIGNS_A_SPELLING = 5
 
 
 def sql_select(
@@ -54,16 +57,19 @@ def sql_select(
 
     A query has at most `joins` JOINs, and names only columns of the tables that it reads.
     """
-    columns = _read_tables(tables, limits)
+    if not isinstance(tables, Mapping) or not tables:
+        raise ConstraintError("tables must be a dict from table names to lists of column names")
     check_count("joins", joins)
-    names = list(columns)
+    names = _distinct_names(tables, "tables", limits)
     sizes = range(1, min(joins + 1, len(names)) + 1)
     scope_count = 0
     for size in sizes:
         scope_count += math.comb(len(names), size)
         if (scope_count + len(names)) * _PARTS_A_SCOPE > limits.grammar_size:
-            cause = f"{len(names):,} tables with joins={joins} make too many kinds of query"
+            cause = f"{len(names):,} tables with joins={brief(joins)} make too many kinds of query"
             raise LimitError("grammar_size", cause)
+    scopes_a_table = sum(math.comb(len(names) - 1, size - 1) for size in sizes)
+    columns = _read_columns(tables, scopes_a_table, limits)
 
     fixed = (resources.files(__package__) / "select.lark").read_text("utf-8")
     given = {name: regex(pattern, limits=limits) for name, pattern in _TERMINALS.items()}
@@ -90,13 +96,19 @@ def sql_select(
     return lark("\n".join(lines), rules=given, limits=limits)
 
 
-def _read_tables(tables: Mapping[str, Iterable[str]], limits: Limits) -> dict[str, list[str]]:
-    if not isinstance(tables, Mapping) or not tables:
-        raise ConstraintError("tables must be a dict from table names to lists of column names")
-    return {
-        table: _distinct_names(tables[table], f"the columns of {table!r:.60}", limits)
-        for table in _distinct_names(tables, "tables", limits)
-    }
+def _read_columns(
+    tables: Mapping[str, Iterable[str]], copies: int, limits: Limits
+) -> dict[str, list[str]]:
+    """Refuses them before they are spelled out, which each of `copies` sets of tables does."""
+    columns = {}
+    size = 0
+    for table, given in tables.items():
+        listed = columns[table] = _distinct_names(given, f"the columns of {table!r:.60}", limits)
+        size += len(listed) * (len(table) + _SIGNS_A_SPELLING) + sum(map(len, listed))
+        if size * copies * _SPELLINGS_A_COLUMN > limits.source_size:
+            cause = f"the columns' spellings would take over {limits.source_size:,} characters"
+            raise LimitError("source_size", cause)
+    return columns
 
 
 def _distinct_names(names: Iterable[str], what: str, limits: Limits) -> list[str]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ...constraint import Constraint
-from ...errors import ConstraintError, LimitError
+from ...errors import ConstraintError, LimitError, brief
 from ...ir.program import Program
 from ...limits import Limits
 
@@ -35,9 +35,9 @@ def errors_within(place: str) -> Iterator[None]:
 
 def check_marker(name: str, marker: object) -> None:
     if not isinstance(marker, str) or not marker:
-        raise ConstraintError(f"{name} must be a str that is not empty, not {marker!r}")
+        raise ConstraintError(f"{name} must be a str that is not empty, not {brief(marker)}")
 
 
 def check_count(name: str, count: object) -> None:
     if type(count) is not int or count < 0:
-        raise ConstraintError(f"{name} must be an integer of 0 or more, not {count!r:.60}")
+        raise ConstraintError(f"{name} must be an integer of 0 or more, not {brief(count)}")

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from lark import Token, Tree
 
-from ...errors import UsageError
+from ...errors import UsageError, brief
 from ...limits import DEFAULT_LIMITS, check_source_size
 from ..cfg.source import Source
 from ..cfg.tree import Budget
@@ -50,7 +50,8 @@ class Definition:
 
 def load(source: Source, folder: str | os.PathLike[str] | None, budget: Budget) -> Module:
     if folder is not None and not (isinstance(folder, str | os.PathLike) and os.path.isdir(folder)):
-        raise UsageError(f"import_from must be a folder, and {folder!r} is not")
+        shown = repr(folder) if isinstance(folder, str | os.PathLike) else brief(folder)
+        raise UsageError(f"import_from must be a folder, and {shown} is not")
     loader = _Loader(None if folder is None else Path(folder).resolve(), budget)
     return loader.load(Module(source, str), parse(source, budget), ())
 

@@ -8,7 +8,7 @@ from itertools import product
 from lark import Token, Tree
 
 from ...constraint import Constraint
-from ...errors import ConstraintError, LimitError, UnsupportedError
+from ...errors import ConstraintError, LimitError, UnsupportedError, brief
 from ..cfg import tree
 from ..cfg.edges import beside_text
 from ..cfg.source import Source
@@ -52,7 +52,9 @@ class Expander:
         self._check_names()
         definition = self._main.definitions.get(start) if isinstance(start, str) else None
         if definition is None or definition.parameters or not definition.bodies:
-            raise ConstraintError(f"the grammar has no rule {start!r}; define it, or pass start=")
+            raise ConstraintError(
+                f"the grammar has no rule {brief(start)}; define it, or pass start="
+            )
         word = Token("NAME", start, offset(definition.name))
         rules = {start: self._node(word, self._main, {})}
         while self._pending:

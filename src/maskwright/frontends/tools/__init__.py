@@ -44,9 +44,9 @@ def tool_calls(
     tool that is named is called once. The last three options are those of `json_schema`.
     """
     if not isinstance(format, str) or format not in FORMATS:
-        raise ConstraintError(f"format must be one of {', '.join(FORMATS)}, not {format!r}")
+        raise ConstraintError(f"format must be one of {', '.join(FORMATS)}, not {brief(format)}")
     if not isinstance(parallel, bool):
-        raise ConstraintError(f"parallel must be True or False, not {parallel!r:.60}")
+        raise ConstraintError(f"parallel must be True or False, not {brief(parallel)}")
     allowance = Allowance(limits)
     by_name = read_tools(tools, allowance)
     if tool_choice is None:
