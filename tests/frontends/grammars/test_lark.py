@@ -246,3 +246,21 @@ def test_a_given_rule_that_is_empty_or_begins_with_a_space(text, pattern, option
 def test_a_look_ahead_that_would_cut_down_a_given_rule_is_refused(text, pattern, cause):
     with pytest.raises(mw.UnsupportedError, match=cause):
         mw.lark(text, rules={"r": mw.regex(pattern)})
+
+
+_COMMENTED = 'start: "(" r ")"\n%ignore /#[^\\n]*/\n%ignore "\\n"'
+
+
+@pytest.mark.parametrize("separate_words", [False, True])
+@pytest.mark.parametrize("pattern", [" *", " +"])
+def test_a_given_rule_of_spaces_does_not_end_a_comment(pattern, separate_words):
+    constraint = mw.lark(_COMMENTED, rules={"r": mw.regex(pattern)}, separate_words=separate_words)
+    assert constraint.matches("(#c\n )")
+    assert not constraint.matches("(#c)") and not constraint.matches("(#c )")
+
+
+@pytest.mark.parametrize("separate_words", [False, True])
+@pytest.mark.parametrize(("pattern", "cause"), [("\n?", "may be empty"), ("[ \n]", "only some")])
+def test_a_comment_that_would_cut_down_a_given_rule_is_refused(pattern, cause, separate_words):
+    with pytest.raises(mw.UnsupportedError, match=f"ignored text.*{cause}"):
+        mw.lark(_COMMENTED, rules={"r": mw.regex(pattern)}, separate_words=separate_words)

@@ -211,22 +211,26 @@ class _Scanner:
 
     def _fits(self, node: Embedded, guard: Guard, after_gap: bool) -> bool:
         """Another constraint cannot be cut down, so all of it passes the guard or none does."""
+        forbidden, first = self.guards[guard], self._first[node]
         is_word = bool(node.forbids)
         after_look_ahead = not (after_gap or is_word)
-        # White space may be both ignored text and the start of a constraint.
-        first = self._first[node] if after_look_ahead else visible(self._first[node])
-        lost = self._common(first, self.guards[guard])
-        if lost and (is_word or lost == first):
+        after_comment = after_gap and bool(visible(forbidden))
+        if not after_look_ahead and (visible(first) or not after_comment):
+            # White space may be both ignored text and the start of a constraint.
+            first = visible(first)
+        lost = self._common(first, forbidden)
+        if lost and (lost == first or (is_word and visible(first))):
             return False
         if lost:
-            cause = ", or ignored text, that forbids only some of its first characters"
-        elif after_look_ahead and node.constraint.matches(""):
+            cause = " that forbids only some of its first characters"
+        elif (after_look_ahead or after_comment) and node.constraint.matches(""):
             cause = ", and may be empty"
         else:
             return True
+        before = "ignored text" if after_gap else "a look-ahead"
         raise UnsupportedError(
-            f"a schema or other constraint follows a look-ahead{cause}; "
-            "put a fixed sign between, or pass separate_words=True"
+            f"a schema or other constraint follows {before}{cause}; "
+            f"put a fixed sign between{'' if is_word else ', or pass separate_words=True'}"
         )
 
 
