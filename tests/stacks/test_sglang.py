@@ -265,6 +265,29 @@ def test_the_cache_holds_no_automata(backend):
     assert backend.cache[FOOD]._served._matcher is None
 
 
+def test_a_limit_in_the_first_mask_is_refused_when_compiling(backend, monkeypatch):
+    """After a prefill, SGLang would take the failure's stop token for a good, empty reply."""
+    limits = mw.Limits(mask_work=1)
+    monkeypatch.setattr("maskwright.integrations.sglang.backend.DEFAULT_LIMITS", limits)
+    grammar = grammar_for(backend, ("regex", "[a-q]+!"))
+    assert isinstance(grammar, InvalidGrammarObject)
+    assert "mask_work" in grammar.error_message
+
+
+@pytest.mark.parametrize("limit", ["mask_work", "automaton_states"])
+def test_a_limit_before_the_first_token_is_refused_on_admission(backend, limit):
+    from maskwright.integrations.sglang.grammar import Grammar
+
+    limits = mw.Limits(**{limit: 1 if limit == "mask_work" else STATE_LIMIT})
+    pattern = "[a-q]+!" if limit == "mask_work" else GROWS
+    compiled = mw.regex(pattern, limits=limits).compile(backend._vocabulary)
+    with managed() as manager:
+        cached = Grammar(compiled, False, 0, MagicMock())
+        manager.grammar_backend.set_cache(("json", json.dumps(STORY)), cached)
+        (message,) = admitted(manager, 600).set_finish_with_abort.call_args.args
+    assert limit in message
+
+
 def test_a_limit_aborts_the_request_and_spares_the_batch(backend):
     from maskwright.integrations.sglang.grammar import Grammar
 

@@ -16,6 +16,7 @@ from sglang.srt.constrained.torch_ops.token_filter_torch_ops import set_token_fi
 from sglang.srt.parser.reasoning_parser import ReasoningParser
 from sglang.srt.runtime_context import get_serving
 
+from ...bitmask import allocate_bitmask
 from ...errors import MaskwrightError
 from ...limits import DEFAULT_LIMITS
 from ...vocabulary import Vocabulary
@@ -88,7 +89,8 @@ class Backend(Masks, BaseGrammarBackend):
         try:
             compiled = source.constraint(DEFAULT_LIMITS).compile(self._vocabulary)
             # What cannot start is refused now, and not in the scheduler's loop.
-            compiled.matcher(leading_space=self._leading_space)
+            matcher = compiled.matcher(leading_space=self._leading_space)
+            matcher.fill_bitmask(allocate_bitmask(1, self._vocabulary.size))
         except MaskwrightError as error:
             return InvalidGrammarObject(sendable(error))
         size = max(footprint(source, compiled), self.NOMINAL_GRAMMAR_BYTES)

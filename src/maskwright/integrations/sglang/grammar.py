@@ -10,7 +10,7 @@ import torch
 from sglang.srt.constrained.base_grammar_backend import BaseGrammarObject, GrammarStats
 from sglang.srt.utils.device import is_pin_memory_available
 
-from ...bitmask import apply_bitmask
+from ...bitmask import allocate_bitmask, apply_bitmask
 from ...matcher import CompiledConstraint
 from ..served import sendable
 from ..served_matcher import ServedMatcher
@@ -57,6 +57,11 @@ class Grammar(Masks, BaseGrammarObject):
         self._reasoner = reasoner and weakref.proxy(reasoner)
         self._served = self._new_matcher(room)
         self._served.start()
+        # After a prefill SGLang sees a stop token before we can reject it, so a failure in the
+        # first mask would pass for an empty reply.
+        self._served.fill_bitmask(allocate_bitmask(1, self._compiled.vocabulary.size), 0)
+        if self._served.failure is not None:
+            raise self._served.failure
 
     def accept_token(self, token: int) -> None:
         """SGLang aborts the request on a `ValueError`."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -12,7 +11,8 @@ from sglang.srt.environ import envs
 from sglang.srt.plugins.hook_registry import HookRegistry, HookType
 from sglang.srt.runtime_context import get_disagg
 
-from ...errors import BudgetError, MaskwrightError
+from ...errors import MaskwrightError
+from ..served import sendable
 from .grammar import Grammar
 
 _MANAGER = "sglang.srt.constrained.grammar_manager.GrammarManager"
@@ -54,9 +54,7 @@ def _fit(*requests: Any) -> None:
         # A request for no tokens only scores its prompt.
         if not isinstance(grammar, Grammar) or not req.sampling_params.max_new_tokens:
             continue
-        # Any other failure comes again with the first mask, and aborts the request there.
-        with suppress(MaskwrightError, MemoryError):
-            try:
-                grammar.fit(req.sampling_params.max_new_tokens, reasoner)
-            except BudgetError as error:
-                req.set_finish_with_abort(str(error))
+        try:
+            grammar.fit(req.sampling_params.max_new_tokens, reasoner)
+        except (MaskwrightError, MemoryError) as error:
+            req.set_finish_with_abort(sendable(error))
