@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 from collections import Counter
+from fractions import Fraction
 from typing import Literal
 
 import jsonschema
@@ -209,6 +210,14 @@ def test_integers_may_come_from_numpy():
     assert found == model.generate("Hi", output, temperature=1, seed=3, max_tokens=9)
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("half", [np.float32(0.5), np.float16(0.5), Fraction(1, 2)], ids=repr)
+def test_a_temperature_may_be_any_real_number(half):
+    model, output = tiny_model("gpt2"), mw.regex("[0-9]{3}")
+    found = model.generate("Hi", output, temperature=half, top_p=half, seed=3)
+    assert found == model.generate("Hi", output, temperature=0.5, top_p=0.5, seed=3)
+
+
 def test_a_stop_token_that_the_model_cannot_write_is_passed_over():
     network = copy.deepcopy(tiny_network("smollm2"))
     network.generation_config.eos_token_id = [50256, 0]
@@ -234,6 +243,7 @@ def test_a_real_model_answers_sensibly():
         (lambda model: model.generate("Hi", max_new_tokens=3), "no option max_new_tokens"),
         (lambda model: model.generate("Hi", max_tokens=-1), "max_tokens must be"),
         (lambda model: model.generate("Hi", temperature=float("nan")), "temperature must be"),
+        (lambda model: model.generate("Hi", temperature=np.float32("inf")), "temperature must be"),
         (lambda model: model.generate("Hi", temperature=10**400), "temperature must be"),
         (lambda model: model.generate("Hi", finish_in_budget="False"), "True or False"),
         (lambda model: model.generate("Hi", top_p=0.9), "give a temperature"),

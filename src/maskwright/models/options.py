@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import sys
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from numbers import Integral, Real
 from typing import Any, TypedDict
 
-from ..errors import UsageError
+from ..errors import UsageError, brief
 
 
 class OptionValues(TypedDict, total=False):
@@ -65,8 +65,7 @@ class Options:
         for name in ("chat", "progress"):
             if getattr(self, name) is not None:
                 self._check_flag(name)
-        if not (isinstance(self.temperature, Real) and 0 <= self.temperature <= sys.float_info.max):
-            raise UsageError(f"temperature must be 0 or more, not {self.temperature!r}")
+        self._check_temperature()
         if not (isinstance(self.top_p, Real) and 0 < self.top_p <= 1):
             raise UsageError(f"top_p must be above 0 and at most 1, not {self.top_p!r}")
         if not isinstance(self.template_options, Mapping | None):
@@ -89,6 +88,15 @@ class Options:
             raise UsageError(f"{name} must be an integer of {least} or more, not {value!r}")
         # A seed or a length often comes from NumPy.
         object.__setattr__(self, name, int(value))
+
+    def _check_temperature(self) -> None:
+        try:
+            value = float(self.temperature) if isinstance(self.temperature, Real) else math.nan
+        except OverflowError:
+            value = math.inf
+        if not 0 <= value < math.inf:
+            raise UsageError(f"temperature must be 0 or more, not {brief(self.temperature)}")
+        object.__setattr__(self, "temperature", value)
 
     def _check_flag(self, name: str) -> None:
         value = getattr(self, name)
