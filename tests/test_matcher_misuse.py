@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from numpy.lib.stride_tricks import as_strided
 import torch
 from support.vocabularies import STOP, byte_vocabulary
 
@@ -76,6 +77,7 @@ WRONG_BITMASKS = {
     "every other word": (words(1, 2 * WORDS)[:, ::2], "contiguous"),
     "reversed": (words(1, WORDS)[:, ::-1], "contiguous"),
     "transposed": (words(WORDS, 2).T, "contiguous"),
+    "one row, expanded": (as_strided(words(WORDS), (2, WORDS), (0, 4)), "share memory"),
     "read-only": (np.frombuffer(bytes(4 * WORDS), np.int32), "writable"),
 }
 

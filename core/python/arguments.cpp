@@ -37,6 +37,14 @@ i64 read_integer(nb::handle value, const char* what) {
   return overflow ? overflow * INT64_MAX : integer;
 }
 
+constexpr const char* kExpanded =
+    " must not be an expanded view, whose parts share memory; copy it";
+
+bool is_expanded(std::size_t rows, std::ptrdiff_t row_stride, std::size_t width,
+                 std::ptrdiff_t stride) {
+  return rows * width > 0 && ((rows > 1 && row_stride == 0) || (width > 1 && stride == 0));
+}
+
 }  // namespace
 
 u64 read_index(nb::handle value, u64 end, const char* what) {
@@ -85,9 +93,12 @@ Logits read_tensor(nb::handle tensor) {
   auto* const data = reinterpret_cast<char*>(nb::cast<std::uintptr_t>(tensor.attr("data_ptr")()));
   if (!data && nb::cast<std::size_t>(tensor.attr("numel")()) > 0)
     throw Misuse("the logits have no memory");
-  return {{data, nb::cast<std::size_t>(shape[last]), bytes_between(last), width},
-          last == 0 ? 1 : nb::cast<std::size_t>(shape[0]),
-          bytes_between(0)};
+  const Logits logits{{data, nb::cast<std::size_t>(shape[last]), bytes_between(last), width},
+                      last == 0 ? 1 : nb::cast<std::size_t>(shape[0]),
+                      bytes_between(0)};
+  if (is_expanded(logits.rows, logits.row_stride, logits.first.count, logits.first.stride))
+    throw Misuse(std::string("the logits") + kExpanded);
+  return logits;
 }
 
 Rows::Rows(nb::handle array, bool writable, const char* what) {
@@ -102,8 +113,10 @@ Rows::Rows(nb::handle array, bool writable, const char* what) {
     throw Misuse(std::string(what) + " must be a NumPy array or a tensor on the CPU");
   }
   const char* const fault = view_.ndim != 1 && view_.ndim != 2 ? " must have one or two dimensions"
-                            : writable && view_.readonly       ? " must be writable"
-                                                               : nullptr;
+                            : !writable                        ? nullptr
+                            : view_.readonly                   ? " must be writable"
+                            : is_expanded(count(), row_stride(), width(), stride()) ? kExpanded
+                                                                                    : nullptr;
   if (!fault) return;
   PyBuffer_Release(&view_);
   throw Misuse(what + std::string(fault));

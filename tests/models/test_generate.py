@@ -244,6 +244,7 @@ def test_a_real_model_answers_sensibly():
         (lambda model: model.generate("Hi", max_tokens=-1), "max_tokens must be"),
         (lambda model: model.generate("Hi", temperature=float("nan")), "temperature must be"),
         (lambda model: model.generate("Hi", temperature=np.float32("inf")), "temperature must be"),
+        (lambda model: model.generate("Hi", chat=np.ones(2)), "chat must be"),
         (lambda model: model.generate("Hi", temperature=10**400), "temperature must be"),
         (lambda model: model.generate("Hi", finish_in_budget="False"), "True or False"),
         (lambda model: model.generate("Hi", top_p=0.9), "give a temperature"),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, fields
 from numbers import Integral, Real
 from typing import Any, TypedDict
@@ -100,5 +100,5 @@ class Options:
 
     def _check_flag(self, name: str) -> None:
         value = getattr(self, name)
-        if value not in (True, False):
+        if not isinstance(value, Hashable) or value not in (True, False):
             raise UsageError(f"{name} must be True or False, not {value!r}")
