@@ -97,6 +97,7 @@ Words Budget::closing_tokens(const Part& part) const {
 
 void Budget::restrict(u32* row, const Position& position, std::string& text, Plan& plan,
                       Cost limit) {
+  planner_.make_room();
   if (!plan) plan = planner_.plan(position, text);
   kept_.assign(vocabulary_.words(), 0);
   undecided_.clear();

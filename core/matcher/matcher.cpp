@@ -317,6 +317,21 @@ std::string Matcher::forced_bytes() {
   return text_.substr(steps_.back().text_size);
 }
 
+std::size_t Matcher::count_forced(Words tokens) {
+  const Call call(*this);
+  std::size_t taken = 0;
+  try {
+    while (taken < tokens.size() && accept(tokens[taken], true, true)) ++taken;
+  } catch (const LimitExceeded&) {
+    // The rest is still forced at the next call.
+  } catch (...) {
+    truncate(steps_.size() - taken);
+    throw;
+  }
+  truncate(steps_.size() - taken);
+  return taken;
+}
+
 bool Matcher::can_span(std::string_view tail) {
   const Call call(*this);
   const Trie& trie = vocabulary().trie();

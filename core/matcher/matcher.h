@@ -35,6 +35,8 @@ class Matcher {
 
   // The bytes that every valid text goes on with.
   std::string forced_bytes();
+  // Like `count_acceptable`, but stops early when the tokens together pass a limit.
+  std::size_t count_forced(Words tokens);
   // Whether an allowed token holds this tail of the forced bytes, and more.
   bool can_span(std::string_view tail);
 

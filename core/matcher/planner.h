@@ -30,6 +30,8 @@ class Planner {
   // Takes the key or item under way to be new. For a thread, the plan is never longer than the rest
   // of its lexeme in bytes and the stored plan after it.
   Guess plan_without_text(const Search::Origin& origin);
+  // Drops the stored plans if there are too many. A mask and the token after it rely on the same.
+  void make_room();
 
  private:
   using Key = std::array<u64, 3>;
@@ -37,7 +39,6 @@ class Planner {
 
   Plan spell(const Completion& completion, bool may_skip_space);
   void leave_tails(const Completion& completion, Plan plan, std::size_t skipped);
-  void make_room();
 
   Scanner& scanner_;
   Search& search_;

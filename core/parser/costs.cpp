@@ -49,10 +49,31 @@ Cost Parser::rest(const Item& item) {
 Cost Parser::cost_from(const Item& item) {
   Cost beyond = item.origin == kNoSet ? 0 : kImpossible;
   if (item.origin != kNoSet) {
-    for (const Wait& wait : waits_for(item.origin, item.symbol))
-      beyond = std::min(beyond, wait.cost);
+    const std::span<Wait> callers = waits_for(item.origin, item.symbol);
+    Meter::spend(1 + callers.size() / 16);
+    for (const Wait& wait : callers) beyond = std::min(beyond, wait.cost);
   }
   return plus(rest(item), beyond);
+}
+
+// Calls made inside one set depend on each other. Passes take turns in direction, so that a chain
+// of calls settles at once whichever way its symbols are numbered.
+void Parser::settle_prices(std::span<Wait> waits) {
+  try {
+    for (bool changed = true, backwards = false; std::exchange(changed, false);
+         backwards = !backwards) {
+      for (std::size_t i = 0; i < waits.size(); ++i) {
+        Wait& wait = waits[backwards ? waits.size() - 1 - i : i];
+        const Cost cost = cost_from(wait.next);
+        changed |= cost < wait.cost && waits.size() > 1;
+        wait.cost = std::min(wait.cost, cost);
+      }
+    }
+  } catch (...) {
+    // A set that is half priced would pass for a priced one.
+    for (Wait& wait : waits) wait.cost = kImpossible;
+    throw;
+  }
 }
 
 void Parser::price_waits(SetId id) {
@@ -72,15 +93,7 @@ void Parser::price_waits(SetId id) {
     }
     if (unpriced_.size() > depth) continue;
     unpriced_.pop_back();
-    if (is_priced(set)) continue;
-    // Calls made inside the set depend on each other.
-    for (bool changed = true; std::exchange(changed, false);) {
-      for (Wait& wait : waits_of(set)) {
-        const Cost cost = cost_from(wait.next);
-        changed |= cost < wait.cost && sets_[set].wait_count > 1;
-        wait.cost = std::min(wait.cost, cost);
-      }
-    }
+    if (!is_priced(set)) settle_prices(waits_of(set));
   }
 }
 

@@ -57,6 +57,7 @@ void ObjectShape::close_dependencies(CodeReader& pairs) {
       }
     }
     dependencies_.push_back({entry.first, {found.begin() + 1, found.end()}});
+    dependency_count_ += found.size() - 1;
   }
 }
 
@@ -191,6 +192,7 @@ Remainder ObjectShape::remainder(const Progress& progress, const u32* allowed) c
   const u32 owed_count = find_owed(progress, owed);
   const u32 lacking = min_count_ - std::min(min_count_, progress.count + owed_count);
   const u32 in_the_way = progress.in_the_way + (lacking > 0 ? lacking - 1 : 0);
+  Meter::spend(owed_count / 16);
   Remainder result{0, kImpossible, kNone, owed_count > 0};
   u32 owed_classes = 0;
   for_each_bit({owed, words()}, [&](MemberId member) {
@@ -216,6 +218,7 @@ Remainder ObjectShape::remainder(const Progress& progress, const u32* allowed) c
       if (member < listed_count() && !test_bit(progress.seen, member) && !test_bit(owed, member))
         offers.push_back({full_costs_[member], member, 1});
     });
+    Meter::spend(offers.size());
     std::ranges::sort(offers);
     u64 left = lacking;
     for (const Offer& offer : offers) {

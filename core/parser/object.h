@@ -68,6 +68,7 @@ class ObjectShape {
   // With its comma, the keys that it needs, and detours round the keys that it must not be.
   Cost member_cost(MemberId member, u32 in_the_way) const;
   Cost dearest_listed() const { return dearest_listed_; }
+  u64 dependency_count() const { return dependency_count_; }
 
   SymbolId open, colon, comma, close, close_empty, first;
   Literals keys;
@@ -96,6 +97,7 @@ class ObjectShape {
   std::vector<SymbolId> values_;
   Bits required_;
   std::vector<Dependency> dependencies_;
+  u64 dependency_count_ = 0;  // pairs, indirect ones included
   u32 stated_min_, stated_max_;
   bool ordered_;
 

@@ -153,6 +153,8 @@ bool Parser::remember(std::optional<ValueId> value, Text& text) {
 std::optional<Item> Parser::after_key(ExpectId id, u32 detail, Text& text) {
   const Item item = item_of(id);
   const ObjectShape& object = grammar_.object(item.symbol);
+  // A new frame goes through every dependency.
+  Meter::spend(object.dependency_count() / 16);
   const Words frame = frame_keys_[item.frame];
   words_.assign(frame.begin(), frame.end());
   words_[kCount] = object.one_more(words_[kCount]);

@@ -210,6 +210,7 @@ class Parser {
   Cost rest(const Item& item);
   Cost cost_from(const Item& item);
   Cost find_cost_after(ExpectId id);
+  void settle_prices(std::span<Wait> waits);
   void price_waits(SetId id);
 
   const Grammar& grammar_;

@@ -235,6 +235,10 @@ void bind_matcher(nb::module_& module) {
              const std::string forced = self.forced_bytes();
              return nb::bytes(forced.data(), forced.size());
            })
+      .def("_count_forced",
+           [](Matcher& self, nb::handle ids) {
+             return self.count_forced(read_tokens(ids, self.vocabulary().size()));
+           })
       .def("_can_span",
            [](Matcher& self, nb::handle tail) { return self.can_span(read_bytes(tail)); })
       .def("_allows_without_budget",

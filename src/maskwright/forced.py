@@ -20,7 +20,7 @@ def forced_tokens(matcher: _core.Matcher, vocabulary: Vocabulary) -> list[int]:
         return []
     tokens = _encode_after(matcher._tokens(_CONTEXT_TOKENS), forced, vocabulary)
 
-    kept = matcher.count_acceptable(tokens)
+    kept = matcher._count_forced(tokens)
     offset = 0
     for index, token in enumerate(tokens[:kept]):
         if matcher._can_span(forced[offset:]):

@@ -6,6 +6,7 @@ Sources are built on demand, as many are megabytes long.
 import json
 from collections.abc import Callable
 from functools import reduce
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 import maskwright as mw
@@ -223,6 +224,17 @@ _HOSTILE_SCHEMAS = {
     "forty overlapping key patterns": schema(
         {"patternProperties": {name: {"minimum": n} for n, name in enumerate(names(40))}}
     ),
+    "a chain of 2,500 dependent keys": schema(
+        lambda: fields(
+            2500, required=["key0"], dependentRequired={a: [b] for a, b in pairwise(names(2500))}
+        )
+    ),
+    "20,000 properties that minProperties needs": schema(
+        lambda: fields(20_000, minProperties=20_000)
+    ),
+    "a const of 120,000 words that just fits its budget": schema(
+        {"const": "ab " * 120_000}, max_tokens=120_010
+    ),
     "forty contains": schema({"allOf": [{"contains": {"multipleOf": n + 2}} for n in range(40)]}),
     "forty patterns at once": schema(STRING | {"allOf": [{"pattern": k} for k in names(40)]}),
     "1,000 overlapping oneOf": schema({"oneOf": [{"required": [k]} for k in names(1000)]}),
@@ -325,6 +337,10 @@ _HOSTILE_PATTERNS = {
 }
 
 _HOSTILE_GRAMMARS = {
+    "2,000 rules that each begin with the next": gbnf(
+        f'root ::= r0 | "z" {" ".join(names(2001, "r"))}\nr2000 ::= "a"\n'
+        + lines('r{this} ::= r{next} "x" | "y" | "(" r{this} ")"', 2000)
+    ),
     "50,000 brackets in GBNF": gbnf("root ::= " + "(" * DEEP + '"a"' + ")" * DEEP),
     "50,000 brackets in Lark": lark("start: " + "(" * DEEP + '"a"' + ")" * DEEP),
     "a GBNF rule that is itself": gbnf("root ::= root"),

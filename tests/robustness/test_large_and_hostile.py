@@ -28,6 +28,13 @@ def test_a_hostile_input_works_or_is_refused(name):
     assert not result.is_fault, result.outcome
 
 
+def test_plans_for_a_long_text_do_not_pile_up():
+    case = HOSTILE["a const of 120,000 words that just fits its budget"]
+    result = trial(use_large, case._replace(text='"' + "ab " * 200, whole=False))
+    assert result.outcome == WORKS
+    assert result.megabytes < 100
+
+
 @pytest.mark.parametrize(
     ("job", "fault"),
     [

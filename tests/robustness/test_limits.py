@@ -226,3 +226,24 @@ def test_a_generated_text_is_read_back_though_it_is_too_costly_to_check():
     ambiguous, text = mw.gbnf(_AMBIGUOUS, limits=_ONE_LETTER), "a" * 150
     assert mw.one_of(ambiguous, int)._parse(text) == text
     assert mw.reasoning(ambiguous)._parse(f"<think>Hm.</think>\n{text}") == text
+
+
+def test_a_generated_call_is_read_back_though_it_is_too_costly_to_check():
+    arrays = [{"items": {"properties": {"x": INTEGER, key: STRING}}} for key in names(1000)]
+    tool = {"name": "f", "parameters": {"properties": {"a": {"anyOf": arrays}}}}
+    calls, arguments = mw.tool_calls([tool], limits=_ONE_LETTER), {"a": [{"x": 1}] * 200}
+    text = f"<tool_call>\n{json.dumps({'name': 'f', 'arguments': arguments})}\n</tool_call>"
+    with pytest.raises(mw.LimitError, match="mask_work"):
+        calls.matches(text)
+    assert [call.arguments for call in calls._parse(text)] == [arguments]
+
+
+def test_forced_tokens_that_are_costly_together_come_in_several_calls():
+    vocabulary, text = load_vocabulary("gpt2"), "ab " * 300
+    whole = mw.choice([text]).compile(vocabulary).matcher(max_tokens=310).forced_tokens()
+    starved = mw.choice([text], limits=mw.Limits(mask_work=100_000)).compile(vocabulary)
+    matcher = starved.matcher(max_tokens=310)
+    assert 0 < len(matcher.forced_tokens()) < len(whole)
+    while forced := matcher.forced_tokens():
+        assert matcher.accept_all(forced)
+    assert matcher._tokens() == whole

@@ -55,7 +55,7 @@ def use_hostile(case, vocabulary):
     follow(matcher, vocabulary, case.text)
     _wander(matcher, vocabulary)
     with suppress(mw.BudgetError):
-        _wander(compiled.matcher(max_tokens=_BUDGET), vocabulary)
+        _wander(compiled.matcher(max_tokens=case.max_tokens or _BUDGET), vocabulary)
 
 
 def _wander(matcher, vocabulary):

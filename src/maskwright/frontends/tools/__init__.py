@@ -95,7 +95,7 @@ class _ToolCalls(Composite):
         super().__init__(program, limits)
 
     def _parse(self, text: str) -> list[ToolCall] | str:
-        if not self.matches(text):
+        if not self._matches_output(text):
             raise OutputError("the output is not valid text and calls for these tools", text)
         calls = []
         for name, arguments, call_id in read_calls(text, self._form, self._tools):
