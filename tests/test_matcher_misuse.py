@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from numpy.lib.stride_tricks import as_strided
 import torch
+from numpy.lib.stride_tricks import as_strided
 from support.vocabularies import STOP, byte_vocabulary
 
 import maskwright as mw

@@ -60,6 +60,7 @@ void Budget::record(TokenId token, Verdict verdict) {
 
 void Budget::keep_fitting(const Part& part, NodeId parent, const Thread& from, Cost limit) {
   const Trie& trie = vocabulary_.trie();
+  Meter::spend(1 + trie[parent].children / 2u);
   for (NodeId id = trie[parent].first_child; id < trie[parent].first_child + trie[parent].children;
        ++id) {
     Thread thread = from;
@@ -146,6 +147,9 @@ void Budget::restrict(u32* row, const Position& position, std::string& text, Pla
     }
   });
   for (u32 i = 0; i < kept_.size(); ++i) row[i] &= kept_[i];
+  // Inside a lexeme the cost in bytes has slack, so it may vouch for no token.
+  if (!plan && std::all_of(row, row + kept_.size(), [](u32 word) { return word == 0; }))
+    throw LimitExceeded("mask_work", "the rest of the text is too long to plan within max_tokens");
 }
 
 std::optional<Plan> Budget::admit(TokenId token, const Position& position, std::string& text,

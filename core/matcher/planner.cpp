@@ -9,14 +9,20 @@ constexpr std::size_t kTokensForAnEntry = 48;
 // So that the number of tokens in a refusal does not depend on the budget that was refused.
 constexpr std::size_t kAlwaysSearched = 2048;
 
+// A higher `mask_work` than the default searches further. A lower one must not change a mask.
+std::size_t longest_completion(const Limits& limits) {
+  return static_cast<std::size_t>(std::clamp<i64>(limits.mask_work / 80, 1 << 18, 1 << 30));
+}
+
 }  // namespace
 
 Planner::Planner(Scanner& scanner, Search& search, u64 max_tokens)
     : scanner_(scanner),
       search_(search),
       vocabulary_(scanner.vocabulary),
+      longest_completion_(longest_completion(scanner.grammar().limits())),
       max_bytes_(std::clamp<Cost>(times(max_tokens, vocabulary_.longest_token()), kAlwaysSearched,
-                                  kLongestCompletion)),
+                                  longest_completion_)),
       token_search_(scanner) {}
 
 void Planner::make_room() {
@@ -77,7 +83,7 @@ Plan Planner::plan(const Position& position, std::string& text, bool far) {
   Plan best;
   const auto consider = [&](const Search::Origin& origin) {
     const auto completion =
-        search_.finish(origin, text, far ? kLongestCompletion : max_bytes_, tails_);
+        search_.finish(origin, text, far ? longest_completion_ : max_bytes_, tails_);
     Plan found = completion ? spell(*completion, position.may_skip_space) : Plan();
     if (found.size() < best.size()) best = std::move(found);
   };

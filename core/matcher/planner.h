@@ -13,9 +13,6 @@ namespace mw {
 
 class Planner {
  public:
-  // Longer completions are not searched for; only their cost in bytes vouches for them.
-  static constexpr std::size_t kLongestCompletion = 1 << 18;
-
   struct Guess {
     Plan plan;
     // It holds values that had to differ from one whose text was not known.
@@ -43,6 +40,8 @@ class Planner {
   Scanner& scanner_;
   Search& search_;
   const Vocabulary& vocabulary_;
+  // Longer completions are not searched for; only their cost in bytes vouches for them.
+  std::size_t longest_completion_;
   std::size_t max_bytes_;
   TokenSearch token_search_;
   FlatMap<Key, Guess> guesses_;

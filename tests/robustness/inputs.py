@@ -387,6 +387,9 @@ _HOSTILE_GRAMMARS = {
 }
 
 _HOSTILE_COMPOSITES = {
+    "5,000 wide patterns within two tokens": Case(
+        lambda: mw.one_of(*(mw.regex(f"[a-z]+{n}") for n in range(5000))), max_tokens=2
+    ),
     "no choices": Case(lambda: mw.choice([])),
     "a lone surrogate in a choice": Case(lambda: mw.choice([SURROGATE])),
     "a million choices": Case(lambda: mw.choice(map(str, range(10**6)))),

@@ -247,3 +247,27 @@ def test_forced_tokens_that_are_costly_together_come_in_several_calls():
     while forced := matcher.forced_tokens():
         assert matcher.accept_all(forced)
     assert matcher._tokens() == whole
+
+
+@pytest.mark.parametrize(
+    "schema",
+    [
+        {"type": "object", "required": ["ab " * 100_000]},
+        {"type": "array", "items": {"enum": ["a", "a longer one"]}, "minItems": 70_000},
+    ],
+    ids=["a key", "labels"],
+)
+def test_a_text_too_long_to_plan_gives_an_error_and_no_empty_mask(schema):
+    vocabulary = load_vocabulary("gpt2")
+    compiled = mw.json_schema(schema).compile(vocabulary)
+    with pytest.raises(mw.BudgetError) as refusal:
+        compiled.matcher(max_tokens=0)
+
+    def begin(compiled):
+        matcher = compiled.matcher(max_tokens=refusal.value.needed)
+        for _ in range(4):
+            assert matcher.accept(matcher.allowed_tokens()[0])
+
+    with pytest.raises(mw.LimitError, match="mask_work"):
+        begin(compiled)
+    begin(mw.json_schema(schema, limits=mw.Limits(mask_work=10**9)).compile(vocabulary))
