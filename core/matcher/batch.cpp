@@ -1,7 +1,6 @@
 #include "matcher/batch.h"
 
-#include <system_error>
-#include <thread>
+#include "matcher/helpers.h"
 
 namespace mw {
 
@@ -18,15 +17,7 @@ void fill_rows(std::span<const RowJob> jobs, std::size_t threads) {
       }
     }
   };
-  std::vector<std::thread> helpers;
-  helpers.reserve(std::min(threads, jobs.size()));
-  try {
-    while (helpers.size() + 1 < std::min(threads, jobs.size())) helpers.emplace_back(work);
-  } catch (const std::system_error&) {
-    // The threads that did start share all the rows.
-  }
-  work();
-  for (std::thread& helper : helpers) helper.join();
+  run_with_helpers(work, std::max<std::size_t>(std::min(threads, jobs.size()), 1) - 1);
   for (const std::exception_ptr& failure : failures) {
     if (failure) std::rethrow_exception(failure);
   }

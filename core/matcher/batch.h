@@ -1,6 +1,5 @@
 // Fills many rows, on several threads if asked. Masks differ a thousandfold in cost, so each thread
-// takes the next row as it becomes free. The threads last for one call: there is no pool to keep
-// alive across a fork.
+// takes the next row as it becomes free.
 #pragma once
 
 #include "matcher/matcher.h"

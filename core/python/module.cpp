@@ -7,6 +7,7 @@
 
 #include "lexeme/queries.h"
 #include "matcher/batch.h"
+#include "matcher/helpers.h"
 #include "python/arguments.h"
 
 #ifndef _WIN32
@@ -278,7 +279,7 @@ NB_MODULE(_core, module) {
   nanobind::set_leak_warnings(false);
   nanobind::register_exception_translator(mw::translate);
 #ifndef _WIN32
-  pthread_atfork(mw::Unlocked::wait_for_all, nullptr, nullptr);
+  pthread_atfork(mw::Unlocked::wait_for_all, nullptr, mw::forget_helpers);
 #endif
   mw::bind_vocabulary(module);
   mw::bind_grammar(module);

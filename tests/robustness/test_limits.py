@@ -158,14 +158,15 @@ def test_a_starved_matcher_gives_the_true_mask_or_an_error_and_harms_no_other(na
     assert not failed
 
 
-def test_one_failure_in_a_batch_leaves_the_other_rows_right():
+@pytest.mark.parametrize("threads", [1, 3])
+def test_one_failure_in_a_batch_leaves_the_other_rows_right(threads):
     vocabulary = load_vocabulary("gpt2")
     _core.clear_cache()
     starved = mw.regex("[b-y]+ [a-c]", limits=mw.Limits(mask_work=10)).compile(vocabulary).matcher()
     healthy = mw.JSON.compile(vocabulary).matcher()
     bitmask, expected = (mw.allocate_bitmask(3, vocabulary.size) for _ in range(2))
     with pytest.raises(mw.LimitError, match="mask_work"):
-        mw.fill_bitmasks([healthy, starved, healthy.fork()], bitmask)
+        mw.fill_bitmasks([healthy, starved, healthy.fork()], bitmask, threads=threads)
     healthy.fill_bitmask(expected, 0)
     healthy.fill_bitmask(expected, 2)
     expected[1] = 0

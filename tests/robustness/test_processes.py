@@ -5,6 +5,7 @@ import multiprocessing
 import os
 import pickle
 import threading
+import time
 from concurrent.futures import ProcessPoolExecutor
 
 import pytest
@@ -57,10 +58,10 @@ def test_a_child_forked_while_threads_fill_masks_inherits_no_held_lock(compiled)
     def keep_busy():
         seed = 0
         while not done.is_set():
-            walk_each(compiled, seed := seed + 1)
+            walk_each(compiled, seed := seed + 1, threads=2)
 
     def check():
-        assert walk_each(compiled, 1) == expected
+        assert walk_each(compiled, 1, threads=2) == expected
         assert mw.regex("new[0-9]+").matches("new1")
 
     threads = [threading.Thread(target=keep_busy) for _ in range(2)]
@@ -77,3 +78,21 @@ def test_a_child_forked_while_threads_fill_masks_inherits_no_held_lock(compiled)
         done.set()
         for thread in threads:
             thread.join()
+
+
+@pytest.mark.skipif(not os.path.isdir("/proc/self/task"), reason="threads are counted in /proc")
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_child_starts_helper_threads_of_its_own_and_they_end(compiled):
+    def check():
+        for _ in range(2):
+            walk_each(compiled, 1, threads=3)
+            assert len(os.listdir("/proc/self/task")) > 1
+            while len(os.listdir("/proc/self/task")) > 1:
+                time.sleep(0.05)
+
+    walk_each(compiled, 1, threads=3)
+    child = multiprocessing.get_context("fork").Process(target=check)
+    child.start()
+    child.join(_PATIENCE)
+    child.kill()
+    assert child.exitcode == 0

@@ -60,6 +60,12 @@ def test_threads_share_compiled_constraints(expected):
         assert at_once(lambda seed, compiled=compiled: walk_each(compiled, seed)) == expected
 
 
+def test_callers_share_the_threads_that_help_with_batches(expected):
+    for _ in range(3):
+        compiled = compile_all(new_vocabulary())
+        assert at_once(lambda seed, each=compiled: walk_each(each, seed, 2 << seed)) == expected
+
+
 def test_threads_compile_against_one_vocabulary(expected):
     vocabulary = new_vocabulary()
     assert at_once(lambda seed: walk_each(compile_all(vocabulary), seed)) == expected

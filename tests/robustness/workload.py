@@ -53,15 +53,16 @@ def step(matcher, row, rng):
     return zlib.crc32(row)
 
 
-def walk(matchers, size, seed, steps=15):
+def walk(matchers, size, seed, steps=15, threads=1):
     """Walks the matchers as a batch, which is filled without the GIL."""
     rng, bitmask = random.Random(seed), mw.allocate_bitmask(len(matchers), size)
     checksums = []
     for _ in range(steps):
-        mw.fill_bitmasks(matchers, bitmask)
+        mw.fill_bitmasks(matchers, bitmask, threads=threads)
         checksums += [step(*pair, rng) for pair in zip(matchers, bitmask, strict=True)]
     return checksums
 
 
-def walk_each(compiled, seed):
-    return walk([start(one, seed) for one in compiled], compiled[0].vocabulary.size, seed)
+def walk_each(compiled, seed, threads=1):
+    matchers = [start(one, seed) for one in compiled]
+    return walk(matchers, compiled[0].vocabulary.size, seed, threads=threads)
