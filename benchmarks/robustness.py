@@ -175,9 +175,9 @@ def measure_soak(report, vocabulary, count, limits):
     growth = [row[2] for row in rows]
     report.at_most("soak: the cache over its budget", max(row[1] for row in rows) / budget, 1)
     report.at_most("soak: the process's growth over that budget", max(growth) / budget, 1.1)
-    report.at_most(
-        "soak: growth at the end over half-way", growth[-1] / growth[len(rows) // 2], 1.05
-    )
+    # Peaks are compared, as the cache fills and is trimmed in turn.
+    early, late = max(growth[: len(rows) // 2]), max(growth[len(rows) // 2 :])
+    report.at_most("soak: the peak of the second half over the first's", late / early, 1.05)
 
 
 def main():

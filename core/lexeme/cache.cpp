@@ -3,8 +3,23 @@
 #include <cstring>
 #include <unordered_map>
 
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
 namespace mw {
 namespace {
+
+// Releasing takes milliseconds, so a small cache does not do it at every trim.
+constexpr std::size_t kDroppedBytesPerRelease = std::size_t{24} << 20;
+
+// glibc keeps freed memory for the thread that allocated it, so threads that fill the cache in turn
+// would each come to hold a whole cache's worth.
+void release_free_memory() {
+#ifdef __GLIBC__
+  malloc_trim(0);
+#endif
+}
 
 struct Entry {
   std::vector<u32> code;
@@ -38,7 +53,9 @@ struct Cache {
     std::ranges::sort(order, {}, [](const auto& pair) { return pair.first; });
     for (const auto& [age, at] : order) {
       if (summed_bytes <= goal) break;
-      summed_bytes -= std::min(summed_bytes, at->second.lexeme->account().bytes());
+      const std::size_t size = at->second.lexeme->account().bytes();
+      summed_bytes -= std::min(summed_bytes, size);
+      dropped_since_release += size;
       dropped.push_back(std::move(at->second.lexeme));
       entries.erase(at);
     }
@@ -58,6 +75,7 @@ struct Cache {
   u64 clock = 0;
   std::size_t summed_bytes = 0;
   std::size_t charges_at_sum = 0;
+  std::size_t dropped_since_release = 0;
 };
 
 // Never destroyed: other threads may be using it while the process exits.
@@ -80,6 +98,13 @@ std::shared_ptr<Lexeme> find_lexeme(const LexemeCode& code, const Alphabet& alph
   std::vector<std::shared_ptr<Lexeme>> dropped;  // freed outside the lock
   std::unique_lock lock(cache.mutex);
   cache.trim(static_cast<std::size_t>(limits.cache_bytes), dropped);
+  if (cache.dropped_since_release >= kDroppedBytesPerRelease) {
+    cache.dropped_since_release = 0;
+    lock.unlock();
+    dropped.clear();
+    release_free_memory();
+    lock.lock();
+  }
   if (auto known = cache.find(hash, code, alphabet.id)) return known;
 
   lock.unlock();
