@@ -8,6 +8,7 @@ import pickle
 import random
 from contextlib import suppress
 from functools import cache
+from itertools import product
 
 import maskwright as mw
 
@@ -31,8 +32,10 @@ _STEPS = 24
 
 
 @cache
-def _vocabulary(missing):
+def _vocabulary(missing, crowded):
     tokens = [*(bytes([byte]) for byte in range(256)), None, None, *_PIECES]
+    if crowded:  # Walks take their short cuts only in a large trie.
+        tokens += [bytes(word) for size in (3, 5) for word in product(b"ab1", repeat=size)]
     return mw.Vocabulary.from_bytes(
         [None if token and set(token) & set(missing) else token for token in tokens],
         size=len(tokens) + 3,
@@ -44,7 +47,7 @@ def _vocabulary(missing):
 def execute(target, source, options, seed):
     """Gives whether the input reached a matcher."""
     rng = random.Random(seed)
-    vocabulary = _vocabulary(rng.choice([b"", b"", b"", b"b\\\xa9"]))
+    vocabulary = _vocabulary(rng.choice([b"", b"", b"", b"b\\\xa9"]), crowded=seed % 5 == 0)
     settings = {"max_tokens": rng.choice([None, None, 3, 8, 20]), "leading_space": seed % 4 == 0}
     tight = dataclasses.replace(
         _LIMITS,

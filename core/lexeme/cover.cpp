@@ -97,12 +97,20 @@ u64 popularity(Groups groups, const Vocabulary& vocabulary) {
 }
 
 // An unanchored pattern outlives every text, so its many states need no survey.
-Cover cover_search(const ClassGroups& groups, const Cursor& cursor, const Vocabulary& vocabulary) {
+Cover cover_search(const Lexeme& lexeme, const ClassGroups& groups, const Cursor& cursor,
+                   const Vocabulary& vocabulary) {
   Cover cover;
   cover.groups = ~groups.foreign;
   cover.slice = vocabulary.slice(cover.groups);
   cover.length = kUnbounded;
   cover.others = groups.foreign;
+  if (lexeme.is_quoted()) {
+    // A raw line break, say, neither goes on with a string nor ends it.
+    Groups usable = Groups::of_byte('\\');
+    usable |= Groups::of_byte('"');
+    for (const Groups of_class : groups.of_class) usable |= of_class;
+    cover.others = cover.others & usable;
+  }
   cover.chars_left = cursor.state->outlook.after_any_text;
   cover.span = cover.slice->longest + cover.chars_left;
   return cover;
@@ -135,7 +143,7 @@ std::optional<Cover> find_cover(Lexeme& lexeme, const ClassGroups& groups, const
                                 const Vocabulary& vocabulary, bool last) {
   if (cursor.state->outlook.after_any_text != kUnbounded && cursor.least == 0 &&
       cursor.most == kUnbounded) {
-    return cover_search(groups, cursor, vocabulary);
+    return cover_search(lexeme, groups, cursor, vocabulary);
   }
   Automaton& automaton = lexeme.automaton();
   std::vector<std::pair<u64, ClassId>> candidates;

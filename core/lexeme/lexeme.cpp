@@ -188,6 +188,11 @@ bool Lexeme::has_texts(const Cursor& cursor, u64 count) {
          automaton_.count(cursor.state, cursor.least, cursor.most, count) >= count;
 }
 
+const ClassGroups& Lexeme::class_groups() {
+  std::call_once(grouped_, [&] { class_groups_ = group_classes(*this); });
+  return class_groups_;
+}
+
 // Most of a cursor's bounds are too far off for one token to feel, and then share an entry.
 const Reach& Lexeme::reach(Cursor cursor, Place place, const Vocabulary& vocabulary, bool last) {
   if (const CharState* loop = cursor.state->as_loop) {
@@ -215,10 +220,8 @@ const Reach& Lexeme::cached_reach(const Cursor& cursor, Place place, const Vocab
   if (const Reach* known = reaches_.find(key)) return *known;
 
   std::optional<Cover> cover;
-  if (place.node == Trie::kRoot && cursor.is_between_characters()) {
-    std::call_once(grouped_, [&] { class_groups_ = group_classes(*this); });
-    cover = find_cover(*this, class_groups_, cursor, vocabulary, last);
-  }
+  if (place.node == Trie::kRoot && cursor.is_between_characters())
+    cover = find_cover(*this, class_groups(), cursor, vocabulary, last);
   std::unique_ptr<Reach> reach = walk_reach(*this, cursor, place, vocabulary, last, cover);
   reach->key = key;
 

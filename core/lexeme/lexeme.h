@@ -92,6 +92,7 @@ class Lexeme {
   Cost bytes_for_values(u32 least, u32 most, u64 count);
   bool has_texts(const Cursor& cursor, u64 count);
 
+  const ClassGroups& class_groups();
   // What the tokens below `place` do from `cursor` on. If `last`, nothing can follow the lexeme.
   const Reach& reach(Cursor cursor, Place place, const Vocabulary& vocabulary, bool last);
 

@@ -8,6 +8,8 @@ namespace {
 // Past these, writing a whole row is quicker than setting the tokens' bits one by one.
 constexpr std::size_t kMostListed = 768;
 constexpr std::size_t kMostListedOnBase = 256;
+// A shorter walk would not earn back the search for its states' loops.
+constexpr u64 kStepsBeforeLoops = 500;
 
 class Walk {
  public:
@@ -44,7 +46,9 @@ class Walk {
         exits.push_back(id);
       } else {
         if (node.token != kNone && !stays_covered) add(node.token, cursor, chars_after);
-        if (node.children == 0 || below(id, cursor, chars_after, stays_covered)) continue;
+        if (node.children == 0 || (!stays_covered && add_looping(id, cursor, chars_after)) ||
+            below(id, cursor, chars_after, stays_covered))
+          continue;
         all_inside = false;
         if (wants_exits_ && lexeme_.accepts(cursor)) {
           reach_.span = std::max(reach_.span, chars_after);
@@ -67,8 +71,47 @@ class Walk {
            (height < 255 && chars + height <= cover_->length);
   }
 
+  // Takes a whole subtree without stepping, if none of its bytes moves the automaton.
+  bool add_looping(NodeId id, const Cursor& cursor, u32 chars) {
+    const Trie::Node& node = trie_[id];
+    if (steps < kStepsBeforeLoops || !node.only_ascii_below || node.height == 255 ||
+        !cursor.is_between_characters() || cursor.least > 0 ||
+        u64{node.height} + lexeme_.chars_left(cursor) > cursor.most ||
+        (trie_.groups_below(id) & groups_leaving(cursor.state)).any())
+      return false;
+    const std::span<const Trie::Node> nodes = trie_.descendants(id);
+    steps += nodes.size();
+    std::size_t size = reach_.tokens.size();
+    reach_.tokens.resize(size + nodes.size());
+    for (const Trie::Node& one : nodes) {
+      reach_.tokens[size] = one.token;
+      size += one.token != kNone;
+    }
+    reach_.tokens.resize(size);
+    note_end(cursor, chars + node.height);
+    return true;
+  }
+
+  // Those with a character that does not lead back to the state.
+  Groups groups_leaving(const CharState* state) {
+    const auto [leaving, is_new] = leaving_.insert(state->id, {});
+    if (!is_new) return *leaving;
+    const ClassGroups& groups = lexeme_.class_groups();
+    *leaving = groups.foreign;
+    steps += groups.of_class.size();
+    for (ClassId on = 0; on < groups.of_class.size(); ++on) {
+      if ((groups.of_class[on] & ~*leaving).any() && lexeme_.automaton().next(state, on) != state)
+        *leaving |= groups.of_class[on];
+    }
+    return *leaving;
+  }
+
   void add(TokenId token, const Cursor& cursor, u32 chars) {
     reach_.tokens.push_back(token);
+    note_end(cursor, chars);
+  }
+
+  void note_end(const Cursor& cursor, u32 chars) {
     const bool split = cursor.is_inside_character();
     const u32 left = lexeme_.chars_left(cursor);
     reach_.splits_characters |= split;
@@ -82,6 +125,7 @@ class Walk {
   bool wants_exits_;
   const Cover* cover_;
   Reach& reach_;
+  FlatMap<u64, Groups> leaving_;
 };
 
 void make_dense(Reach& reach, const Vocabulary& vocabulary) {

@@ -5,7 +5,8 @@
 // A wide state would need a walk over the whole trie. Instead a cover is found: characters such
 // that any short text over them keeps the state alive. The tokens made of those alone come from a
 // table, and the walk enters only subtrees that hold something else that may matter. A poor cover
-// costs time, never correctness.
+// costs time, never correctness. Outside the cover, a subtree whose bytes all leave the state as it
+// is gives its tokens without a step for each.
 #pragma once
 
 #include "vocabulary/place.h"

@@ -70,6 +70,7 @@ void Trie::build(NodeId node, std::span<const Entry> entries, std::size_t depth)
     entries = entries.subspan(taken);
     groups_below_[node] |= groups_below_[child];
     groups_below_[node] |= Groups::of_byte(byte);
+    if (byte >= 0x80 || !nodes_[child].only_ascii_below) nodes_[node].only_ascii_below = false;
     const int height = std::min(255, nodes_[child].height + 1);
     nodes_[node].height = std::max(nodes_[node].height, static_cast<u8>(height));
   }

@@ -18,8 +18,9 @@ class Trie {
     NodeId first_child = 0;
     TokenId token = kNone;
     u32 index = 0;  // into indexes_; 0 if the children are few
-    u16 children : 15 = 0;
+    u16 children : 14 = 0;
     u16 quote_below : 1 = 0;
+    u16 only_ascii_below : 1 = 1;
     u8 byte = 0;
     u8 height = 0;  // bytes on the longest way down; 255 stands for any more
   };
@@ -63,6 +64,13 @@ class Trie {
     const Node& node = nodes_[from];
     if (node.token != kNone) visit(node.token);
     for (u32 i = 0; i < node.children; ++i) for_each_token(node.first_child + i, visit);
+  }
+
+  // All nodes below one that is not a root. They lie in one run, as the trie is built depth first.
+  std::span<const Node> descendants(NodeId from) const {
+    NodeId last = from;
+    while (nodes_[last].children) last = nodes_[last].first_child + nodes_[last].children - 1;
+    return {nodes_.data() + nodes_[from].first_child, nodes_.data() + nodes_[last].first_child};
   }
 
  private:

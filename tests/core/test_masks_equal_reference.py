@@ -1,5 +1,6 @@
 """The core against its slow twin, at every step of random walks."""
 
+import itertools
 import random
 
 import numpy as np
@@ -129,6 +130,36 @@ def test_whole_vocabularies(name, schema, text):
         assert matcher.accept(token)
         assert reference.accept(token)
     assert_same_mask(matcher, reference, vocabulary, schema)
+
+
+def crowded_vocabulary():
+    """Deep subtrees of letters alone, a few of which hold a stray byte, a quote or a line break."""
+    rng = random.Random(0)
+    words = [bytes(word) for size in range(2, 7) for word in itertools.product(b"ab1", repeat=size)]
+    odd = [b"\xa9", b"\xc3", "é".encode(), b'"', b'"}', b"\\", b"\n", b"!", b"a" * 300]
+    words += [word + rng.choice(odd) for word in rng.sample(words, 60)]
+    tokens = [*(bytes([byte]) for byte in range(256)), *words]
+    return mw.Vocabulary.from_bytes([*tokens, None], stop_tokens=len(tokens))
+
+
+@pytest.mark.parametrize(
+    "pattern", ["^[ab]+$", "^[1a][ab1é]*$", "^[^b][^\\n]*!a$", "^a?b[ab]*1[ab1]+$", "b.*!"]
+)
+@pytest.mark.parametrize("bounds", [None, {}, {"maxLength": 6}, {"minLength": 4, "maxLength": 7}])
+def test_patterns_that_loop_over_whole_subtrees(pattern, bounds):
+    vocabulary, rng = crowded_vocabulary(), random.Random(0)
+    if bounds is None:
+        constraint, start = mw.sequence(mw.regex(pattern.strip("^$")), "!"), b""
+    else:
+        constraint, start = mw.json_schema({"type": "string", "pattern": pattern} | bounds), b'"'
+    matcher = constraint.compile(vocabulary).matcher()
+    reference = ReferenceMatcher(constraint._program, vocabulary)
+    assert all(matcher.accept(token) and reference.accept(token) for token in start)
+    for _ in range(3):
+        mask = assert_same_mask(matcher, reference, vocabulary, (pattern, bounds))
+        token = rng.choice(sorted(mask & set(b"ab1")))
+        assert matcher.accept(token)
+        assert reference.accept(token)
 
 
 @pytest.mark.parametrize("seed", range(40))
