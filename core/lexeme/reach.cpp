@@ -46,7 +46,8 @@ class Walk {
         exits.push_back(id);
       } else {
         if (node.token != kNone && !stays_covered) add(node.token, cursor, chars_after);
-        if (node.children == 0 || (!stays_covered && add_looping(id, cursor, chars_after)) ||
+        const bool has_looped = !stays_covered && cursor.state == from.state;
+        if (node.children == 0 || (has_looped && add_looping(id, cursor, chars_after)) ||
             below(id, cursor, chars_after, stays_covered))
           continue;
         all_inside = false;
