@@ -20,7 +20,7 @@ from .conformance.isolation import CRASHED, TIMED_OUT, run_isolated
 from .judging import timed_judge
 from .speed.corpus import Tokenizer, add_corpus_arguments, load_cases
 from .speed.latency import compare
-from .speed.replay import run_engine
+from .speed.replay import run_engines
 from .speed.report import Report
 
 PARTS = ("walks", "smallest", "cost")
@@ -28,7 +28,7 @@ VALID, INVALID, LATE, STUCK = "valid and in time", "invalid", "not in time", "em
 TOO_SMALL, REFUSED, UNJUDGED = "budget refused", "schema refused", "jsonschema cannot judge"
 MEASURED = "measured"
 _SHORT_INSTANCE = 64
-_COST_REPEATS = 3
+_COST_REPEATS = 5
 _TIME_LIMIT = 30
 _LISTED = 15
 
@@ -164,10 +164,8 @@ def _cuts(value):
 
 def measure_cost(report, tokenizer, cases):
     engines = ["maskwright", "maskwright-loose-budget"]
-    runs = {
-        name: run_engine(name, tokenizer, cases, _TIME_LIMIT, _COST_REPEATS, judge=False)
-        for name in engines
-    }
+    cases_of = dict.fromkeys(engines, cases)
+    runs = run_engines(cases_of, tokenizer, _TIME_LIMIT, _COST_REPEATS, judge=False)
     latencies = compare(runs, engines)
     if not latencies:
         raise SystemExit("no schema of the sample was accepted; draw a larger one")

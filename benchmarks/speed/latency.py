@@ -7,7 +7,7 @@ import numpy as np
 
 from .engines import ENGINES
 from .plot import plot_latencies
-from .replay import OUTCOMES, run_engine
+from .replay import OUTCOMES, run_engines
 
 _PERCENTILES = (50, 99, 99.9)
 
@@ -34,16 +34,11 @@ def _latencies(run, names):
 
 
 def measure_latency(report, arguments, engines, tokenizer, cases):
-    runs = {
-        engine: run_engine(
-            engine,
-            tokenizer,
-            cases[: arguments.slow_sample] if ENGINES[engine].slow else cases,
-            arguments.time_limit,
-            arguments.repeats,
-        )
+    cases_of = {
+        engine: cases[: arguments.slow_sample] if ENGINES[engine].slow else cases
         for engine in engines
     }
+    runs = run_engines(cases_of, tokenizer, arguments.time_limit, arguments.repeats)
     _report_outcomes(report, runs, tokenizer)
     for group, suffix in _groups(engines).items():
         if latencies := group and compare(runs, group):

@@ -55,24 +55,31 @@ class Run:
     def right(self):
         return {name for name, result in self.results.items() if result.outcome == RIGHT}
 
-
-def run_engine(name, tokenizer, cases, time_limit, repeats=1, judge=True):
-    """With repeats, each in a new process with the same cold start, every time is its least."""
-    run = _run_pass(name, tokenizer, cases, time_limit, _time_case, name)
-    for _ in range(repeats - 1):
-        again = _run_pass(name, tokenizer, cases, time_limit, _time_case, f"{name}, again")
-        for case in run.right() & again.right():
-            best, other = run.results[case], again.results[case]
+    def keep_least(self, again):
+        for case in self.right() & again.right():
+            best, other = self.results[case], again.results[case]
             best.first_mask_ns = min(best.first_mask_ns, other.first_mask_ns)
             best.compile_ns = min(best.compile_ns, other.compile_ns)
             best.steps_ns = np.minimum(best.steps_ns, other.steps_ns)
-    if judge:
+
+
+def run_engines(cases_of, tokenizer, time_limit, repeats=1, judge=True):
+    """Gives a run for each engine's cases.
+
+    With repeats, each in a new process with the same cold start, every time is its least. The
+    engines take turns, since a shared machine's speed drifts from one second to the next.
+    """
+    runs = {}
+    for name, cases in list(cases_of.items()) * repeats:
+        run = _run_pass(name, tokenizer, cases, time_limit, _time_case, name)
+        runs.setdefault(name, run).keep_least(run)
+    for name, run in runs.items() if judge else ():
         right = run.right()
-        cases = [case for case in cases if case.name in right]
+        cases = [case for case in cases_of[name] if case.name in right]
         judged = _run_pass(name, tokenizer, cases, time_limit, _judge_case, f"{name}, judging")
         for case, result in judged.results.items():
             run.results[case].outcome, run.results[case].detail = result.outcome, result.detail
-    return run
+    return runs
 
 
 def measure_set_up(name, tokenizer):
