@@ -9,7 +9,9 @@ import random
 import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from math import inf
 from pathlib import Path
+from statistics import fmean
 
 from tqdm import tqdm
 
@@ -105,7 +107,7 @@ def measure_inputs(report, vocabulary):
 
 
 def measure_scaling(report, vocabulary, count):
-    def seconds(schema, value, with_budget):
+    def seconds(schema, value, with_budget, runs):
         text = json.dumps(value)
         tokens = vocabulary._core.fewest_tokens(text.encode())
         max_tokens = len(tokens) + _SPARE_TOKENS if with_budget else None
@@ -114,14 +116,18 @@ def measure_scaling(report, vocabulary, count):
             compiled = mw.json_schema(schema).compile(vocabulary)
             follow(compiled.matcher(max_tokens=max_tokens), vocabulary, text)
 
-        trials = [capped(job, seconds=60, gigabytes=4) for _ in range(_REPEATS)]
-        return min(trial.seconds if trial.outcome == WORKS else float("inf") for trial in trials)
+        trials = [capped(job, seconds=60, gigabytes=4) for _ in range(runs)]
+        return fmean(trial.seconds if trial.outcome == WORKS else inf for trial in trials)
 
     rows = []
     for name, make in tqdm(SCALING.items(), desc="scaling", leave=False):
         rows.append([name])
         for with_budget in (False, True):
-            small, large = (seconds(*make(n), with_budget) for n in (count, 10 * count))
+            # Both sizes get about as long, in turns: a short run fits into a machine's fast spell.
+            small = large = inf
+            for _ in range(_REPEATS):
+                small = min(small, seconds(*make(count), with_budget, runs=10))
+                large = min(large, seconds(*make(10 * count), with_budget, runs=1))
             rows[-1] += [1000 * large, large / small]
     report.table(
         f"From {count:,} to {10 * count:,}: compile, and a mask for each token",
