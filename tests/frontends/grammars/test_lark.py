@@ -1,6 +1,7 @@
 import itertools
 import pickle
 import re
+import sys
 
 import pytest
 from lark import Lark, LarkError
@@ -10,6 +11,8 @@ from support.walks import accepts
 
 import maskwright as mw
 from maskwright.frontends.grammar_text import grammar
+
+ATOMIC = pytest.mark.skipif(sys.version_info < (3, 11), reason="`re` has no atomic groups")
 
 
 def test_files_as_people_save_them():
@@ -34,8 +37,8 @@ def test_a_terminal_may_match_the_empty_text():
         'start: x "b"* y?\nx: x "a" | /^b/\ny: /a+\\Z/',
         r"start: /\ba+\b/",
         "start: /a.*?$/",
-        "start: /a++b?/",
-        "start: /(?>a{1,2})b*/",
+        pytest.param("start: /a++b?/", marks=ATOMIC),
+        pytest.param("start: /(?>a{1,2})b*/", marks=ATOMIC),
     ],
 )
 def test_anchors_at_the_ends_of_the_output_and_atomic_repeats(text):
