@@ -150,7 +150,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for 
 @pytest.mark.parametrize(
     ("name", "content", "words"),
     [
-        ("s.json", '{\n"type": "object",\n}', "line 3"),
+        ("s.json", '{\n"type": "object",\ntitle}', "line 3"),
         ("s.json", '{\n\t"properties": {\n\t\t"a/b": {\n\t\t\t"type": "text"}}}', "line 4"),
         ("s.json", '{\n"title": "é"}'.encode("cp1252"), "line 2: this is not UTF-8"),
         ("s.json", "", "line 1"),

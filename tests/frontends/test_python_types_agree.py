@@ -59,7 +59,7 @@ def late(kind, **constraints):
         (late(Decimal, gt=0), "0.5", '"-1"'),
         (late(Decimal, max_digits=2), "12", "123"),
         (Literal["a", b"b"], '"a"', '"b"'),
-        (Annotated[Literal[Plain.A], BeforeValidator(Plain)], '"a"', '"b"'),
+        (Annotated[Literal[Plain.A], BeforeValidator(lambda value: Plain(value))], '"a"', '"b"'),
     ],
 )
 def test_we_and_pydantic_agree(annotation, good, bad):
