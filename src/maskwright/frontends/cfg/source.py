@@ -11,14 +11,13 @@ from typing import Any, NamedTuple
 
 from ...errors import ConstraintError, LimitError, UnsupportedError, UsageError
 from ...ir.expr import MAX_COUNT
+from ...json_text import end_of_json
 from ...limits import Limits, check_source_size
 from .tree import Budget, Embedded, Tokens
 
 TOKEN_REFERENCE = r"!?<[^<>\n]+>"
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _TOKEN_ID = re.compile(r"<\[([0-9]{1,10})\]>")
-# It only finds where a value ends, so numbers need not be converted.
-_JSON = json.JSONDecoder(parse_int=len, parse_float=len)
 
 
 class Word(NamedTuple):
@@ -91,7 +90,7 @@ class Source:
 
     def _end_of_json(self, start: int) -> int:
         try:
-            return _JSON.raw_decode(self.text, start)[1]
+            return end_of_json(self.text, start)
         except json.JSONDecodeError as error:
             raise self.error(f"the schema is not JSON: {error.msg}", error.pos) from None
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import math
 from collections.abc import Mapping
 from typing import Any, Final
@@ -10,6 +9,7 @@ from typing import Any, Final
 from ...constraint import Constraint
 from ...errors import LimitError, OutputError, UnsatisfiableError
 from ...ir.program import Program
+from ...json_text import read_json
 from ...limits import DEFAULT_LIMITS, Limits
 from .diagnosis import diagnose
 from .document import Document, DynamicScopeNeeded, Skipped
@@ -38,7 +38,7 @@ class JsonSchema(Constraint):
 
     def _parse(self, text: str) -> Any:
         try:
-            return json.loads(text, parse_float=_finite)
+            return read_json(text, parse_float=_finite)
         except (ValueError, RecursionError) as error:
             raise OutputError(f"the output cannot be loaded as JSON: {error}", text) from None
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from ...errors import ConstraintError, UsageError
 from ...ir.expr import Expr
+from ...json_text import read_json
 from ...limits import DEFAULT_LIMITS, Limits, check_limits, check_source_size
 from .drafts import DRAFTS, Draft, draft_name
 
@@ -95,7 +96,7 @@ def load_document(source: Any, limits: Limits, uri: str = "") -> Any:
     check_source_size(len(source), limits)
     try:
         text = source if isinstance(source, str) else source.decode()
-        return json.loads(text.removeprefix("\ufeff"), parse_float=_lossless)
+        return read_json(text.removeprefix("\ufeff"), parse_float=_lossless)
     except json.JSONDecodeError as error:
         place = f"{uri} line {error.lineno}, column {error.colno}".lstrip()
         raise ConstraintError(f"the schema is not JSON: {error.msg}", place) from None

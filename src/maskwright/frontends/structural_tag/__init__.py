@@ -9,6 +9,7 @@ from typing import Any
 from ...constraint import Constraint
 from ...errors import ConstraintError, LimitError
 from ...ir.program import Builder
+from ...json_text import read_json
 from ...limits import DEFAULT_LIMITS, Limits, check_source_size
 from ..combinators.allowance import Allowance
 from ..combinators.composite import Composite
@@ -43,7 +44,7 @@ def _load(spec: Any, limits: Limits) -> Any:
         return spec if dump is None or isinstance(spec, type) else dump(by_alias=True)
     check_source_size(len(spec), limits)
     try:
-        return json.loads(spec.removeprefix("\ufeff"), parse_float=_lossless)
+        return read_json(spec.removeprefix("\ufeff"), parse_float=_lossless)
     except json.JSONDecodeError as error:
         place = f"line {error.lineno}, column {error.colno}"
         raise ConstraintError(f"the tag is not JSON: {error.msg}", place) from None

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Iterable, Iterator
 
 from ...errors import OutputError
+from ...json_text import end_of_json
 from .formats import ID_LENGTH, Format, Pieces, Prose, spellings
 from .grammar import spelled_name
 
@@ -33,7 +33,7 @@ def read_calls(
     tail = re.compile(_optional_id(form.id_after_arguments))
     while call := head.search(text, position):
         try:
-            _, position = json.JSONDecoder().raw_decode(text, call.end())
+            position = end_of_json(text, call.end())
         except (ValueError, RecursionError) as error:
             raise OutputError(f"a call's arguments cannot be read: {error}", text) from error
         after = tail.match(text, position)
