@@ -9,6 +9,7 @@ import openai
 import pytest
 import vllm_server
 from stack_cases import FOODS, SPACE_P, STATE_LIMIT, STORY, TINY, valid
+from transformers import AutoTokenizer
 from vllm_server import NGRAM, schema_format, served, streamed
 
 THINK_END = 32_001
@@ -57,10 +58,15 @@ def test_reasoning_comes_out_of_the_budget(chat):
         choices = [reply.choices[0] for reply in pool.map(ask, range(32))]
     in_time = [choice for choice in choices if THINK_END in choice.token_ids[:60]]
     assert len(in_time) >= 2
+    tokenizer = AutoTokenizer.from_pretrained(TINY)
     for choice in in_time:
         assert choice.finish_reason == "stop"
         assert choice.message.content.startswith('{"story":"')
-        valid(choice.message.content, STORY)
+        answer = choice.token_ids[choice.token_ids.index(THINK_END) + 1 :]
+        valid(tokenizer.decode(answer, skip_special_tokens=True), STORY)
+        # vLLM's parser deletes the marker from the answer, which may leave the story too short.
+        if THINK_END not in answer:
+            valid(choice.message.content, STORY)
     assert max(len(choice.token_ids) for choice in in_time) == 80
     assert {choice.finish_reason for choice in choices} == {"stop", "length"}
 
