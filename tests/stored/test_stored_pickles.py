@@ -1,0 +1,81 @@
+"""Pickles that releases wrote must open, and do what they did."""
+
+import pickle
+from pathlib import Path
+
+import pytest
+from stored.samples import CONSTRAINTS, VOCABULARIES, behaviour, bytes_vocabulary
+
+import maskwright as mw
+
+FOLDERS = sorted(Path(__file__).parent.glob("version-*"))
+every_version = pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
+
+
+def load(folder, name):
+    return pickle.loads((folder / f"{name}.pickle").read_bytes())
+
+
+def masks_along(compiled, text):
+    matcher = compiled.matcher(max_tokens=200)
+    masks = [matcher.allowed_tokens()]
+    for token in [258] if text == "<|end|>" else text.encode():
+        assert matcher.accept(token)
+        masks.append(matcher.allowed_tokens())
+    assert matcher.is_complete()
+    return masks
+
+
+def check(constraint, sample):
+    assert constraint.matches(sample.valid)
+    assert not constraint.matches(sample.invalid)
+    value = sample.valid if sample.value is ... else sample.value
+    assert constraint._parse(sample.valid) == value
+    assert constraint._reasoning(sample.valid) == sample.reasoning
+    if skipped := sample.attributes.get("skipped"):
+        assert [(entry.keyword, entry.pointer) for entry in constraint.skipped] == skipped
+    vocabulary = bytes_vocabulary()
+    assert masks_along(constraint.compile(vocabulary), sample.valid) == masks_along(
+        sample.make().compile(vocabulary), sample.valid
+    )
+
+
+@every_version
+@pytest.mark.parametrize("name", CONSTRAINTS)
+def test_a_stored_constraint(folder, name):
+    constraint = load(folder, f"constraint-{name}")
+    check(constraint, CONSTRAINTS[name])
+    check(pickle.loads(pickle.dumps(constraint)), CONSTRAINTS[name])
+    assert mw.sequence("<", constraint, ">").matches(f"<{CONSTRAINTS[name].valid}>")
+
+
+@every_version
+def test_stored_limits_hold(folder):
+    assert load(folder, "constraint-json_schema")._limits == mw.Limits(mask_work=5_000_000)
+
+
+@every_version
+def test_a_stored_reasoning_section_still_reads_the_prompt(folder):
+    constraint = load(folder, "constraint-reasoning")
+    answer = '{"name": "Mi", "kind": "猫"}'
+    assert constraint._after_prompt("<think>\n\n</think>").matches(answer)
+    assert constraint._after_prompt("<think>").matches("Hm</think>" + answer)
+    assert not constraint._after_prompt("Hello").matches("Hm</think>" + answer)
+
+
+@every_version
+@pytest.mark.parametrize("name", VOCABULARIES)
+def test_a_stored_vocabulary(folder, name):
+    vocabulary, recorded = load(folder, f"vocabulary-{name}")
+    assert recorded["forced"]
+    assert behaviour(vocabulary) == recorded
+    assert behaviour(pickle.loads(pickle.dumps(vocabulary))) == recorded
+
+
+@every_version
+@pytest.mark.parametrize("name", ["from_type", "special_token", "hermes_calls"])
+def test_a_stored_compiled_constraint(folder, name):
+    compiled, sample = load(folder, f"compiled-{name}"), CONSTRAINTS[name]
+    check(compiled.constraint, sample)
+    fresh = sample.make().compile(bytes_vocabulary())
+    assert masks_along(compiled, sample.valid) == masks_along(fresh, sample.valid)
