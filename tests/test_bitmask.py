@@ -7,7 +7,7 @@ from support.vocabularies import byte_vocabulary
 
 import maskwright as mw
 from maskwright import _core
-from maskwright.integrations.torch import apply_on_device
+from maskwright.tensor_bitmask import apply_on_device
 
 TORCH_FLOATS = [torch.float16, torch.bfloat16, torch.float32, torch.float64]
 WIDTHS = [1, 31, 32, 33, 100, 1000]

@@ -88,6 +88,8 @@ else:
         """`LogitsProcessor` imports torch, so it is loaded on first use."""
         if name != "LogitsProcessor":
             raise AttributeError(f"module 'maskwright' has no attribute {name!r}")
-        from .models.loading import import_integration
+        from .extras import needing_extra
 
-        return import_integration("transformers", "transformers").LogitsProcessor
+        with needing_extra("transformers"):
+            from .integrations.transformers import LogitsProcessor
+        return LogitsProcessor

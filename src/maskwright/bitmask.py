@@ -15,15 +15,10 @@ from .errors import UsageError
 from .matcher import Matcher
 
 _MOST_THREADS = 256
-MINUS_INFINITY_BITS = {
-    "float16": 0xFC00,
-    "bfloat16": 0xFF80,
-    "float32": 0xFF80_0000,
-    "float64": 0xFFF0_0000_0000_0000,
-}
-# Keyed by the type itself, since asking a dtype for its name takes microseconds.
+# The bits of minus infinity, keyed by the type itself: asking a dtype its name takes microseconds.
 _FORBIDDEN = {
-    np.dtype(name): bits for name, bits in MINUS_INFINITY_BITS.items() if name != "bfloat16"
+    np.dtype(f"f{width}"): np.array(-np.inf, f"f{width}").view(f"u{width}").item()
+    for width in (2, 4, 8)
 }
 
 
@@ -69,6 +64,6 @@ def apply_bitmask(logits: Any, bitmask: Any) -> None:
 
 @cache
 def _tensor_kernel() -> Callable[[Any, Any], None]:
-    from .integrations.torch import apply_to_tensor
+    from .tensor_bitmask import apply_to_tensor
 
     return apply_to_tensor

@@ -9,7 +9,8 @@ from typing import Any
 
 from ..constraint import Constraint
 from ..errors import BudgetError, UsageError
-from ..models.loading import import_integration, load, load_vocabulary
+from ..extras import needing_extra
+from ..models.loading import load, load_vocabulary
 from ..models.model import Model
 from ..models.options import Options, OptionValues
 from ..models.prompts import Prompt
@@ -65,7 +66,9 @@ def check(arguments: Namespace) -> int:
 
 
 def serve(arguments: list[str]) -> int:
-    status: int = import_integration("vllm", "vllm").serve(arguments)
+    with needing_extra("vllm"):
+        from ..integrations import vllm
+    status: int = vllm.serve(arguments)
     return status
 
 

@@ -1,4 +1,4 @@
-"""Adapters for the stacks that run models. Each imports its stack only when used.
+"""Adapters for the stacks that call us. Each imports its stack only when used.
 
 Only the names in a module's `__all__` are public.
 """

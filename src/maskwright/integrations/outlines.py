@@ -50,7 +50,7 @@ def _processor_for(output: Any, model: Any, max_tokens: int | None) -> Any:
 
         return mlx.LogitsProcessor(output, model.mlx_tokenizer, max_tokens=max_tokens)
     if isinstance(model, LlamaCpp):
-        from .llama_cpp.processor import Processor
+        from .llama_cpp import Processor
 
         # Outlines returns llama-cpp-python's text, which would keep the space.
         return Processor(output, model.model, max_tokens, leading_space=False)

@@ -10,7 +10,7 @@ from typing import Any
 from ..errors import BudgetError, TruncatedError, UsageError
 from ..frontends.regex import regex
 from ..matcher import CompiledConstraint, Matcher
-from .backend import Backend
+from .backends.base import Backend
 from .healing import Healing, heal
 from .options import Options
 from .outputs import after_prompt

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from ..bitmask import allocate_bitmask, apply_bitmask
 from ..errors import OutputError, UsageError
 from .answer import Answer
-from .backend import Backend
+from .backends.base import Backend
 from .probability import log_softmax
 
 

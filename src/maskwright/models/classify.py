@@ -15,7 +15,7 @@ import numpy as np
 from ..errors import OutputError, UnsatisfiableError, UsageError
 from ..frontends.choice import choice
 from ..vocabulary import Vocabulary
-from .backend import Backend
+from .backends.base import Backend
 from .probability import log_softmax
 from .prompts import RenderedPrompt, room_after
 

@@ -11,7 +11,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from .answer import Answer
-from .backend import Backend
+from .backends.base import Backend
 from .options import Options
 from .sampling import Sampler
 

@@ -3,21 +3,15 @@
 from __future__ import annotations
 
 import os
-from importlib import import_module
 from types import ModuleType
 from typing import Any
 
 from ..errors import UsageError
+from ..extras import needing_extra
 from ..vocabulary import Vocabulary
 from .model import Model
 
-# Each backend's module, and the extra that installs its stack.
-_BACKENDS = {
-    "transformers": ("transformers_backend", "transformers"),
-    "llama_cpp": ("llama_cpp", "llama-cpp"),
-    "mlx": ("mlx", "mlx"),
-}
-BACKEND_NAMES = tuple(_BACKENDS)
+BACKEND_NAMES = ("transformers", "llama_cpp", "mlx")
 _BACKEND_OF_PACKAGE = {"torch": "transformers", "llama_cpp": "llama_cpp", "mlx": "mlx"}
 
 
@@ -37,14 +31,14 @@ def load(name: str | os.PathLike[str], *, backend: str | None = None, **options:
         backend = "llama_cpp" if _is_gguf(name) else "transformers"
     if backend not in BACKEND_NAMES:
         raise UsageError(f"backend must be one of {', '.join(BACKEND_NAMES)}, not {backend!r}")
-    return Model(_import_backend(backend)._load_backend(name, **options))
+    return Model(_import_backend(backend).load(name, **options))
 
 
 def wrap(model: Any, tokenizer: Any = None) -> Model:
     """Takes a transformers or mlx-lm model with its tokenizer, or a `llama_cpp.Llama`."""
     for ancestor in type(model).__mro__:
         if backend := _BACKEND_OF_PACKAGE.get(ancestor.__module__.partition(".")[0]):
-            return Model(_import_backend(backend)._wrap_backend(model, tokenizer))
+            return Model(_import_backend(backend).wrap(model, tokenizer))
     raise UsageError(
         f"wrap takes a transformers, llama-cpp-python or mlx-lm model, not a "
         f"{type(model).__name__}; to load one by name, use load"
@@ -63,14 +57,15 @@ def _is_gguf(name: str) -> bool:
 
 
 def _import_backend(backend: str) -> ModuleType:
-    module, extra = _BACKENDS[backend]
-    return import_integration(module, extra)
+    with needing_extra(backend.replace("_", "-")):
+        if backend == "llama_cpp":
+            from .backends import llama_cpp
 
+            return llama_cpp
+        if backend == "mlx":
+            from .backends import mlx
 
-def import_integration(module: str, extra: str) -> ModuleType:
-    try:
-        return import_module(f"maskwright.integrations.{module}")
-    except ModuleNotFoundError as error:
-        raise UsageError(
-            f"{error.name} is not installed; install Maskwright with its extra [{extra}]"
-        ) from error
+            return mlx
+        from .backends import transformers
+
+        return transformers

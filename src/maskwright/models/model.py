@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, overload
 from ..errors import BudgetWarning, UsageError
 from ..vocabulary import Vocabulary
 from .answer import Answer, Result
-from .backend import Backend, Message
+from .backends.base import Backend, Message
 from .beams import search_beams
 from .classify import Classifier
 from .decoding import decode

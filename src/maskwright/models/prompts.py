@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..errors import UsageError
-from .backend import Backend, Message
+from .backends.base import Backend, Message
 from .options import Options
 
 Prompt = str | Sequence[Message]

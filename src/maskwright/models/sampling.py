@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from ..bitmask import allocate_bitmask, apply_bitmask
 from ..errors import OutputError
 from .answer import Answer
-from .backend import Logits
+from .backends.base import Logits
 from .options import Options
 from .probability import allowed_flags
 

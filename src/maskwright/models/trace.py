@@ -13,9 +13,10 @@ import numpy as np
 
 from ..bitmask import allocate_bitmask
 from .answer import Answer
-from .backend import Backend, Logits
+from .backends.base import Backend, Logits
 from .probability import allowed_flags, log_softmax
 from .token_labels import candidate_label, token_labels
+from .trace_steps import TracedText, TraceStep
 from .trace_views import as_fragment, as_page, as_table
 
 _MOST_WANTED = 3
@@ -25,29 +26,8 @@ _TOKENS_IN_A_PASS = 64
 
 
 @dataclass(frozen=True)
-class TraceStep:
-    token: int
-    text: str
-    """For people to read: `🐈(1/3)` is the first of three tokens that write a character."""
-    probability: float
-    """What the model gave this token, before any mask."""
-    removed: float
-    """The share of the model's probability that the mask removed."""
-    wanted: tuple[tuple[str, float], ...]
-    """The likeliest tokens that the mask removed, with their probabilities."""
-    forced: bool
-    """The constraint left no other text, so the model was not asked."""
-    budget_driven: bool
-    """The model would have picked another token but for `max_tokens`."""
-
-
-@dataclass(frozen=True)
-class Trace:
+class Trace(TracedText):
     """Prints as a table, and displays in a notebook. The last step is the stop token, if any."""
-
-    text: str
-    steps: tuple[TraceStep, ...]
-    cut_off: bool
 
     def html(self) -> str:
         """One page that needs no other file and runs no script."""

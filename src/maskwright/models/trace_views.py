@@ -4,12 +4,9 @@ from __future__ import annotations
 
 import unicodedata
 from html import escape
-from typing import TYPE_CHECKING
 
 from .token_labels import visible
-
-if TYPE_CHECKING:
-    from .trace import Trace, TraceStep
+from .trace_steps import TracedText, TraceStep
 
 _HEADINGS = ("token", "probability", "removed", "why", "the model wanted")
 _BAR_WIDTH = 10
@@ -38,7 +35,7 @@ _STYLE = """
 """
 
 
-def as_table(trace: Trace) -> str:
+def as_table(trace: TracedText) -> str:
     rows = [_HEADINGS] + [
         (
             _spaced(step.text),
@@ -59,7 +56,7 @@ def as_table(trace: Trace) -> str:
     return "\n".join([*map(visible, trace.text.split("\n")), "", *lines, "", _summary(trace)])
 
 
-def as_page(trace: Trace) -> str:
+def as_page(trace: TracedText) -> str:
     return (
         '<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
@@ -67,7 +64,7 @@ def as_page(trace: Trace) -> str:
     )
 
 
-def as_fragment(trace: Trace) -> str:
+def as_fragment(trace: TracedText) -> str:
     answer = "".join(map(_step_chip, trace.steps))
     headings = "".join(
         f'<th class="mw-number">{heading}</th>' if column in (1, 2) else f"<th>{heading}</th>"
@@ -110,7 +107,7 @@ def _chip(text: str, kind: str = "", attributes: str = "") -> str:
     return f'<span class="mw-token {kind}"{attributes}>{escape(_spaced(text))}</span>'
 
 
-def _summary(trace: Trace) -> str:
+def _summary(trace: TracedText) -> str:
     steps = trace.steps
     overruled = sum(step.removed > 0.5 for step in steps)
     forced = sum(step.forced for step in steps)

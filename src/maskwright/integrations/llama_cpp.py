@@ -16,10 +16,12 @@ import numpy as np
 from llama_cpp.llama_tokenizer import BaseLlamaTokenizer
 from numpy.typing import NDArray
 
-from ...errors import UsageError
-from ...vocabulary import Vocabulary
-from ..prefix_masker import Ids, PrefixMasker
-from .backend import vocabulary_of
+from ..errors import UsageError
+from ..models.backends.llama_cpp import vocabulary_of
+from ..vocabulary import Vocabulary
+from .prefix_masker import Ids, PrefixMasker
+
+__all__ = ["constrain"]
 
 
 @contextmanager

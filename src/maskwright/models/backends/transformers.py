@@ -16,10 +16,10 @@ import torch
 import transformers
 from transformers.modeling_outputs import BaseModelOutput
 
-from ..errors import UsageError
-from ..models.backend import Backend, Logits, Session
-from ..vocabulary import Vocabulary
-from .tokenizer_backend import TokenizerBackend
+from ...errors import UsageError
+from ...vocabulary import Vocabulary
+from .base import Backend, Logits, Session
+from .tokenizer import TokenizerBackend
 
 # The argument that takes the cache, in the versions and families that we support.
 _CACHE_NAMES = ("cache", "past_key_values", "cache_params")
@@ -31,7 +31,7 @@ _LOOK_AHEAD_TOKENS = 128
 _LOOK_AHEAD_ROWS = 16
 
 
-def _load_backend(name: str, *, device: Any = None, **options: Any) -> Backend:
+def load(name: str, *, device: Any = None, **options: Any) -> Backend:
     hub_names = ("revision", "cache_dir", "token", "local_files_only", "trust_remote_code")
     hub = {key: options[key] for key in (*hub_names, "subfolder", "gguf_file") if key in options}
     if device is None and "device_map" not in options:
@@ -51,7 +51,7 @@ def _load_backend(name: str, *, device: Any = None, **options: Any) -> Backend:
     return TransformersBackend(network, tokenizer)
 
 
-def _wrap_backend(model: Any, tokenizer: Any) -> Backend:
+def wrap(model: Any, tokenizer: Any) -> Backend:
     if getattr(model, "generation_config", None) is None:
         raise UsageError(
             f"a {type(model).__name__} does not generate text; "

@@ -21,8 +21,8 @@ import llama_cpp
 import numpy as np
 
 from ...errors import UsageError
-from ...models.backend import Backend, Logits, Message, Session
 from ...vocabulary import Vocabulary
+from .base import Backend, Logits, Message, Session
 
 # llama-cpp-python's own are a context of 512 tokens, no GPU, and pages of logs.
 _DEFAULTS = {"n_ctx": 4096, "n_gpu_layers": -1, "verbose": False}
@@ -30,7 +30,7 @@ _DEFAULTS = {"n_ctx": 4096, "n_gpu_layers": -1, "verbose": False}
 _vocabularies: WeakKeyDictionary[Any, Vocabulary] = WeakKeyDictionary()
 
 
-def _load_backend(name: str, **options: Any) -> Backend:
+def load(name: str, **options: Any) -> Backend:
     # `Llama` takes any keyword and ignores those that it does not know.
     if unknown := options.keys() - inspect.signature(llama_cpp.Llama).parameters.keys():
         raise UsageError(f"llama_cpp.Llama has no option {', '.join(sorted(unknown))}")
@@ -41,7 +41,7 @@ def _load_backend(name: str, **options: Any) -> Backend:
     return LlamaBackend(llama)
 
 
-def _wrap_backend(model: Any, tokenizer: Any) -> Backend:
+def wrap(model: Any, tokenizer: Any) -> Backend:
     if tokenizer is not None:
         raise UsageError("a Llama has its own tokenizer; call wrap(llama)")
     return LlamaBackend(model)

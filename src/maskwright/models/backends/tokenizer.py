@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..errors import UsageError
-from ..models.backend import Backend, Message
+from ...errors import UsageError
+from .base import Backend, Message
 
 
 class TokenizerBackend(Backend):

@@ -2,16 +2,23 @@
 
 from __future__ import annotations
 
+import sys
 from typing import Any
 
 import numpy as np
 import torch
 
-from .. import _core
-from ..bitmask import MINUS_INFINITY_BITS
-from ..errors import UsageError
+from . import _core
+from .errors import UsageError
 
-_FORBIDDEN = {getattr(torch, name): bits for name, bits in MINUS_INFINITY_BITS.items()}
+# The bits of minus infinity in each type.
+_FORBIDDEN = {
+    dtype: int.from_bytes(
+        torch.full((1,), -torch.inf, dtype=dtype, device="cpu").view(torch.uint8).numpy().tobytes(),
+        sys.byteorder,
+    )
+    for dtype in (torch.float16, torch.bfloat16, torch.float32, torch.float64)
+}
 
 
 def apply_to_tensor(logits: torch.Tensor, bitmask: Any) -> None:

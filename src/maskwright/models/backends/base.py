@@ -1,8 +1,7 @@
 """What `Model` needs from a stack that runs networks: tokens in, logits out.
 
 Masks, sampling, budgets, forced tokens, beams and scoring are the same on every stack, and live
-above this line. A stack's module has `_load_backend(name, **options)` and
-`_wrap_backend(model, tokenizer)`, which return its `Backend`.
+above this line.
 """
 
 from __future__ import annotations
@@ -14,8 +13,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import UsageError
-from ..vocabulary import Vocabulary
+from ...errors import UsageError
+from ...vocabulary import Vocabulary
 
 Logits = NDArray[np.float32]
 """C-contiguous, `vocabulary.size` wide, and the caller's to keep and overwrite."""
