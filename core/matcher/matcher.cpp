@@ -5,8 +5,6 @@ namespace {
 
 // Forced text is given in pieces of at most this many bytes.
 constexpr std::size_t kLongestForced = 2048;
-// Twenty times what a byte of a costly JSON text takes.
-constexpr i64 kStepsForByte = 2000;
 
 }  // namespace
 

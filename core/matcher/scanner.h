@@ -10,6 +10,9 @@
 
 namespace mw {
 
+// The work that each byte of a whole text is given: twenty times what costly JSON takes.
+inline constexpr i64 kStepsForByte = 2000;
+
 struct Thread {
   ExpectId expect{};
   u32 start = 0;   // offset in the text

@@ -65,11 +65,12 @@ void Grammar::add(const Record& record, Analysis& analysis) {
       return;
     }
     case Kind::kTokens: {
-      if (!analysis.vocabulary) throw Misuse("token references need a vocabulary");
       symbols_.push_back({record.kind, size32(token_sets_)});
       TokenSet& set = token_sets_.emplace_back();
       set.excludes = numbers.next() != 0;
-      while (!numbers.done()) set.listed.push_back(numbers.below(analysis.vocabulary->size()));
+      if (set.excludes && !analysis.vocabulary) throw Misuse("token references need a vocabulary");
+      const u32 end = analysis.vocabulary ? analysis.vocabulary->size() : kNone;
+      while (!numbers.done()) set.listed.push_back(numbers.below(end));
       std::ranges::sort(set.listed);
       if (!set.excludes && !set.listed.empty()) set.example = set.listed[0];
       for (TokenId token = 0;

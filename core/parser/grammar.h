@@ -46,7 +46,7 @@ struct TokenSet {
 
 class Grammar {
  public:
-  // With no vocabulary, every character can be written and there are no token sets.
+  // With no vocabulary, every character can be written, and a token is a mark of a capture.
   Grammar(std::span<const Record> records, SymbolId start, const Limits& limits,
           const Vocabulary* vocabulary);
 

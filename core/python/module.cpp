@@ -1,10 +1,12 @@
 // The module `maskwright._core`. Its types are in `_core.pyi`.
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
 #include <thread>
 
+#include "captures/mark_reader.h"
 #include "lexeme/queries.h"
 #include "matcher/batch.h"
 #include "matcher/helpers.h"
@@ -248,6 +250,20 @@ void bind_matcher(nb::module_& module) {
       .def("_tokens_to_finish", &Matcher::tokens_to_finish);
 }
 
+void bind_mark_reader(nb::module_& module) {
+  nb::class_<MarkReader>(module, "MarkReader")
+      .def("__init__", [](MarkReader* self,
+                          const Shared<Grammar>& grammar) { new (self) MarkReader(grammar.value); })
+      .def("read", [](MarkReader& self, nb::handle bytes) { return self.read(read_bytes(bytes)); })
+      .def(
+          "marks",
+          [](const MarkReader& self, bool whole, std::size_t skipped) {
+            const auto marks = self.marks(whole, skipped);
+            return marks ? nb::cast(std::pair(marks->found, marks->settled)) : nb::none();
+          },
+          "whole"_a, "skipped"_a = 0);
+}
+
 void bind_functions(nb::module_& module) {
   module.def("count_texts", [](nb::handle code, u32 least, u32 most, u64 cap, nb::handle limits) {
     return LexemeQuery(read_bytes(code), least, most, read_limits(limits))
@@ -284,5 +300,6 @@ NB_MODULE(_core, module) {
   mw::bind_vocabulary(module);
   mw::bind_grammar(module);
   mw::bind_matcher(module);
+  mw::bind_mark_reader(module);
   mw::bind_functions(module);
 }
