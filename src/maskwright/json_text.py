@@ -9,9 +9,14 @@ from __future__ import annotations
 import json
 from collections.abc import Callable
 from contextlib import suppress
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
+
+from .errors import ConstraintError
+from .limits import Limits, check_source_size
+from .text_files import as_if_read
 
 MOST_LEVELS = 1000
 
@@ -25,6 +30,26 @@ def read_json(text: str, parse_float: Callable[[str], Any]) -> Any:
     """As `json.loads`, with a `RecursionError` past `MOST_LEVELS`."""
     _check_levels(text)
     return json.loads(text, parse_float=parse_float)
+
+
+def load_document(source: Any, limits: Limits, uri: str = "", *, kind: str = "schema") -> Any:
+    """A schema or tag itself, parsed first if it is JSON text. No number loses a digit."""
+    if not isinstance(source, str | bytes):
+        return source
+    check_source_size(len(source), limits)
+    try:
+        text = as_if_read(source if isinstance(source, str) else source.decode())
+        return read_json(text, parse_float=_lossless)
+    except json.JSONDecodeError as error:
+        place = f"{uri} line {error.lineno}, column {error.colno}".lstrip()
+        raise ConstraintError(f"the {kind} is not JSON: {error.msg}", place) from None
+    except (ValueError, ArithmeticError) as error:
+        raise ConstraintError(f"the {kind} cannot be read: {error}", uri or None) from None
+
+
+def _lossless(spelling: str) -> float | Decimal:
+    exact, rounded = Decimal(spelling), float(spelling)
+    return rounded if Decimal(repr(rounded)) == exact else exact
 
 
 def end_of_json(text: str, start: int) -> int:

@@ -40,6 +40,7 @@ SAVINGS = {
     "clean": lambda text: text,
     "byte-order mark": lambda text: "\ufeff" + text,
     "CRLF": lambda text: text.replace("\n", "\r\n"),
+    "CR": lambda text: text[:-1].replace("\n", "\r") + "\n",
     "no final newline": str.rstrip,
 }
 
@@ -154,6 +155,8 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for 
         ("s.json", '{\n\t"properties": {\n\t\t"a/b": {\n\t\t\t"type": "text"}}}', "line 4"),
         ("s.json", '{\n"title": "é"}'.encode("cp1252"), "line 2: this is not UTF-8"),
         ("s.json", "", "line 1"),
+        ("s.json", b"{" + b"\r\n" * 9000 + b'"\xe9"', "line 9001: this is not UTF-8"),
+        ("s.json", " " * 8_000_001, "source_size"),
         ("s.json", json.dumps({"properties": {"🐈": {"type": "text"}}}, indent=1), "line 4"),
         ("s.yaml", "type: object\n!!int 1: a\n", "line 2, column 1: the tag"),
         ("s.yaml", "items: !!str {}", "line 1, column 8: the tag"),

@@ -174,6 +174,17 @@ def test_a_tokenizer_that_fails_on_unknown_characters():
     assert mw.choice(["aéb"]).compile(vocabulary).matcher().forced_tokens() == [1, 3, 4, 2]
 
 
+def test_a_fault_in_encoding_is_not_taken_for_an_unknown_character():
+    class Faulty:
+        def pre_tokenize(self, text):
+            raise KeyError("a fault")
+
+    tokenizer = small_tokenizer(llama_steps())
+    tokenizer.pre_tokenizer = pre_tokenizers.PreTokenizer.custom(Faulty())
+    with pytest.raises(Exception, match="a fault"):
+        mw.Vocabulary.from_tokenizers(tokenizer)
+
+
 def test_decoding_in_code_that_keeps_a_leading_byte_and_hides_a_token():
     class LikeSentencePiece(PreTrainedTokenizerFast):
         def _decode(self, token_ids, **options):

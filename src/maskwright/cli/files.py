@@ -3,28 +3,43 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
+from typing import IO
 
+from .. import text_files
 from ..errors import UsageError
+from ..limits import DEFAULT_LIMITS
 
 STANDARD_INPUT = "-"
 
 
 def read_text(name: str) -> str:
-    """UTF-8, with or without a byte-order mark. Line ends are left as they are."""
-    try:
-        data = sys.stdin.buffer.read() if name == STANDARD_INPUT else Path(name).read_bytes()
-        return data.decode("utf-8-sig")
-    except OSError as error:
-        raise UsageError(f"cannot read {name}: {error.strerror}") from error
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise UsageError(f"{name}: line {line}: this is not UTF-8; save it as UTF-8") from error
+    """A prompt or a text to check, whose line ends are part of it."""
+    with _opened(name) as file:
+        return text_files.read_text(file, keep_line_ends=True)
 
 
 def read_source(name: str) -> str:
     """A schema or grammar, which means the same whichever line ends it has."""
-    return read_text(name).replace("\r\n", "\n").replace("\r", "\n")
+    most = DEFAULT_LIMITS.source_size
+    with _opened(name) as file:
+        text = text_files.read_text(file, most=most + 1)
+    if len(text) > most:
+        raise UsageError(f"{name}: it has over {most:,} characters (the limit source_size)")
+    return text
+
+
+@contextmanager
+def _opened(name: str) -> Iterator[IO[bytes]]:
+    try:
+        with nullcontext(sys.stdin.buffer) if name == STANDARD_INPUT else open(name, "rb") as file:
+            yield file
+    except OSError as error:
+        raise UsageError(f"cannot read {name}: {error.strerror}") from error
+    except UnicodeError as error:
+        raise UsageError(f"{name}: {error}") from error
 
 
 def without_final_line_end(text: str) -> str:

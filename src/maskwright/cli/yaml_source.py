@@ -1,7 +1,9 @@
 """Reads YAML as the JSON that it stands for, and finds the line of a JSON pointer.
 
 Scalars follow YAML 1.2, as JSON Schema and OpenAPI expect: `no`, `on` and `2024-01-01` are strings,
-and `1e3` is a number. PyYAML's own loader follows 1.1, so only its parser is used.
+and `1e3` is a number. PyYAML parses the text, but no library's loader makes the values. PyYAML's
+follows 1.1. That of ruamel.yaml makes dates, rounds decimals, takes `1_000` for a number, lets
+aliases grow without bound, and in C overflows the stack on deep input.
 """
 
 from __future__ import annotations

@@ -16,6 +16,7 @@ from ..frontends.combinators.composite import check_count
 from ..frontends.lark import lark
 from ..frontends.regex import regex
 from ..limits import DEFAULT_LIMITS, Limits
+from ..text_files import read_text
 from ._arguments import text_list
 
 # SQLite's keywords, and the two names that it reads as constants.
@@ -71,7 +72,8 @@ def sql_select(
     scopes_a_table = sum(math.comb(len(names) - 1, size - 1) for size in sizes)
     columns = _read_columns(tables, scopes_a_table, limits)
 
-    fixed = (resources.files(__package__) / "select.lark").read_text("utf-8")
+    with (resources.files(__package__) / "select.lark").open("rb") as file:
+        fixed = read_text(file)
     given = {name: regex(pattern, limits=limits) for name, pattern in _TERMINALS.items()}
     for word in set(re.findall(r"\bk_([a-z]+)", fixed)):
         given[f"k_{word}"] = choice([word.upper(), word])

@@ -22,9 +22,5 @@ class MidTextEncoder:
 
     def __call__(self, text: str) -> list[int]:
         """The tokens may not spell the text: a tokenizer may normalise it, or lack a character."""
-        try:
-            tokens = self._encode(_ANCHOR + text if self._anchor else text)
-        # With no token for the unknown, `tokenizers` fails on it with a bare Exception.
-        except Exception:
-            return []
+        tokens = self._encode(_ANCHOR + text if self._anchor else text)
         return [token for token in tokens[len(self._anchor) :] if token < self._size]

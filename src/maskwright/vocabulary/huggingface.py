@@ -6,9 +6,11 @@ import json
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from ..errors import VocabularyError
+from ..text_files import read_text
 from .decoders import decode_pieces
 from .mistral import read_mistral
 from .pieces import byte_level_bytes, fallback_byte, unmarked_bytes, usual_stop_tokens
@@ -19,14 +21,16 @@ from .verify import Decode, Verifier, cannot_model, verified_table
 
 def read_tokenizers(tokenizer: Any) -> Table:
     if is_path(tokenizer):
-        parse = require("tokenizers", "tokenizers").Tokenizer.from_str
-        tokenizer = read_file(
-            tokenizer, "a tokenizer.json file", lambda path: parse(path.read_text("utf-8-sig"))
-        )
+        tokenizer = read_file(tokenizer, "a tokenizer.json file", _open_tokenizer)
     if not hasattr(tokenizer, "get_added_tokens_decoder"):
         raise wrong_source("from_tokenizers", "a tokenizers.Tokenizer or its file", tokenizer)
     table = _read_backend(tokenizer, partial(tokenizer.decode, skip_special_tokens=False))
     return replace(table, stop_tokens=usual_stop_tokens(table.special_tokens))
+
+
+def _open_tokenizer(path: Path) -> Any:
+    with path.open("rb") as file:
+        return require("tokenizers", "tokenizers").Tokenizer.from_str(read_text(file))
 
 
 def read_transformers(tokenizer: Any) -> Table:
@@ -100,7 +104,15 @@ class _BackendEncoder:
         }
 
     def __call__(self, text: str) -> list[int]:
-        return [self._true_ids.get(token, token) for token in self._tokenizer.encode(text).ids]
+        try:
+            tokens = self._tokenizer.encode(text).ids
+        except Exception as error:
+            # A model with no token for the unknown fails on it, and `tokenizers` has no class for
+            # that error. Any other is a fault, which must not pass for text that has no tokens.
+            if type(error) is not Exception or "unk" not in str(error).lower():
+                raise
+            return []
+        return [self._true_ids.get(token, token) for token in tokens]
 
 
 def _read_python_tokenizer(tokenizer: Any, decode: Decode) -> Table:

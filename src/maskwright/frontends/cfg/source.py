@@ -13,6 +13,7 @@ from ...errors import ConstraintError, LimitError, UnsupportedError, UsageError
 from ...ir.expr import MAX_COUNT
 from ...json_text import end_of_json
 from ...limits import Limits, check_source_size
+from ...text_files import as_if_read
 from .tree import Budget, Embedded, Tokens
 
 TOKEN_REFERENCE = r"!?<[^<>\n]+>"
@@ -35,7 +36,7 @@ class Source:
                 f"a grammar must be a str, not {type(text).__name__}; read a file first"
             )
         check_source_size(len(text), limits)
-        self.text = text.removeprefix("\ufeff").replace("\r\n", "\n")
+        self.text = as_if_read(text)
         self.limits = limits
         self._file = file
         if surrogate := _SURROGATE.search(self.text):

@@ -9,13 +9,13 @@ from typing import Any, Final
 from ...constraint import Constraint
 from ...errors import LimitError, OutputError, UnsatisfiableError
 from ...ir.program import Program
-from ...json_text import read_json
+from ...json_text import load_document, read_json
 from ...limits import DEFAULT_LIMITS, Limits
 from .diagnosis import diagnose
 from .document import Document, DynamicScopeNeeded, Skipped
 from .lowering.lowerer import Lowerer
 from .normalizer import Normalizer
-from .options import Options, Whitespace, check_options, load_document
+from .options import Options, Whitespace, check_options
 
 Schema = dict[str, Any] | bool | str | bytes
 

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Mapping
-from decimal import Decimal
 from typing import Any, NamedTuple
 
-from ...errors import ConstraintError, UsageError
+from ...errors import UsageError
 from ...ir.expr import Expr
-from ...json_text import read_json
-from ...limits import DEFAULT_LIMITS, Limits, check_limits, check_source_size
+from ...limits import DEFAULT_LIMITS, Limits, check_limits
 from .drafts import DRAFTS, Draft, draft_name
 
 _MAX_INDENT = 64
@@ -87,23 +84,3 @@ def check_options(
         counts_every_item,
         check_limits(limits),
     )
-
-
-def load_document(source: Any, limits: Limits, uri: str = "") -> Any:
-    """The schema itself, parsed first if it is JSON text."""
-    if not isinstance(source, str | bytes):
-        return source
-    check_source_size(len(source), limits)
-    try:
-        text = source if isinstance(source, str) else source.decode()
-        return read_json(text.removeprefix("\ufeff"), parse_float=_lossless)
-    except json.JSONDecodeError as error:
-        place = f"{uri} line {error.lineno}, column {error.colno}".lstrip()
-        raise ConstraintError(f"the schema is not JSON: {error.msg}", place) from None
-    except (ValueError, ArithmeticError) as error:
-        raise ConstraintError(f"the schema cannot be read: {error}", uri or None) from None
-
-
-def _lossless(spelling: str) -> float | Decimal:
-    exact, rounded = Decimal(spelling), float(spelling)
-    return rounded if Decimal(repr(rounded)) == exact else exact

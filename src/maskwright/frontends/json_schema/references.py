@@ -11,8 +11,9 @@ from typing import Any, NamedTuple
 from urllib.parse import unquote, urljoin, urlsplit
 
 from ...errors import ConstraintError, LimitError, UnsupportedError
+from ...json_text import load_document
 from .drafts import DRAFTS, UNDECLARED, Draft, draft_name, with_vocabularies
-from .options import Options, load_document
+from .options import Options
 
 _SCHEMA_MAPS = frozenset(
     {"properties", "patternProperties", "$defs", "definitions", "dependencies", "dependentSchemas"}

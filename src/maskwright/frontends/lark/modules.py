@@ -15,6 +15,7 @@ from lark import Token, Tree
 
 from ...errors import UsageError, brief
 from ...limits import DEFAULT_LIMITS, check_source_size
+from ...text_files import read_text
 from ..cfg.source import Source
 from ..cfg.tree import Budget
 from .syntax import Syntax, offset, parse, subtrees, words
@@ -128,7 +129,7 @@ class _Loader:
             try:
                 text = self._read_file(name, limits.source_size)
             except (OSError, UnicodeError) as error:
-                reason = "it is not UTF-8" if isinstance(error, UnicodeError) else error.strerror
+                reason = error if isinstance(error, UnicodeError) else error.strerror
                 raise importer.source.error(f"cannot read {name}: {reason}", place) from None
             if text is not None:
                 self._characters += len(text)
@@ -142,7 +143,8 @@ class _Loader:
                 where = "import_from" if self._folder else "a folder that you name in import_from="
                 cause = f"cannot import {name[:80]}; it must be in Lark's library, or in {where}"
                 raise importer.source.error(cause, place)
-            source = Source((_LIBRARY / name).read_text("utf-8"), DEFAULT_LIMITS, name)
+            with (_LIBRARY / name).open("rb") as stream:
+                source = Source(read_text(stream), DEFAULT_LIMITS, name)
             _library_cache[name] = source, parse(source, Budget(DEFAULT_LIMITS))
         return ("", *path), *_library_cache[name]
 
@@ -152,8 +154,8 @@ class _Loader:
         file = Path(os.path.realpath(self._folder / name))
         if not file.is_relative_to(self._folder) or not os.path.isfile(file):
             return None
-        with file.open(encoding="utf-8-sig") as stream:
-            return stream.read(most + 1)
+        with file.open("rb") as stream:
+            return read_text(stream, most=most + 1)
 
 
 def _read_import(

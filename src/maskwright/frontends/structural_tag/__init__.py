@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Mapping
 from typing import Any
 
 from ...constraint import Constraint
-from ...errors import ConstraintError, LimitError
+from ...errors import LimitError
 from ...ir.program import Builder
-from ...json_text import read_json
-from ...limits import DEFAULT_LIMITS, Limits, check_source_size
+from ...json_text import load_document
+from ...limits import DEFAULT_LIMITS, Limits
 from ..combinators.allowance import Allowance
 from ..combinators.composite import Composite
-from ..json_schema.options import _lossless
 from .lowering import Lowering
 from .node import Node
 
@@ -39,14 +37,6 @@ def structural_tag(
 
 
 def _load(spec: Any, limits: Limits) -> Any:
-    if not isinstance(spec, str):
-        dump = getattr(spec, "model_dump", None)
-        return spec if dump is None or isinstance(spec, type) else dump(by_alias=True)
-    check_source_size(len(spec), limits)
-    try:
-        return read_json(spec.removeprefix("\ufeff"), parse_float=_lossless)
-    except json.JSONDecodeError as error:
-        place = f"line {error.lineno}, column {error.colno}"
-        raise ConstraintError(f"the tag is not JSON: {error.msg}", place) from None
-    except (ValueError, ArithmeticError) as error:
-        raise ConstraintError(f"the tag cannot be read: {error}") from None
+    if hasattr(spec, "model_dump") and not isinstance(spec, type):
+        return spec.model_dump(by_alias=True)
+    return load_document(spec, limits, kind="tag")
