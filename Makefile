@@ -16,7 +16,7 @@ demo: $(VENV)/.package
 	$(BIN)/python examples/demo.py
 
 test: $(VENV)/.development
-	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -q --numprocesses auto --maxprocesses 4 --dist loadfile \
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -q -rfEs --numprocesses auto --maxprocesses 4 --dist loadfile \
 		--ignore tests/stacks --ignore tests/packaging
 
 lint: $(VENV)/.development
@@ -56,4 +56,6 @@ $(VENV)/.development: $(VENV)/.package requirements-dev.txt
 	$(INSTALL) --requirement requirements-dev.txt
 	@# Only its chat templates are read.
 	$(INSTALL) --no-deps "trl; python_version >= '3.11'"
+	@# It judges structural tags on the CPU, which needs none of the Triton that it asks for.
+	$(INSTALL) --no-deps xgrammar apache-tvm-ffi
 	touch $@

@@ -2,13 +2,12 @@
 
 import json
 import random
-import shutil
 import subprocess
 
 import pytest
 from reference.expressions import decode
 from support.patterns import random_pattern, short_texts
-from support.shared import data_path
+from support.shared import data_path, require_program
 
 import maskwright as mw
 from maskwright.frontends.regex import ecma_search_expr
@@ -28,8 +27,7 @@ def found_in(pattern, texts):
 
 
 def assert_as_javascript(patterns, texts):
-    if not shutil.which("node"):
-        pytest.skip("node is not installed")
+    require_program("node")
     source = json.dumps([patterns, texts]).encode()
     output = subprocess.check_output(["node", "-e", SEARCH], input=source, timeout=60)
     for pattern, expected in zip(patterns, json.loads(output), strict=True):

@@ -15,7 +15,10 @@ ANY = {"type": "any_text"}
 
 @pytest.fixture(scope="module")
 def xgrammar():
-    return pytest.importorskip("xgrammar")
+    """Imported late, as it loads torch."""
+    import xgrammar
+
+    return xgrammar
 
 
 def whole(format):

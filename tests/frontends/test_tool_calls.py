@@ -2,6 +2,7 @@ import datetime as dt
 import json
 import pickle
 import random
+import sys
 from functools import cache
 from importlib import metadata
 from typing import Annotated, Literal
@@ -43,10 +44,9 @@ def check_accepted(vocabulary, tokens, calls, **options):
 
 def published_template(name):
     """TRL ships the chat templates of these models, whose own files are not open to everyone."""
-    try:
-        path = metadata.distribution("trl").locate_file(f"trl/chat_templates/{name}.jinja")
-    except metadata.PackageNotFoundError:
-        pytest.skip("needs the chat templates in the trl package")
+    if sys.version_info < (3, 11):
+        pytest.skip("TRL needs Python 3.11")
+    path = metadata.distribution("trl").locate_file(f"trl/chat_templates/{name}.jinja")
     return path.read_text(encoding="utf-8")
 
 

@@ -1,23 +1,21 @@
-"""Paths to material that is kept outside the repository. A test that needs it skips without it."""
+"""What tests need from outside the repository."""
 
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 
 
-def shared_path(*parts):
-    """A path in the shared folder, which holds the cases."""
-    return _path_under("MASKWRIGHT_SHARED", parts)
-
-
 def data_path(*parts):
-    """A path in the unpacked public data: schemas, test suites and tokenizers."""
-    return _path_under("MASKWRIGHT_DATA", parts)
-
-
-def _path_under(variable, parts):
-    folder = os.environ.get(variable)
+    """A path in the public data: schemas, test suites and tokenizers. Skips without them."""
+    folder = os.environ.get("MASKWRIGHT_DATA")
     if not folder:
-        pytest.skip(f"{variable} is not set")
+        pytest.skip("MASKWRIGHT_DATA is not set")
     return Path(folder, *parts)
+
+
+def require_program(name):
+    """Skips without a program that pip does not install. In CI that is a failure."""
+    if not shutil.which(name):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")

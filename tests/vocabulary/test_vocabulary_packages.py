@@ -41,8 +41,9 @@ def mistral_v1():
 
 
 @pytest.mark.parametrize("load", [tekken, llama4, mistral_v1])
-def test_founding_cases(load):
-    check_founding_cases(*load())
+@pytest.mark.parametrize("file", ["founding.jsonl", "field-reports.jsonl"])
+def test_reported_cases(load, file):
+    check_founding_cases(*load(), file)
 
 
 @pytest.mark.parametrize("load", [tekken, llama4, mistral_v1])
