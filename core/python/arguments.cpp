@@ -5,27 +5,25 @@ namespace {
 
 std::string type_of(nb::handle value) { return Py_TYPE(value.ptr())->tp_name; }
 
-// A list or tuple as it is; anything else iterable as a new list.
-class Items {
- public:
-  Items(nb::handle values, const char* what)
-      : sequence_(nb::steal(PySequence_Fast(values.ptr(), ""))) {
-    if (sequence_) return;
-    if (!PyErr_ExceptionMatches(PyExc_TypeError)) throw nb::python_error();
-    PyErr_Clear();
-    throw Misuse(std::string(what) + " must be a sequence, not " + type_of(values));
-  }
+constexpr const char* kExpanded =
+    " must not be an expanded view, whose parts share memory; copy it";
 
-  std::size_t size() const {
-    return static_cast<std::size_t>(PySequence_Fast_GET_SIZE(sequence_.ptr()));
-  }
-  nb::handle operator[](std::size_t at) const {
-    return PySequence_Fast_GET_ITEM(sequence_.ptr(), static_cast<Py_ssize_t>(at));
-  }
+bool is_expanded(std::size_t rows, std::ptrdiff_t row_stride, std::size_t width,
+                 std::ptrdiff_t stride) {
+  return rows * width > 0 && ((rows > 1 && row_stride == 0) || (width > 1 && stride == 0));
+}
 
- private:
-  nb::object sequence_;
-};
+}  // namespace
+
+Items::Items(nb::handle values, const char* what) {
+  // PySequence_Fast would copy a named tuple.
+  sequence_ = PyTuple_Check(values.ptr()) ? nb::borrow(values)
+                                          : nb::steal(PySequence_Fast(values.ptr(), ""));
+  if (sequence_) return;
+  if (!PyErr_ExceptionMatches(PyExc_TypeError)) throw nb::python_error();
+  PyErr_Clear();
+  throw Misuse(std::string(what) + " must be a sequence, not " + type_of(values));
+}
 
 i64 read_integer(nb::handle value, const char* what) {
   int overflow = 0;
@@ -36,16 +34,6 @@ i64 read_integer(nb::handle value, const char* what) {
   }
   return overflow ? overflow * INT64_MAX : integer;
 }
-
-constexpr const char* kExpanded =
-    " must not be an expanded view, whose parts share memory; copy it";
-
-bool is_expanded(std::size_t rows, std::ptrdiff_t row_stride, std::size_t width,
-                 std::ptrdiff_t stride) {
-  return rows * width > 0 && ((rows > 1 && row_stride == 0) || (width > 1 && stride == 0));
-}
-
-}  // namespace
 
 u64 read_index(nb::handle value, u64 end, const char* what) {
   const i64 index = read_integer(value, what);
@@ -139,32 +127,6 @@ void Bitmask::check_width(const Vocabulary& vocabulary) const {
                std::to_string(vocabulary.size()) + " tokens need " +
                std::to_string(vocabulary.words()) +
                "; make one with allocate_bitmask(rows, vocabulary.size)");
-}
-
-ProgramReader::ProgramReader(nb::handle program) {
-  const Items items(program, "a program");
-  std::vector<std::array<std::size_t, 3>> ends(items.size());
-  records.resize(items.size());
-  for (std::size_t i = 0; i < items.size(); ++i) {
-    const Items record(items[i], "a record");
-    if (record.size() != 4) throw Misuse("a record must have four parts");
-    records[i].kind = static_cast<Kind>(read_integer(record[0], "a kind"));
-    for (const std::size_t part : {1u, 2u}) {
-      const Items numbers(record[part], "a record's part");
-      for (std::size_t at = 0; at < numbers.size(); ++at)
-        words_.push_back(static_cast<u32>(read_integer(numbers[at], "a record's entry")));
-      ends[i][part - 1] = words_.size();
-    }
-    const Items texts(record[3], "a record's part");
-    for (std::size_t at = 0; at < texts.size(); ++at) texts_.push_back(read_bytes(texts[at]));
-    ends[i][2] = texts_.size();
-  }
-  for (std::size_t i = 0; i < records.size(); ++i) {
-    const std::array<std::size_t, 3> before = i > 0 ? ends[i - 1] : std::array<std::size_t, 3>{};
-    records[i].symbols = {words_.data() + before[1], words_.data() + ends[i][0]};
-    records[i].numbers = {words_.data() + ends[i][0], words_.data() + ends[i][1]};
-    records[i].texts = {texts_.data() + before[2], texts_.data() + ends[i][2]};
-  }
 }
 
 }  // namespace mw

@@ -10,7 +10,24 @@ namespace mw {
 
 namespace nb = nanobind;
 
+// A list or tuple as it is; anything else iterable as a new list.
+class Items {
+ public:
+  Items(nb::handle values, const char* what);
+
+  std::size_t size() const {
+    return static_cast<std::size_t>(PySequence_Fast_GET_SIZE(sequence_.ptr()));
+  }
+  nb::handle operator[](std::size_t at) const {
+    return PySequence_Fast_GET_ITEM(sequence_.ptr(), static_cast<Py_ssize_t>(at));
+  }
+
+ private:
+  nb::object sequence_;
+};
+
 // `what` names the argument in an error.
+i64 read_integer(nb::handle value, const char* what);
 u64 read_index(nb::handle value, u64 end, const char* what);
 std::vector<TokenId> read_tokens(nb::handle values, u32 vocabulary_size);
 std::string_view read_bytes(nb::handle value);
@@ -49,18 +66,6 @@ class Bitmask : public Rows {
   std::span<u32> operator[](std::size_t row) const {
     return {reinterpret_cast<u32*>(data(row)), width()};
   }
-};
-
-// Records that point into the Python objects, which must outlive them.
-class ProgramReader {
- public:
-  explicit ProgramReader(nb::handle program);
-
-  std::vector<Record> records;
-
- private:
-  std::vector<u32> words_;
-  std::vector<std::string_view> texts_;
 };
 
 }  // namespace mw

@@ -11,6 +11,7 @@
 #include "matcher/batch.h"
 #include "matcher/helpers.h"
 #include "python/arguments.h"
+#include "python/program.h"
 
 #ifndef _WIN32
 #include <pthread.h>

@@ -4,7 +4,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .ir.program import Record
+from .ir.nodes import Node
 
 _Limits = tuple[int, int, int, int]
 
@@ -32,7 +32,7 @@ class Vocabulary:
 class Grammar:
     def __init__(
         self,
-        records: Sequence[Record],
+        nodes: Sequence[Node],
         start: int,
         limits: _Limits,
         vocabulary: Vocabulary | None,

@@ -11,6 +11,7 @@ from .ir.program import Program
 from .ir.tokens import has_tokens, resolve_tokens, tokens_as_text
 from .limits import Limits, core_limits
 from .matcher import CompiledConstraint
+from .stored.version1_program import upgrade_program
 from .vocabulary import Vocabulary
 
 
@@ -42,8 +43,8 @@ class Constraint:
             )
         grammar = self._grammar
         if self._has_tokens or not vocabulary._core.spells_everything:
-            records, start = resolve_tokens(self._program, vocabulary)
-            grammar = _core.Grammar(records, start, core_limits(self._limits), vocabulary._core)
+            nodes, start = resolve_tokens(self._program, vocabulary)
+            grammar = _core.Grammar(nodes, start, core_limits(self._limits), vocabulary._core)
             # Starting a matcher fails if the vocabulary can spell no valid text.
             _core.Matcher(grammar, vocabulary._core, [], vocabulary.leading_space, None)
         return CompiledConstraint(self, vocabulary, grammar)
@@ -70,14 +71,14 @@ class Constraint:
         return UnsatisfiableError("no text satisfies this constraint")
 
     def _analyse(self) -> _core.Grammar:
-        records, start = tokens_as_text(self._program) if self._has_tokens else self._program
-        return _core.Grammar(records, start, core_limits(self._limits), None)
+        nodes, start = tokens_as_text(self._program) if self._has_tokens else self._program
+        return _core.Grammar(nodes, start, core_limits(self._limits), None)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_grammar"}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        vars(self).update(state, _program=upgrade_program(state["_program"]))
         self._grammar = self._analyse()
 
 

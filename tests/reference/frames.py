@@ -8,6 +8,7 @@ import json
 from collections import deque
 from typing import NamedTuple
 
+from maskwright.ir import nodes
 from maskwright.ir.expr import UNBOUNDED
 
 from .json_values import value_of
@@ -25,13 +26,27 @@ class Step(NamedTuple):
     """The texts of the items so far, if they must be distinct."""
 
 
+def _as_rule(node):
+    match node:
+        case nodes.Array(rule):
+            return rule
+        case nodes.Choice(options):
+            return nodes.Rule([nodes.Edge(0, option, 1) for option in options], [1])
+        case nodes.Chain(parts):
+            edges = [nodes.Edge(at, part, at + 1) for at, part in enumerate(parts)]
+            return nodes.Rule(edges, [len(parts)])
+        case nodes.Capture(symbol=symbol):
+            return _as_rule(nodes.Chain([symbol]))
+    return node
+
+
 class Rule(Frame):
     start = Step()
 
-    def define(self, symbols, numbers):
-        self._least, self._most, self.distinct, _, final_count, *rest = numbers
-        self._finals, ends = rest[:final_count], rest[final_count:]
-        self._edges = [(symbol, *ends[3 * at : 3 * at + 3]) for at, symbol in enumerate(symbols)]
+    def define(self, node, symbols):
+        self._distinct = isinstance(node, nodes.Array) and node.distinct is not None
+        edges, self._finals, self._least, self._most = _as_rule(node)
+        self._edges = [edge._replace(symbol=symbols[edge.symbol]) for edge in edges]
 
     def accepts(self, step):
         return step.state in self._finals and step.count >= self._least
@@ -45,7 +60,7 @@ class Rule(Frame):
 
     def advance(self, step, label, text):
         step = self._follow(step, label)
-        if not (self.distinct and label[1]):
+        if not (self._distinct and label[1]):
             return step
         if value_of(text) in map(value_of, step.items):
             return None
@@ -65,7 +80,7 @@ class Rule(Frame):
         return False
 
     def _edges_from(self, step):
-        for symbol, source, target, counted in self._edges:
+        for source, symbol, target, counted in self._edges:
             if source == step.state and symbol.productive:
                 yield symbol, (target, counted)
 
@@ -87,21 +102,20 @@ class Members(NamedTuple):
 class Object(Frame):
     start = Members()
 
-    def define(self, symbols, numbers, key_texts, literal):
-        self._open, self._colon, self._comma, self._close, self._close_empty, self._first = symbols[
-            :6
-        ]
-        self._least, self._most, self._ordered, required_count, *rest = numbers
-        names = [json.loads(text) for text in key_texts]
+    def define(self, node, symbols, literal):
+        marks = [symbols[mark] for mark in node.punctuation]
+        self._open, self._colon, self._comma, self._close, self._close_empty, self._first = marks
+        self._least, self._most, self._ordered = node.min_count, node.max_count, node.ordered
+        names = [json.loads(text) for text in node.keys]
         self._listed = {
-            name: (literal(text), value)
-            for name, text, value in zip(names, key_texts, symbols[6:], strict=False)
+            name: (literal(text), symbols[value])
+            for name, text, value in zip(names, node.keys, node.values, strict=True)
         }
-        self._required = {names[index] for index in rest[:required_count]}
-        pairs, rest = symbols[6 + len(names) :], rest[required_count:]
-        self._classes = list(zip(pairs[::2], pairs[1::2], rest, strict=False))
-        needs = [names[index] for index in rest[len(self._classes) :]]
-        self._needs = list(zip(needs[::2], needs[1::2], strict=True))
+        self._required = {names[index] for index in node.required}
+        self._classes = [
+            (symbols[key], symbols[value], needed) for key, value, needed in node.classes
+        ]
+        self._needs = [(names[key], names[needed]) for key, needed in node.dependencies]
 
     def accepts(self, members):
         return members.expects == "nothing"

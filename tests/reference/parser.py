@@ -8,8 +8,7 @@ from array import array
 from collections import defaultdict
 from functools import cache, cached_property
 
-from maskwright.ir import program as ir
-from maskwright.ir.expr import UNBOUNDED
+from maskwright.ir import nodes
 from maskwright.ir.lexeme import Spelling
 
 from .expressions import decode, one_of
@@ -30,27 +29,27 @@ def start_parse(program, alphabet, text_tokens):
     def literals(*texts):
         return Text(one_of([text.decode() for text in texts]), Spelling.RAW, alphabet)
 
-    def make(kind, _, numbers, texts):
-        if kind == ir.LEXEME:
-            is_number, spelling, *code = array("I", texts[0])
-            if is_number:
-                return Number(code, alphabet.ascii)
-            return Text(decode(code), spelling, alphabet, *numbers)
-        if kind == ir.LITERALS:
-            return literals(*texts)
-        if kind == ir.TOKENS:
-            exclude, *ids = numbers
-            return Tokens(text_tokens - set(ids) if exclude else set(ids))
-        return Rule() if kind == ir.RULE else Object()
+    def make(node):
+        match node:
+            case nodes.LexemeUse((code, least, most), max_tokens):
+                is_number, spelling, *code = array("I", code)
+                if is_number:
+                    return Number(code, alphabet.ascii)
+                return Text(decode(code), spelling, alphabet, least, most, max_tokens)
+            case nodes.Literals(texts):
+                return literals(*texts)
+            case nodes.Tokens(ids, exclude=exclude):
+                return Tokens(text_tokens - set(ids) if exclude else set(ids))
+        return Object() if isinstance(node, nodes.Object) else Rule()
 
-    # The rule added last matches the empty text, so EPSILON, which is -1, finds it.
-    records = [*program.records, (ir.RULE, (), (0, UNBOUNDED, False, 0, 1, 0), ())]
-    symbols = [make(*record) for record in records]
-    for symbol, (kind, parts, numbers, texts) in zip(symbols, records, strict=True):
-        if kind == ir.RULE:
-            symbol.define([symbols[part] for part in parts], numbers)
-        elif kind == ir.OBJECT:
-            symbol.define([symbols[part] for part in parts], numbers, texts, literals)
+    # The chain added last matches the empty text, so EPSILON, which is -1, finds it.
+    table = [*program.nodes, nodes.Chain([])]
+    symbols = list(map(make, table))
+    for symbol, node in zip(symbols, table, strict=True):
+        if isinstance(symbol, Rule):
+            symbol.define(node, symbols)
+        elif isinstance(symbol, Object):
+            symbol.define(node, symbols, literals)
 
     frames = [symbol for symbol in symbols if isinstance(symbol, Frame)]
     while found := [f for f in frames if not f.productive and f.can_finish(f.start)]:

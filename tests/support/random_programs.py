@@ -9,7 +9,8 @@ import maskwright as mw
 from maskwright.frontends.regex import python_expr
 from maskwright.ir import expr, lexeme
 from maskwright.ir.lexeme import Bound, Spelling
-from maskwright.ir.program import EPSILON, Builder, KeyClass, Punctuation
+from maskwright.ir.nodes import EPSILON, Edge, KeyClass, Punctuation
+from maskwright.ir.program import Builder
 
 LIMITS = mw.Limits()
 WORDS = [
@@ -129,8 +130,8 @@ def random_rules(rng, *, token_ids=()):
         for source in [*range(states), *rng.choices(range(states), k=rng.randint(0, 3))]:
             target = rng.choice([(source + 1) % states, rng.randrange(states)])
             symbol = rng.choice(symbols)
-            edges.append((source, symbol, target, symbol in solid and rng.random() < 0.5))
-        least, most = _bounds(rng, 3) if any(edge[3] for edge in edges) else (0, None)
+            edges.append(Edge(source, symbol, target, symbol in solid and rng.random() < 0.5))
+        least, most = _bounds(rng, 3) if any(edge.counted for edge in edges) else (0, None)
         finals = rng.sample(range(states), rng.randint(1, 2))
         builder.rule(edges, finals, min_count=least, max_count=most, into=rule)
     return builder.finish(rules[0])

@@ -8,7 +8,8 @@ from ..constraint import Constraint
 from ..errors import ConstraintError
 from ..ir import expr
 from ..ir.lexeme import pattern
-from ..ir.program import EPSILON, Builder
+from ..ir.nodes import EPSILON
+from ..ir.program import Builder
 from ..limits import DEFAULT_LIMITS, Limits
 from .combinators import as_part
 from .combinators.composite import Composite, check_count, check_marker

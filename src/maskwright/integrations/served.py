@@ -14,14 +14,16 @@ from ..frontends.regex import python_expr, regex
 from ..frontends.structural_tag import structural_tag
 from ..ir.expr import intersect
 from ..ir.lexeme import pattern
+from ..ir.nodes import count_parts, texts_of
 from ..ir.program import Builder
 from ..limits import Limits
 from ..matcher import CompiledConstraint
 
 Kind = Literal["json", "regex", "choice", "grammar", "structural_tag"]
 
-_BYTES_A_RECORD = 512
-_BYTES_A_NUMBER = 32
+_BYTES_A_NODE = 704
+_BYTES_A_PART = 128
+_BYTES_A_TEXT = 32
 _BYTES_A_CHARACTER = 8
 
 
@@ -64,14 +66,15 @@ def _whitespace(gap: str | None, limits: Limits) -> Any:
 
 def footprint(source: Source, compiled: CompiledConstraint) -> int:
     """About the bytes that keeping both takes. A short source may expand to a large grammar."""
-    records = compiled.constraint._program.records
-    numbers = sum(
-        len(symbols) + len(numbers) + len(texts) for _, symbols, numbers, texts in records
-    )
-    characters = len(source.text) + len(source.whitespace_pattern or "")
-    characters += sum(len(text) for *_, texts in records for text in texts)
+    nodes = compiled.constraint._program.nodes
+    texts = [text for node in nodes for text in texts_of(node)]
+    parts = sum(map(count_parts, nodes))
+    characters = len(source.text) + len(source.whitespace_pattern or "") + sum(map(len, texts))
     return (
-        len(records) * _BYTES_A_RECORD + numbers * _BYTES_A_NUMBER + characters * _BYTES_A_CHARACTER
+        len(nodes) * _BYTES_A_NODE
+        + parts * _BYTES_A_PART
+        + len(texts) * _BYTES_A_TEXT
+        + characters * _BYTES_A_CHARACTER
     )
 
 

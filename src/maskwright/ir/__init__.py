@@ -1,5 +1,5 @@
 """The intermediate form that every front end lowers to, and that the core runs.
 
-`expr` has regular expressions over characters, `lexeme` makes terminals of them and of numbers,
-and `program` joins terminals into rules and objects.
+`expr` has regular expressions over characters, and `lexeme` makes terminals of them and of numbers.
+`nodes` has the parts of a grammar, and `program` the table that holds them and its builder.
 """

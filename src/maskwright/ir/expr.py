@@ -6,7 +6,7 @@ are never unrolled and a large expression costs only what generation visits.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from enum import IntEnum
 
 from ..errors import LimitError
@@ -140,6 +140,19 @@ def encode(root: Expr) -> list[int]:
             code += [index[child] for child in node.children]
             code += node.numbers
     return code
+
+
+def decode(code: Sequence[int]) -> Expr:
+    """The inverse of `encode`."""
+    nodes: list[Expr] = []
+    at = 0
+    while at < len(code):
+        op, child_count, number_count = code[at : at + 3]
+        numbers_at = at + 3 + child_count
+        children = tuple(nodes[index] for index in code[at + 3 : numbers_at])
+        at = numbers_at + number_count
+        nodes.append(Expr(Op(op), children, tuple(code[numbers_at:at])))
+    return nodes[-1]
 
 
 EMPTY = concat()

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from .. import _core
 from ..errors import UnsupportedError
 from ..limits import Limits, core_limits
-from .expr import UNBOUNDED, Expr, encode, encode_bounds
+from .expr import UNBOUNDED, Expr, decode, encode, encode_bounds, intersect
 
 _PATTERN, _NUMBER = 0, 1
 # The core keeps remainders in 64 bits, with room for one more digit.
@@ -36,6 +36,17 @@ class Lexeme(NamedTuple):
     code: bytes
     min_length: int = 0
     max_length: int = UNBOUNDED
+
+    @property
+    def spelling(self) -> Spelling | None:
+        """None for a number."""
+        kind, spelling = array("I", self.code[:8])
+        return Spelling(spelling) if kind == _PATTERN else None
+
+    def narrowed(self, spelling: Spelling, *others: Expr) -> Lexeme:
+        """The texts of a pattern that the other expressions match too, in the given spelling."""
+        own = decode(array("I", self.code[8:]))
+        return self._replace(code=pattern(intersect(own, *others), spelling).code)
 
     def with_length(self, least: int, most: int | None) -> Lexeme:
         return Lexeme(self.code, *encode_bounds(least, most))

@@ -5,7 +5,8 @@ from __future__ import annotations
 from ...constraint import Constraint
 from ...errors import UnsatisfiableError
 from ...ir import lexeme
-from ...ir.program import EPSILON, Builder, Program, Symbol
+from ...ir.nodes import EPSILON, Edge, Symbol
+from ...ir.program import Builder, Program
 from ...limits import Limits
 from . import tree
 from .automaton import FINAL, Automaton
@@ -58,7 +59,7 @@ def lower(rules: Rules, start: str, limits: Limits) -> Program:
 
     def define(body: Node, into: Symbol | None = None) -> Symbol:
         edges = [
-            (source, symbol(label), target, False)
+            Edge(source, symbol(label), target)
             for source, leaving in enumerate(Automaton(body).edges)
             for label, target in leaving
         ]

@@ -17,7 +17,8 @@ from dataclasses import dataclass, field
 from ...errors import UnsupportedError
 from ...ir import expr
 from ...ir.expr import Ranges
-from ...ir.program import EPSILON, Builder, Edge, Program, Symbol
+from ...ir.nodes import EPSILON, Edge, Symbol
+from ...ir.program import Builder, Program
 from ...limits import Limits
 from ..regex.assertions import Side
 from . import tree
@@ -53,9 +54,9 @@ def lower_spaced(rules: Rules, start: str, ignored: list[Text], limits: Limits) 
     scanner = _Scanner(builder, budget, tree.terminals(rules), ignored)
     edges: list[Edge] = []
     for guard, symbol in _Product(builder, budget, rules, scanner).copies_of(start).items():
-        edges.append((0, symbol, guard + 2, False))
+        edges.append(Edge(0, symbol, guard + 2))
         for gap in (EPSILON, *scanner.gaps(guard).values()):
-            edges.append((guard + 2, gap, 1, False))
+            edges.append(Edge(guard + 2, gap, 1))
     return builder.finish(builder.rule(edges, [1]))
 
 
@@ -148,7 +149,7 @@ class _Scanner:
                 if after not in states:
                     states[after] = len(reached)
                     reached.append(after)
-                edges.append((source, symbol, states[after], False))
+                edges.append(Edge(source, symbol, states[after]))
         finals = defaultdict(list)
         for after, state in states.items():
             left = self._guard(self._common(self.guards[after], self._terminal_first))
@@ -158,7 +159,7 @@ class _Scanner:
 
     def _gap(self, edges: tuple[Edge, ...], finals: tuple[int, ...]) -> Symbol:
         if len(edges) == 1:
-            return edges[0][1]
+            return edges[0].symbol
         if (edges, finals) not in self._gap_rules:
             self._gap_rules[edges, finals] = self._builder.rule(edges, finals)
         return self._gap_rules[edges, finals]
@@ -284,7 +285,7 @@ class _Product:
 
     def _link(self, entry: _Entry, source: int, symbol: Symbol, target: _State) -> None:
         self._budget.spend()
-        entry.edges.append((source, symbol, self._reach(entry, target), False))
+        entry.edges.append(Edge(source, symbol, self._reach(entry, target)))
 
     def _expand(self, entry: _Entry, state: _State) -> None:
         place, guard, after_gap = state

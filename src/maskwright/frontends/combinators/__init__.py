@@ -7,7 +7,8 @@ from typing import Any
 
 from ...constraint import Constraint
 from ...errors import ConstraintError, brief
-from ...ir.program import EPSILON, Builder, Symbol
+from ...ir.nodes import EPSILON, Edge, Symbol
+from ...ir.program import Builder
 from ...limits import DEFAULT_LIMITS, Limits, check_source_size
 from ..choice import choice
 from ..python_types import from_type
@@ -86,7 +87,7 @@ def separated(
     more = builder.repeat(
         builder.sequence([separator, body]), max(least - 1, 0), None if most is None else most - 1
     )
-    return builder.rule([(0, body, 1, False), (1, more, 2, False)], [2] if least else [0, 2])
+    return builder.rule([Edge(0, body, 1), Edge(1, more, 2)], [2] if least else [0, 2])
 
 
 class _Sequence(Composite):
@@ -139,6 +140,6 @@ def _as_parts(parts: Sequence[Any], limits: Limits) -> list[Constraint]:
 
 def _embed(builder: Builder, parts: Sequence[Constraint]) -> list[Symbol]:
     # The first to be embedded needs no copy, so the largest goes first.
-    distinct = sorted(dict.fromkeys(parts), key=lambda part: -len(part._program.records))
+    distinct = sorted(dict.fromkeys(parts), key=lambda part: -len(part._program.nodes))
     symbols = {part: builder.embed(part._program) for part in distinct}
     return [symbols[part] for part in parts]

@@ -20,7 +20,8 @@ from ...ir.expr import (
     union,
 )
 from ...ir.lexeme import pattern
-from ...ir.program import EPSILON, Builder, Symbol
+from ...ir.nodes import EPSILON, Symbol
+from ...ir.program import Builder
 from ...limits import Limits
 
 

@@ -15,7 +15,8 @@ from typing import Any, NamedTuple
 from ...errors import ConstraintError, UnsupportedError
 from ...ir.expr import UNBOUNDED
 from ...ir.lexeme import Lexeme, pattern
-from ...ir.program import EPSILON, Builder, Edge, Symbol
+from ...ir.nodes import EPSILON, Edge, Symbol
+from ...ir.program import Builder
 from ..combinators import separated
 from ..combinators.allowance import Allowance
 from ..combinators.composite import errors_within
@@ -249,10 +250,10 @@ class Lowering:
             if trigger in barred:
                 continue
             state = states.setdefault(endings[trigger], len(states) + 2)
-            edges.append((state, symbol, 0 if loop else 1, False))
+            edges.append(Edge(state, symbol, 0 if loop else 1))
         for avoided, state in states.items():
             edges.append(
-                (0, self._builder.lexeme(self._free_text(node, markers, avoided)), state, False)
+                Edge(0, self._builder.lexeme(self._free_text(node, markers, avoided)), state)
             )
         return self._builder.rule(edges, [1, 2])
 
@@ -281,8 +282,8 @@ class Lowering:
         return self._in_tokens(branches, other, node.flag("loop", True))
 
     def _in_tokens(self, branches: Sequence[Symbol], other: Symbol, loop: bool) -> Symbol:
-        edges = [(0, branch, 0 if loop else 1, False) for branch in branches]
-        return self._builder.rule([(0, other, 0, False), *edges], [0] if loop else [0, 1])
+        edges = [Edge(0, branch, 0 if loop else 1) for branch in branches]
+        return self._builder.rule([Edge(0, other, 0), *edges], [0] if loop else [0, 1])
 
     def _first_then(
         self, node: Node, tags: Sequence[tuple[Any, Symbol]], rest: Symbol, loop: bool

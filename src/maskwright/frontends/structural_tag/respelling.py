@@ -9,23 +9,17 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator, Sequence
 from functools import cache
+from typing import cast
 
 from ...errors import UnsupportedError
 from ...ir import expr
 from ...ir.lexeme import Lexeme, Spelling, pattern
-from ...ir.program import EPSILON, OBJECT, Builder, Edge, Program, Punctuation, Symbol
+from ...ir.nodes import EPSILON, Array, Edge, LexemeUse, Node, Object, Punctuation, Symbol
+from ...ir.program import Builder, Program
 from ..combinators.allowance import Allowance
 from ..combinators.free_text import without
 from ..json_schema import lower_schema
-from .json_program import (
-    Alternative,
-    Frame,
-    alternatives,
-    narrowed,
-    read_frame,
-    read_lexeme,
-    read_rule,
-)
+from .alternatives import Alternative, alternatives
 from .notations import Notation
 
 _MOST_UNORDERED_KEYS = 10
@@ -51,7 +45,7 @@ class Respelling:
         self._builder = builder
         self._allowance = allowance
         self._program = program
-        self._records = program.records
+        self._nodes = program.nodes
         self._offset = builder.embed(program) - program.start
         self._notation = notation
         self._blanks = builder.lexeme(blanks)
@@ -65,15 +59,18 @@ class Respelling:
     def lower(self) -> Symbol:
         objects = [
             self._container(option.symbol)
-            for option in alternatives(self._records, self._program.start)
+            for option in alternatives(self._nodes, self._program.start)
             if option.type == "object"
         ]
         if not objects:
             raise UnsupportedError("this style writes only objects; use the style 'json'")
         while self._pending:
             symbol = self._pending.pop()
-            define = self._object if self._records[symbol][0] == OBJECT else self._array
-            define(symbol, self._containers[symbol])
+            match self._nodes[symbol]:
+                case Object() as frame:
+                    self._object(frame, self._containers[symbol])
+                case Array() as array:
+                    self._array(array, self._containers[symbol])
         return self._builder.choice(objects)
 
     def _container(self, symbol: Symbol) -> Symbol:
@@ -90,19 +87,19 @@ class Respelling:
     def _kept(self, symbol: Symbol) -> Symbol:
         return symbol if symbol == EPSILON else symbol + self._offset
 
-    def _object(self, symbol: Symbol, into: Symbol) -> None:
-        frame = read_frame(self._records[symbol])
-        listed = [self._listed_member(key, value) for key, value in frame.values.items()]
-        unlisted = list(self._unlisted_members(frame))
-        if frame.has_dependencies or any(each.needed for each in frame.classes):
+    def _object(self, frame: Object, into: Symbol) -> None:
+        keys = list(map(json.loads, frame.keys))
+        listed = list(map(self._listed_member, keys, frame.values))
+        unlisted = list(self._unlisted_members(frame, keys))
+        if frame.dependencies or any(each.needed for each in frame.classes):
             raise UnsupportedError("keys that depend on others need the style 'json'")
-        if unlisted and frame.least > len(frame.required) + 1:
+        if unlisted and frame.min_count > len(frame.required) + 1:
             raise UnsupportedError("minProperties with unlisted keys needs the style 'json'")
         marks = Punctuation(self._blanks, EPSILON, self._blanks, self._blanks, EPSILON)
         if self._notation.json_punctuation:
             marks = Punctuation._make(map(self._kept, frame.punctuation))
         # State 1 is the end. Step n has state 2n + 2 before any member, and 2n + 3 after one.
-        edges: list[Edge] = [(0, marks.open, 2, False)]
+        edges = [Edge(0, marks.open, 2)]
         steps = self._steps_in_order if self._ordered else self._steps_in_any_order
         moves, complete = steps(frame, listed)
         moves += [(step, member, step) for step in complete for member in unlisted]
@@ -116,23 +113,26 @@ class Respelling:
                 )
             counted = member != EPSILON
             first, later = after_comma[member]
-            edges.append((2 * source + 2, first, 2 * target + 2 + counted, counted))
-            edges.append((2 * source + 3, later, 2 * target + 3, counted))
+            edges.append(Edge(2 * source + 2, first, 2 * target + 2 + counted, counted))
+            edges.append(Edge(2 * source + 3, later, 2 * target + 3, counted))
         for step in complete:
-            edges += [(2 * step + 2, marks.close_empty, 1, False)]
-            edges += [(2 * step + 3, marks.close, 1, False)]
-        self._builder.rule(edges, [1], min_count=frame.least, max_count=frame.most, into=into)
+            edges.append(Edge(2 * step + 2, marks.close_empty, 1))
+            edges.append(Edge(2 * step + 3, marks.close, 1))
+        self._builder.rule(
+            edges, [1], min_count=frame.min_count, max_count=frame.max_count, into=into
+        )
 
     def _steps_in_order(
-        self, frame: Frame, members: Sequence[Symbol]
+        self, frame: Object, members: Sequence[Symbol]
     ) -> tuple[list[tuple[int, Symbol, int]], list[int]]:
         """A step is how many of the keys have been written or passed over."""
         moves = [(at, member, at + 1) for at, member in enumerate(members)]
-        moves += [(at, EPSILON, at + 1) for at in range(len(members)) if at not in frame.required]
+        required = set(frame.required)
+        moves += [(at, EPSILON, at + 1) for at in range(len(members)) if at not in required]
         return moves, [len(members)]
 
     def _steps_in_any_order(
-        self, frame: Frame, members: Sequence[Symbol]
+        self, frame: Object, members: Sequence[Symbol]
     ) -> tuple[list[tuple[int, Symbol, int]], list[int]]:
         """A step's bits are the keys that have been written."""
         if len(members) > _MOST_UNORDERED_KEYS:
@@ -154,13 +154,13 @@ class Respelling:
             raise UnsupportedError(f"this style cannot write {min(clash)!r} in the key {key!r}")
         return self._member(self._builder.literals([key]), key, value)
 
-    def _unlisted_members(self, frame: Frame) -> Iterator[Symbol]:
+    def _unlisted_members(self, frame: Object, listed: Sequence[str]) -> Iterator[Symbol]:
         if "{key}" in self._notation.after_value:
             # The end of the member repeats its key, which no grammar can follow.
             return
-        others = expr.complement(expr.union(*map(expr.literal, frame.values)))
+        others = expr.complement(expr.union(*map(expr.literal, listed)))
         for keys in frame.classes:
-            key = narrowed(read_lexeme(self._records[keys.key]), Spelling.RAW, _NAME, others)
+            key = _lexeme_at(self._nodes, keys.key).narrowed(Spelling.RAW, _NAME, others)
             yield self._member(self._builder.lexeme(key), "", keys.value)
 
     def _member(self, key: Symbol, name: str, value: Symbol) -> Symbol:
@@ -177,25 +177,24 @@ class Respelling:
             options.append(self._builder.sequence([*parts[1:], body, self._marker(after)]))
         return self._builder.choice(options)
 
-    def _array(self, symbol: Symbol, into: Symbol) -> None:
-        rule = read_rule(self._records[symbol])
-        if rule.distinct:
+    def _array(self, array: Array, into: Symbol) -> None:
+        if array.distinct is not None:
             raise UnsupportedError("uniqueItems needs a style that writes arrays as JSON")
         before, after = self._notation.item or ("", "")
         keeps_marks = self._notation.json_punctuation
         edges: list[Edge] = []
-        for source, step, target, is_item in rule.edges:
+        for source, step, target, is_item in array.rule.edges:
             mark = self._kept(step) if keeps_marks else EPSILON
-            edges.append(
-                (source, self._wrapped([before], step, after) if is_item else mark, target, is_item)
-            )
-        self._builder.rule(edges, rule.finals, min_count=rule.least, max_count=rule.most, into=into)
+            symbol = self._wrapped([before], step, after) if is_item else mark
+            edges.append(Edge(source, symbol, target, is_item))
+        _, finals, least, most = array.rule
+        self._builder.rule(edges, finals, min_count=least, max_count=most, into=into)
 
     def _bodies_by_label(self, value: Symbol) -> dict[str, Symbol]:
         if value not in self._bodies:
             types = self._notation.types
             grouped: dict[str, list[Symbol]] = {}
-            for option in alternatives(self._records, value):
+            for option in alternatives(self._nodes, value):
                 label = types.get(option.type, types.get("", ""))
                 grouped.setdefault(label, []).append(self._body(option))
             self._bodies[value] = {
@@ -236,15 +235,19 @@ class Respelling:
         limits = [without([end])] if outer_breaks else [without([end]), _NO_OUTER_BREAK]
         if self._is_any_string(option):
             return self._builder.lexeme(pattern(limits[0]))
-        lexeme = read_lexeme(self._records[option.symbol])
+        lexeme = _lexeme_at(self._nodes, option.symbol)
         self._allowance.spend(len(lexeme.code) // _CODE_BYTES_PER_RULE)
-        return self._builder.lexeme(narrowed(lexeme, Spelling.RAW, *limits))
+        return self._builder.lexeme(lexeme.narrowed(Spelling.RAW, *limits))
 
     def _is_any_string(self, option: Alternative) -> bool:
-        return not option.constants and read_lexeme(self._records[option.symbol]) == _any_string()
+        return not option.constants and _lexeme_at(self._nodes, option.symbol) == _any_string()
 
 
 @cache
 def _any_string() -> Lexeme:
-    (records, start), _ = lower_schema({"type": "string"})
-    return read_lexeme(records[start])
+    program, _ = lower_schema({"type": "string"})
+    return _lexeme_at(program.nodes, program.start)
+
+
+def _lexeme_at(nodes: Sequence[Node], symbol: Symbol) -> Lexeme:
+    return cast(LexemeUse, nodes[symbol]).lexeme

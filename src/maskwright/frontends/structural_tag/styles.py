@@ -9,10 +9,10 @@ from typing import Any
 from ...errors import UnsupportedError
 from ...ir import expr
 from ...ir.lexeme import pattern
-from ...ir.program import LITERALS, OBJECT, RULE, Builder, Program, Punctuation, Record, Symbol
+from ...ir.nodes import NO_TEXT, Array, LexemeUse, Literals, Node, Object, Symbol, texts_of
+from ...ir.program import Builder, Program
 from ..combinators.allowance import Allowance
 from ..combinators.free_text import without
-from .json_program import narrowed, read_lexeme, read_rule, spelling_of
 from .notations import NOTATIONS
 from .respelling import Respelling
 
@@ -20,8 +20,6 @@ _BLANK = expr.chars((ord(char), ord(char)) for char in " \t\r\n")
 _USUAL_BLANKS = 16
 """Between the members of a notation, so that a model cannot write white space for ever."""
 _CHARACTERS_PER_RULE = 25
-_DISTINCT_COUNT = 3
-"""Where a rule's numbers say how many distinct values fit."""
 
 
 def lower_styled(
@@ -47,7 +45,7 @@ def lower_styled(
         options["counts_every_item"] = True
     program = allowance.schema(schema, **options)
     if excludes:
-        texts = sum(len(texts) for _, _, _, texts in program.records)
+        texts = sum(len(texts_of(node)) for node in program.nodes)
         allowance.spend(texts * sum(map(len, excludes)) // _CHARACTERS_PER_RULE)
         program = _with_strings_excluded(program, excludes)
     if style == "json":
@@ -60,27 +58,29 @@ def lower_styled(
 
 def _with_strings_excluded(program: Program, excludes: Sequence[str]) -> Program:
     clean = without(excludes)
-    nothing = len(program.records)
+    nothing = len(program.nodes)
 
     def is_clean(literal: bytes) -> bool:
         text = json.loads(literal) if literal.startswith(b'"') else ""
         return not any(excluded in text for excluded in excludes)
 
-    def convert(record: Record) -> Record:
-        kind, symbols, numbers, texts = record
-        if spelling := spelling_of(record):
-            return kind, symbols, numbers, (narrowed(read_lexeme(record), spelling, clean).code,)
-        if kind == LITERALS:
-            return kind, symbols, numbers, list(filter(is_clean, texts))
-        if kind == OBJECT:
-            symbols = list(symbols)
-            for at, key in enumerate(texts, len(Punctuation._fields)):
-                symbols[at] = symbols[at] if is_clean(key) else nothing
-        elif kind == RULE and (rule := read_rule(record)).distinct:
-            if rule.least > 1:
-                raise UnsupportedError("excludes cannot go with uniqueItems and minItems; drop one")
-            numbers = list(numbers)
-            numbers[_DISTINCT_COUNT] = 0
-        return kind, symbols, numbers, texts
+    def convert(node: Node) -> Node:
+        match node:
+            case LexemeUse(lexeme) if lexeme.spelling:
+                return node._replace(lexeme=lexeme.narrowed(lexeme.spelling, clean))
+            case Literals(texts):
+                return Literals(list(filter(is_clean, texts)))
+            case Object(keys=keys, values=values):
+                pairs = zip(keys, values, strict=True)
+                return node._replace(
+                    values=[value if is_clean(key) else nothing for key, value in pairs]
+                )
+            case Array(rule, distinct) if distinct is not None:
+                if rule.min_count > 1:
+                    raise UnsupportedError(
+                        "excludes cannot go with uniqueItems and minItems; drop one"
+                    )
+                return Array(rule, distinct=0)
+        return node
 
-    return Program([*map(convert, program.records), (LITERALS, (), (), ())], program.start)
+    return Program([*map(convert, program.nodes), NO_TEXT], program.start)

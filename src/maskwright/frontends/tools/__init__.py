@@ -8,7 +8,8 @@ from typing import Any
 
 from ...constraint import Constraint
 from ...errors import ConstraintError, OutputError, UnsatisfiableError, brief
-from ...ir.program import Builder, Program, Symbol
+from ...ir.nodes import Symbol
+from ...ir.program import Builder, Program
 from ...limits import DEFAULT_LIMITS, Limits
 from ..combinators.allowance import Allowance
 from ..combinators.composite import Composite, errors_within

@@ -7,7 +7,8 @@ from collections.abc import Mapping
 
 from ...ir import expr
 from ...ir.lexeme import pattern
-from ...ir.program import EPSILON, Builder, Symbol
+from ...ir.nodes import EPSILON, Edge, Symbol
+from ...ir.program import Builder
 from ..combinators import separated
 from ..combinators.free_text import without
 from .formats import ID_LENGTH, Format, Pieces, Prose, spellings
@@ -57,7 +58,7 @@ def lower_calls(
         return builder.choice([text, calls])
     text = builder.lexeme(pattern(prose))
     return builder.rule(
-        [(0, text, 1, False), (1, calls, 0 if around else 2, False)], [1] if around else [1, 2]
+        [Edge(0, text, 1), Edge(1, calls, 0 if around else 2)], [1] if around else [1, 2]
     )
 
 

@@ -8,16 +8,14 @@ the two change places.
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
-from ....ir.program import EPSILON, Edge, Symbol
+from ....ir.nodes import EPSILON, Edge, Symbol
 from ..nodes import NOTHING, Node, negate
 from ..normalizer import Normalizer
 from ..shapes import Arrays, Contains, Shape
+from .site import Site
 from .unique import MANY, constants
-
-if TYPE_CHECKING:
-    from .lowerer import Site
 
 _State = TypeVar("_State", bound=Hashable)
 _Step = tuple[Symbol, bool, _State]
@@ -36,7 +34,7 @@ def define_array(site: Site, arrays: Arrays, into: Symbol) -> None:
         if arrays.most is not None and any(each.least > arrays.most for each in arrays.contains):
             return
         arrays = arrays._replace(contains=tuple(_within(arrays, each) for each in arrays.contains))
-        if _has_many_matches(arrays) and not site.lowerer.options.counts_every_item:
+        if _has_many_matches(arrays) and not site.workspace.options.counts_every_item:
             _define_counting_matches(site, arrays, into)
             return
     if arrays.prefix or arrays.contains or arrays.unique or arrays.repeating:
@@ -50,7 +48,7 @@ def define_array(site: Site, arrays: Arrays, into: Symbol) -> None:
 def _define(
     site: Site, arrays: Arrays, edges: list[Edge], into: Symbol, distinct: int | None = None
 ) -> None:
-    site.lowerer.builder.rule(
+    site.workspace.builder.array(
         edges,
         [_CLOSED],
         min_count=arrays.least,
@@ -83,25 +81,27 @@ def _define_counting_matches(site: Site, arrays: Arrays, into: Symbol) -> None:
 
     def steps(position: int) -> Iterator[_Step[int]]:
         if position != arrays.most:
-            for item, (_, (matched,)) in _steps(site.lowerer.normalizer, arrays, (position, (0,))):
+            for item, (_, (matched,)) in _steps(
+                site.workspace.normalizer, arrays, (position, (0,))
+            ):
                 yield inner.symbol(item), bool(matched), min(position + 1, last)
 
     edges = _edges(site, 0, steps, lambda position: position >= arrays.least)
-    site.lowerer.builder.rule(
+    site.workspace.builder.array(
         edges, [_CLOSED], min_count=wanted.least, max_count=wanted.most, into=into
     )
 
 
 def _define_with_states(site: Site, arrays: Arrays, into: Symbol) -> None:
-    lowerer = site.lowerer
+    workspace = site.workspace
     if arrays.unique and arrays.most in (0, 1):
         arrays = arrays._replace(unique=None)
-    if arrays.unique and arrays.least > 1 and lowerer.counter.too_few(arrays):
+    if arrays.unique and arrays.least > 1 and workspace.counter.too_few(arrays):
         return
-    if arrays.repeating or (arrays.unique and not lowerer.counter.never_runs_out(arrays)):
+    if arrays.repeating or (arrays.unique and not workspace.counter.never_runs_out(arrays)):
         if _define_by_values(site, arrays, into):
             return
-        lowerer.document.refuse(
+        workspace.document.refuse(
             arrays.repeating or arrays.unique or NOTHING, "uniqueItems", _why(arrays)
         )
         arrays = arrays._replace(unique=None, repeating=None)
@@ -113,7 +113,7 @@ def _define_with_states(site: Site, arrays: Arrays, into: Symbol) -> None:
     def steps(progress: _Progress) -> Iterator[_Step[_Progress]]:
         if most_in_prefix and progress[0] == arrays.most:
             return
-        for item, following in _steps(lowerer.normalizer, arrays, progress):
+        for item, following in _steps(workspace.normalizer, arrays, progress):
             items.add(item)
             yield inner.symbol(item), True, following
 
@@ -126,7 +126,7 @@ def _define_with_states(site: Site, arrays: Arrays, into: Symbol) -> None:
     edges = _edges(site, _start(arrays), steps, may_end)
     distinct = None
     if arrays.unique:
-        distinct = min((lowerer.counter.count(item).least for item in items), default=MANY)
+        distinct = min((workspace.counter.count(item).least for item in items), default=MANY)
     most = None if most_in_prefix and not arrays.unique else arrays.most
     _define(site, arrays._replace(least=arrays.least - least, most=most), edges, into, distinct)
 
@@ -193,33 +193,33 @@ def _edges(
 ) -> list[Edge]:
     """Each state that an item leads to has two numbers: before its comma, and after it."""
     marks = site.punctuation("[]")
-    edges = [(0, marks.open, _OPENED, False)]
+    edges = [Edge(0, marks.open, _OPENED)]
     first = _OPENED
     if marks.first != EPSILON:
         first = _FIRST
-        edges.append((_OPENED, marks.first, first, False))
+        edges.append(Edge(_OPENED, marks.first, first))
     if may_end(start):
-        edges.append((_OPENED, marks.close_empty, _CLOSED, False))
+        edges.append(Edge(_OPENED, marks.close_empty, _CLOSED))
     numbers: dict[_State, int] = {}
     pending = [(start, first)]
     while pending:
         state, source = pending.pop()
         for item, counted, following in steps(state):
-            site.lowerer.document.spend(6)
+            site.workspace.document.spend(6)
             target = numbers.get(following)
             if target is None:
                 target = numbers[following] = max(first, _CLOSED) + 1 + 2 * len(numbers)
-                edges.append((target, marks.comma, target + 1, False))
+                edges.append(Edge(target, marks.comma, target + 1))
                 if may_end(following):
-                    edges.append((target, marks.close, _CLOSED, False))
+                    edges.append(Edge(target, marks.close, _CLOSED))
                 pending.append((following, target + 1))
-            edges.append((source, item, target, counted))
+            edges.append(Edge(source, item, target, counted))
     return edges
 
 
 def _define_by_values(site: Site, arrays: Arrays, into: Symbol) -> bool:
     """Where the items are a few constants, lets the states say which of them have come."""
-    normalizer, inner = site.lowerer.normalizer, site.inner()
+    normalizer, inner = site.workspace.normalizer, site.inner()
     items = (*arrays.prefix, arrays.rest)[: arrays.most]
     values = constants(normalizer.algebra.join(map(normalizer.shape, items)), _MOST_TRACKED)
     if values is None:

@@ -1,46 +1,21 @@
-"""Gives each node a symbol.
+"""Lowers a node and all that it reaches.
 
-Scalars are lowered at once. An array or an object is only declared, and defined later from a work
-list, so neither depth nor recursion in the schema recurses here.
+Arrays and objects are defined from a work list, so neither depth nor recursion in the schema
+recurses here.
 """
 
 from __future__ import annotations
 
-from json.encoder import encode_basestring
-
-from ....errors import ConstraintError, LimitError, UnsupportedError
-from ....ir.lexeme import Lexeme
-from ....ir.program import EPSILON, Builder, Punctuation, Symbol
+from ....errors import ConstraintError, LimitError
+from ....ir.nodes import Symbol
 from ..nodes import Node
-from ..normalizer import Normalizer
-from ..scalars import has_text, steps_for_figures
-from ..shapes import ALL_WORDS, WORDS, Arrays, Numbers, Objects, Shape, Strings
+from ..shapes import Objects, Shape
 from .arrays import define_array
-from .numbers import figure_spellings, number_lexemes
-from .objects import ObjectPlanner, define_object
-from .strings import enforceable, string_lexeme
-from .unique import ValueCounter
-from .whitespace import EXACT_LEVELS, marks
-
-_STEPS_PER_LEXEME = 10
-_STEPS_PER_RANGE = 50
-_BYTES_PER_STEP = 16
-_WORD_SETS = [
-    [text for word, text in WORDS.items() if words & word] for words in range(ALL_WORDS + 1)
-]
+from .objects import define_object
+from .site import Workspace
 
 
-class Lowerer:
-    def __init__(self, normalizer: Normalizer) -> None:
-        self.normalizer = normalizer
-        self.document = normalizer.document
-        self.options = self.document.options
-        self.builder = Builder(self.options.limits)
-        self.planner = ObjectPlanner(normalizer)
-        self.counter = ValueCounter(normalizer, self.planner)
-        self.pending: list[tuple[Site, Arrays | Objects, Node, Symbol]] = []
-        self._sites: dict[tuple[int, bool], Site] = {}
-
+class Lowerer(Workspace):
     def lower(self, node: Node) -> Symbol:
         """Defines the node's symbol and all that it reaches."""
         try:
@@ -67,112 +42,3 @@ class Lowerer:
         """Breaks the cycles among our objects. Left to the collector, they would cause pauses."""
         for part in (*self.document.scopes.values(), self.normalizer, self):
             vars(part).clear()
-
-    def site(self, level: int, exponents: bool) -> Site:
-        site = self._sites.get((level, exponents))
-        if site is None:
-            site = self._sites[level, exponents] = Site(self, level, exponents)
-        return site
-
-
-class Site:
-    """What a value's spelling depends on: its depth under an indent, and `uniqueItems` above it."""
-
-    def __init__(self, lowerer: Lowerer, level: int, exponents: bool) -> None:
-        self.lowerer = lowerer
-        self._builder = lowerer.builder
-        self._level = level
-        self._exponents = exponents
-        self._by_lexeme: dict[Lexeme, Symbol] = {}
-        self._by_strings: dict[Strings, Symbol] = {}
-        self._by_node: dict[Node, Symbol] = {}
-        # By identity. Holding each container keeps its identity from being reused.
-        self._by_container: dict[int, tuple[Symbol, object]] = {}
-        self._punctuation: dict[str, Punctuation] = {}
-
-    def inner(self, unique: bool = False) -> Site:
-        """The site of a container's members."""
-        indented = isinstance(self.lowerer.options.whitespace, int)
-        level = min(self._level + indented, EXACT_LEVELS)
-        return self.lowerer.site(level, self._exponents and not unique)
-
-    def punctuation(self, brackets: str) -> Punctuation:
-        found = self._punctuation.get(brackets)
-        if found is None:
-            lexemes = marks(brackets, self.lowerer.options.whitespace, self._level)
-            symbols = [self._builder.lexeme(each) if each else EPSILON for each in lexemes]
-            found = self._punctuation[brackets] = Punctuation._make(symbols)
-        return found
-
-    def symbol(self, node: Node) -> Symbol:
-        symbol = self._by_node.get(node)
-        if symbol is None:
-            shape = node.shape or self.lowerer.normalizer.shape(node)
-            symbol = self._by_node[node] = self.shape_symbol(shape, node)
-        return symbol
-
-    def shape_symbol(self, shape: Shape, node: Node) -> Symbol:
-        builder = self._builder
-        words, texts, figures, strings, numbers, arrays, objects = shape
-        options = []
-        constants: list[str] = []
-        if texts:
-            self.lowerer.document.spend_on_texts(texts)
-            constants += map(encode_basestring, texts)
-        constants += _WORD_SETS[words]
-        if figures:
-            self.lowerer.document.spend(steps_for_figures(figures))
-            for value, spellings in figures.items():
-                constants += figure_spellings(value, spellings, self._exponents)
-        for alternative in strings:
-            alternative = enforceable(alternative, self.lowerer.document)
-            if alternative.only is None:
-                options.append(self._strings(alternative))
-            elif has_text(alternative, alternative.only):
-                constants.append(encode_basestring(alternative.only))
-        if constants:
-            try:
-                options.append(builder.literals(constants))
-            except ConstraintError as error:
-                raise ConstraintError(error.cause, node.place()) from None
-        for each in numbers:
-            self.lowerer.document.spend(_STEPS_PER_RANGE if each.low or each.high else 0)
-            options += map(self._lexeme, self._number_lexemes(each, node))
-        for container in arrays + objects:
-            known = self._by_container.get(id(container))
-            if known is None:
-                known = self._by_container[id(container)] = builder.declare(), container
-                self.lowerer.pending.append((self, container, node, known[0]))
-            options.append(known[0])
-        self.lowerer.document.spend(2 * len(options) + len(constants) // 2)
-        return builder.choice(options)
-
-    def _strings(self, strings: Strings) -> Symbol:
-        symbol = self._by_strings.get(strings)
-        if symbol is None:
-            symbol = self._by_strings[strings] = self._lexeme(string_lexeme(strings))
-        return symbol
-
-    def _lexeme(self, lexeme: Lexeme) -> Symbol:
-        symbol = self._by_lexeme.get(lexeme)
-        if symbol is None:
-            self.lowerer.document.spend(_STEPS_PER_LEXEME + len(lexeme.code) // _BYTES_PER_STEP)
-            symbol = self._by_lexeme[lexeme] = self._builder.lexeme(lexeme)
-        return symbol
-
-    def _number_lexemes(self, numbers: Numbers, node: Node) -> tuple[Lexeme, ...]:
-        document = self.lowerer.document
-        try:
-            return number_lexemes(numbers, self._exponents, document.options.finite_floats)
-        except UnsupportedError as error:
-            # Avoiding the multiples of 1 is how a number is kept from being an integer.
-            kept = tuple(step for step in numbers.avoided_steps if step == 1)
-            for step in (numbers.step, *numbers.avoided_steps):
-                if step is None or step in kept:
-                    continue
-                if step not in document.users:
-                    document.refuse(node, "multipleOf", error.cause)
-                for user in document.users.get(step, ()):
-                    document.refuse(user, "multipleOf", error.cause)
-                document.users[step] = []
-            return self._number_lexemes(numbers._replace(step=None, avoided_steps=kept), node)

@@ -14,8 +14,8 @@ from ..nodes import Node, negate
 from ..normalizer import Normalizer
 from ..scalars import common_multiple, has_figure
 from ..shapes import ALL_STRINGS, AS_FLOAT, AS_INTEGER, WORDS, Arrays, Objects, Shape, Strings
+from .frames import Frame, ObjectPlanner
 from .numbers import count_numbers
-from .objects import Frame, ObjectPlanner
 from .strings import enforceable, string_lexeme
 
 MANY = 10**9

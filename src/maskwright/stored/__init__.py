@@ -1,0 +1,1 @@
+"""Constraints and vocabularies as plain data, and the pickles that hold it."""
