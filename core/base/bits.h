@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "base/base.h"
+#include "base/ids.h"
 
 namespace mw {
 
@@ -20,11 +20,11 @@ inline void put_bit(u32* words, u32 bit, bool value) {
   words[bit / 32] = (words[bit / 32] & ~(u32{1} << (bit % 32))) | u32{value} << (bit % 32);
 }
 
-template <class Visit>
+template <class Id = u32, class Visit>
 void for_each_bit(std::span<const u32> words, Visit visit) {
   for (u32 i = 0; i < words.size(); ++i) {
     for (u32 word = words[i]; word; word &= word - 1) {
-      visit(32 * i + static_cast<u32>(std::countr_zero(word)));
+      visit(Id{32 * i + static_cast<u32>(std::countr_zero(word))});
     }
   }
 }

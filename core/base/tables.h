@@ -9,7 +9,8 @@
 #include <utility>
 #include <vector>
 
-#include "base/base.h"
+#include "base/ids.h"
+#include "base/meter.h"
 
 namespace mw {
 
@@ -35,11 +36,13 @@ bool same(const std::array<u64, N>& a, const std::array<u64, N>& b) {
   return difference == 0;
 }
 
-inline u64 hash_of(Words words, u64 seed = 0) {
+// Of words, or of ids.
+template <class Word>
+u64 hash_of(std::span<const Word> words, u64 seed = 0) {
   u64 hash = mix(seed, words.size());
   std::size_t i = 0;
   for (; i + 1 < words.size(); i += 2) hash = mix(hash, pack(words[i], words[i + 1]));
-  return mix(hash, i < words.size() ? words[i] : 0);
+  return mix(hash, i < words.size() ? u32{words[i]} : 0);
 }
 
 // Pointers into it last until the next insertion.

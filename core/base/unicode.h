@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/base.h"
+#include "base/ids.h"
 
 namespace mw {
 

@@ -23,7 +23,7 @@ MarkReader::MarkReader(std::shared_ptr<const Grammar> grammar)
       states_left_(grammar_->limits().automaton_states),
       scanner_([&] {
         const Meter meter("compile_work", grammar_->limits().compile_work, states_left_);
-        return Scanner(*grammar_, single_bytes(), {});
+        return Scanner(*grammar_, single_bytes());
       }()) {
   const Meter meter("mask_work", grammar_->limits().mask_work, states_left_);
   add_with_marks({{{}, scanner_.parser.start()}, kNoMarks});

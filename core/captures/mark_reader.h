@@ -8,7 +8,7 @@
 // A capture opens as late and closes as early as it can. At one offset the lower mark is preferred.
 #pragma once
 
-#include "matcher/scanner.h"
+#include "parser/scanner.h"
 
 namespace mw {
 

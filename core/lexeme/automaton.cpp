@@ -71,7 +71,7 @@ Cost Automaton::detour() {
   Cost longest = 0;
   for (std::size_t i = 0; i < met.size() && met.size() <= kMostStatesForDetour; ++i) {
     longest = std::max<Cost>(longest, met[i]->shortest + 1);
-    for (ClassId on = 0; on < class_count(); ++on) {
+    for (ClassId on{}; on < class_count(); ++on) {
       const CharState* to = live_successor(met[i], on);
       if (to && std::ranges::find(met, to) == met.end()) met.push_back(to);
     }
@@ -115,7 +115,7 @@ void Automaton::find_shortest(CharState* from) {
       return;
     }
     Meter::spend(8 + class_count());
-    for (ClassId on = 0; on < class_count(); ++on)
+    for (ClassId on{}; on < class_count(); ++on)
       push(successor(visit.state, on), visit.depth + 1, index);
   }
   for (const Visit& visit : visits) visit.state->shortest = kUnbounded;
@@ -128,7 +128,7 @@ void Automaton::add_layer(Lengths& lengths, const CharState* from) {
   } else {
     for (const u32 id : lengths.layers[lengths.layers.size() - 1]) {
       Meter::spend(4 + class_count());
-      for (ClassId on = 0; on < class_count(); ++on) {
+      for (ClassId on{}; on < class_count(); ++on) {
         if (const CharState* to = live_successor(&states_[id], on)) layer.push_back(to->id);
       }
     }
@@ -181,7 +181,7 @@ u64 Automaton::count(const CharState* from, u32 least, u32 most, u64 cap, Words 
       Meter::spend(4 + class_count());
       met.insert(state->id, true);
       if (state->outlook.accepting && length >= least) finished = plus(finished, ways);
-      for (ClassId on = 0; on < class_count() && length < most; ++on) {
+      for (ClassId on{}; on < class_count() && length < most; ++on) {
         const CharState* to = next(state, on);
         if (!to || !can_finish(to, least_after, most_after)) continue;
         const u64 more = times(ways, sizes[on]);

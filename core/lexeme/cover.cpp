@@ -148,7 +148,7 @@ std::optional<Cover> find_cover(Lexeme& lexeme, const ClassGroups& groups, const
   Automaton& automaton = lexeme.automaton();
   std::vector<std::pair<u64, ClassId>> candidates;
   Groups live;
-  for (ClassId on = 0; on < groups.of_class.size(); ++on) {
+  for (ClassId on{}; on < groups.of_class.size(); ++on) {
     Cursor after = cursor;
     if (!groups.of_class[on].any() || !lexeme.take(after, on)) continue;
     candidates.emplace_back(popularity(groups.of_class[on], vocabulary), on);
@@ -184,13 +184,13 @@ std::optional<Cover> find_cover(Lexeme& lexeme, const ClassGroups& groups, const
   Groups left_out = groups.foreign;
   std::ranges::sort(chosen);
 
-  for (ClassId on = 0; on < groups.of_class.size(); ++on) {
+  for (ClassId on{}; on < groups.of_class.size(); ++on) {
     if (!std::ranges::binary_search(chosen, on)) left_out |= groups.of_class[on];
   }
   for (const ClassId on : chosen) cover.groups |= groups.of_class[on] & ~left_out;
   if (survey.length == 0 || count(cover.groups) < kFewestGroups) return std::nullopt;
   std::vector<ClassId> touching;  // the classes with a character outside the cover
-  for (ClassId on = 0; on < groups.of_class.size(); ++on) {
+  for (ClassId on{}; on < groups.of_class.size(); ++on) {
     if ((groups.of_class[on] & ~cover.groups).any()) touching.push_back(on);
   }
 

@@ -73,7 +73,7 @@ Decoder::Decoder(Spelling spelling, const Partition& partition, const Alphabet& 
   for (std::size_t i = 0; i < escaped_.size(); ++i) {
     escaped_[i] = has_short_escape(i, spelling, alphabet)
                       ? partition.class_of(byte_at(kEscapedChars, i))
-                      : kNone;
+                      : kNoClass;
   }
   DecodeState* between =
       add(Phase::kBetween, 0, clip(partition.spans, unescaped(spelling, alphabet)));
@@ -114,7 +114,7 @@ DecodeState* Decoder::add(Phase phase, u32 remaining, std::vector<Span> spans) {
   for (const Span& span : spans) state.classes.push_back(span.id);
   if (phase == Phase::kEscape) {
     std::ranges::copy_if(escaped_, std::back_inserter(state.classes),
-                         [](ClassId id) { return id != kNone; });
+                         [](ClassId id) { return id != kNoClass; });
   }
   std::ranges::sort(state.classes);
   state.classes.erase(std::unique(state.classes.begin(), state.classes.end()), state.classes.end());
@@ -136,7 +136,7 @@ Move Decoder::narrow(const std::vector<Span>& spans, u32 first, u32 size, Phase 
                      u32 remaining) {
   if (size == 1) {
     const auto span = std::ranges::lower_bound(spans, first, {}, &Span::last);
-    return Move::character(span != spans.end() && span->first <= first ? span->id : kNone);
+    return Move::character(span != spans.end() && span->first <= first ? span->id : kNoClass);
   }
   std::vector<Span> kept = clip(spans, {{first, first + size - 1}});
   for (Span& span : kept) span = {span.first - first, span.last - first, span.id};
@@ -179,7 +179,7 @@ Move Decoder::compute(const DecodeState& from, u8 byte) {
 Move Decoder::after_backslash(u8 byte) {
   if (byte == 'u') return narrow(hex_spans_, 0, kCodePoints, Phase::kFirstHex, 4);
   const std::size_t index = kEscapeLetters.find(static_cast<char>(byte));
-  return Move::character(index == std::string_view::npos ? kNone : escaped_[index]);
+  return Move::character(index == std::string_view::npos ? kNoClass : escaped_[index]);
 }
 
 Move Decoder::after_hex_digit(const DecodeState& from, u32 digit) {

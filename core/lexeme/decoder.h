@@ -45,7 +45,7 @@ class Move {
  public:
   static Move dead() { return Move(1); }
   static Move character(ClassId id) {
-    return id == kNone ? dead() : Move(std::uintptr_t{id} << 2 | 2);
+    return id == kNoClass ? dead() : Move(std::uintptr_t{id} << 2 | 2);
   }
   static Move to(const DecodeState* state) {
     return state ? Move(reinterpret_cast<std::uintptr_t>(state)) : dead();

@@ -4,6 +4,7 @@
 
 #include <optional>
 
+#include "base/cost.h"
 #include "base/tables.h"
 #include "base/unicode.h"
 
@@ -26,7 +27,7 @@ struct Partition {
 
   ClassId class_of(u32 code) const {
     const auto span = std::ranges::lower_bound(spans, code, {}, &Span::last);
-    return span != spans.end() && span->first <= code ? span->id : kNone;
+    return span != spans.end() && span->first <= code ? span->id : kNoClass;
   }
 
   std::vector<Span> spans;  // sorted

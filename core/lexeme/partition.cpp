@@ -42,12 +42,12 @@ Partition Partition::refine(const CharSet& usable, std::span<const CharSet> sets
   }
 
   Partition partition;
-  std::vector<ClassId> class_of_label(splits.size(), kNone);
+  std::vector<ClassId> class_of_label(splits.size(), kNoClass);
   for_each_piece(usable, [&](std::size_t piece) {
     if (labels[piece] == 0 && !keep_rest) return;
     ClassId& id = class_of_label[labels[piece]];
-    if (id == kNone) {
-      id = size32(partition.sizes);
+    if (id == kNoClass) {
+      id = ClassId{size32(partition.sizes)};
       partition.sizes.push_back(0);
     }
     partition.sizes[id] += cuts[piece + 1] - cuts[piece];
@@ -58,7 +58,8 @@ Partition Partition::refine(const CharSet& usable, std::span<const CharSet> sets
   for (std::size_t set = 0; set < sets.size(); ++set) {
     std::vector<ClassId>& classes = members[set];
     for_each_piece(sets[set], [&](std::size_t piece) {
-      if (class_of_label[labels[piece]] != kNone) classes.push_back(class_of_label[labels[piece]]);
+      if (class_of_label[labels[piece]] != kNoClass)
+        classes.push_back(class_of_label[labels[piece]]);
     });
     std::ranges::sort(classes);
     classes.erase(std::unique(classes.begin(), classes.end()), classes.end());

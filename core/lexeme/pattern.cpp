@@ -80,7 +80,8 @@ class PatternMachine final : public Machine {
     terms_.emplace(size32(partition.sizes));
 
     std::vector<TermId> set_terms;
-    for (const auto& classes : members) set_terms.push_back(terms_->set(classes));
+    for (const auto& classes : members)
+      set_terms.push_back(terms_->set(std::vector<u32>(classes.begin(), classes.end())));
     std::vector<TermId> built;
     std::vector<TermId> parts;
     auto use = uses.begin();
@@ -195,7 +196,7 @@ class PatternMachine final : public Machine {
 
   template <class Compute>
   TermId remember(Question question, TermId id, Compute compute) {
-    const u32 on = question == Question::kNullable ? 0 : on_;
+    const u32 on = question == Question::kNullable ? ClassId{} : on_;
     const std::array key{pack(id, on << 2 | static_cast<u32>(question)),
                          term(id).looks_behind ? holding_ : 0};
     Meter::spend(1);
@@ -338,7 +339,7 @@ class PatternMachine final : public Machine {
   TermId root_;
   std::vector<TermId> look_behinds_;
   FlatMap<std::array<u64, 2>, TermId> answers_;
-  ClassId on_ = 0;
+  ClassId on_{};
   u64 holding_ = 0;  // a bit for each look-behind that holds here
 };
 

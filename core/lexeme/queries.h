@@ -22,7 +22,7 @@ class LexemeQuery {
     Cursor cursor = *start_;
     const auto take = [&](u32 code) {
       const ClassId on = lexeme_->automaton().partition().class_of(code);
-      return on != kNone && lexeme_->take(cursor, on);
+      return on != kNoClass && lexeme_->take(cursor, on);
     };
     return std::ranges::all_of(text, take) && is_whole(cursor);
   }

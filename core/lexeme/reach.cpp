@@ -23,7 +23,7 @@ class Walk {
   // Whether every token below the node is inside. `chars` have begun on the way to it.
   bool below(NodeId parent, const Cursor& from, u32 chars, bool covered) {
     const NodeId first = trie_[parent].first_child;
-    const NodeId end = first + trie_[parent].children;
+    const NodeId end = trie_[parent].children_end();
     const u32 chars_after = chars + from.is_between_characters();
     steps += end - first;
     bool all_inside = true;
@@ -45,7 +45,7 @@ class Walk {
         reach_.span = std::max(reach_.span, chars);
         exits.push_back(id);
       } else {
-        if (node.token != kNone && !stays_covered) add(node.token, cursor, chars_after);
+        if (node.token != kNoToken && !stays_covered) add(node.token, cursor, chars_after);
         const bool has_looped = !stays_covered && cursor.state == from.state;
         if (node.children == 0 || (has_looped && add_looping(id, cursor, chars_after)) ||
             below(id, cursor, chars_after, stays_covered))
@@ -86,7 +86,7 @@ class Walk {
     reach_.tokens.resize(size + nodes.size());
     for (const Trie::Node& one : nodes) {
       reach_.tokens[size] = one.token;
-      size += one.token != kNone;
+      size += one.token != kNoToken;
     }
     reach_.tokens.resize(size);
     note_end(cursor, chars + node.height);
@@ -100,7 +100,7 @@ class Walk {
     const ClassGroups& groups = lexeme_.class_groups();
     *leaving = groups.foreign;
     steps += groups.of_class.size();
-    for (ClassId on = 0; on < groups.of_class.size(); ++on) {
+    for (ClassId on{}; on < groups.of_class.size(); ++on) {
       if ((groups.of_class[on] & ~*leaving).any() && lexeme_.automaton().next(state, on) != state)
         *leaving |= groups.of_class[on];
     }

@@ -55,7 +55,7 @@ TermId Terms::set(Words sorted_classes) {
   key_.insert(key_.end(), sorted_classes.begin(), sorted_classes.end());
   return make(key_, [&](Term& term) {
     term.least = term.most = term.detour = 1;
-    for (const ClassId id : sorted_classes) term.first |= u64{1} << id % 64;
+    for (const u32 id : sorted_classes) term.first |= u64{1} << id % 64;
   });
 }
 

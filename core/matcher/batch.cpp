@@ -1,6 +1,6 @@
 #include "matcher/batch.h"
 
-#include "matcher/helpers.h"
+#include "base/thread_pool.h"
 
 namespace mw {
 
@@ -17,7 +17,7 @@ void fill_rows(std::span<const RowJob> jobs, std::size_t threads) {
       }
     }
   };
-  run_with_helpers(work, std::max<std::size_t>(std::min(threads, jobs.size()), 1) - 1);
+  run_on_pool(work, std::max<std::size_t>(std::min(threads, jobs.size()), 1) - 1);
   for (const std::exception_ptr& failure : failures) {
     if (failure) std::rethrow_exception(failure);
   }

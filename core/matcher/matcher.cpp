@@ -1,42 +1,26 @@
 #include "matcher/matcher.h"
 
 namespace mw {
-namespace {
-
-// Forced text is given in pieces of at most this many bytes.
-constexpr std::size_t kLongestForced = 2048;
-
-}  // namespace
-
-class Matcher::Call {
- public:
-  explicit Call(Matcher& matcher)
-      : lock_(matcher.shared_->mutex),
-        meter_("mask_work", matcher.shared_->grammar->limits().mask_work,
-               matcher.shared_->states_left) {
-    // A call that threw may have left a trial's bytes.
-    matcher.text_.resize(matcher.steps_.back().text_size);
-  }
-
- private:
-  std::lock_guard<std::mutex> lock_;
-  Meter meter_;
-};
 
 Matcher::Workspace::Workspace(std::shared_ptr<const Grammar> grammar_,
                               std::shared_ptr<const Vocabulary> vocabulary_,
-                              std::vector<TokenId> stop_tokens_, std::optional<u64> max_tokens_)
+                              std::vector<TokenId> stop_tokens_, std::optional<u64> max_tokens)
     : grammar(std::move(grammar_)),
       vocabulary(std::move(vocabulary_)),
       states_left(grammar->limits().automaton_states),
-      scanner(*grammar, *vocabulary, std::move(stop_tokens_)),
-      max_tokens(max_tokens_ || scanner.needs_plans
-                     ? std::optional(std::min(max_tokens_.value_or(kHuge), kHuge - 1))
-                     : std::nullopt),
-      search(scanner),
-      walk(scanner, search, max_tokens.has_value()),
-      planner(scanner, search, max_tokens.value_or(0)),
-      budget(scanner, search, planner, walk) {}
+      stop_tokens(std::move(stop_tokens_)),
+      scanner(*grammar, *vocabulary),
+      prices(scanner),
+      novelty(scanner),
+      viability(scanner, prices, novelty),
+      guard(scanner, novelty, viability, Doubt::kDeadEnds),
+      recipes(scanner, guard) {
+  const Speller speller(*vocabulary, stop_tokens);
+  if (!max_tokens && !speller.may_get_stuck(*grammar)) return;
+  budget = std::make_unique<Budget>(scanner, prices, guard,
+                                    RepeatGuard(scanner, novelty, viability, Doubt::kLookalikes),
+                                    speller, std::min(max_tokens.value_or(kHuge), kHuge - 1));
+}
 
 Matcher::Matcher(std::shared_ptr<const Grammar> grammar,
                  std::shared_ptr<const Vocabulary> vocabulary, std::vector<TokenId> stop_tokens,
@@ -47,21 +31,11 @@ Matcher::Matcher(std::shared_ptr<const Grammar> grammar,
 
   shared_ = std::make_shared<Workspace>(std::move(grammar), std::move(vocabulary),
                                         std::move(stop_tokens), max_tokens);
-  max_tokens = shared_->max_tokens;
   position_.boundary = shared_->scanner.parser.start();
   position_.may_skip_space = leading_space;
-
-  Plan plan;
-  if (const Cost bytes = max_tokens ? shared_->scanner.cost(position_) : 0;
-      !shared_->budget.fits(bytes, max_tokens.value_or(0))) {
-    plan = shared_->planner.plan(position_, text_, true);
-    if (!plan && !shared_->budget.fits(bytes, kHuge)) throw Unspellable{};
-    if (plan.size() > *max_tokens) plan = shared_->budget.shorten(position_, text_, plan);
-    if (plan.size() > *max_tokens) throw BudgetTooSmall{*max_tokens, plan ? plan.size() : bytes};
-  }
   steps_.reserve(64);
   threads_.reserve(64);
-  push(kNone, false, std::move(plan));
+  push(kNoToken, false, shared_->budget ? shared_->budget->begin(position_, text_) : Plan());
 }
 
 Matcher::Matcher(const Matcher& other) : shared_(other.shared_) {
@@ -76,8 +50,9 @@ Matcher::Matcher(const Matcher& other) : shared_(other.shared_) {
 
 void Matcher::push(TokenId token, bool finished, Plan plan) {
   threads_.insert(threads_.end(), position_.threads.begin(), position_.threads.end());
-  steps_.push_back({token, size32(threads_), size32(text_), position_.boundary, position_.fresh_at,
-                    position_.may_skip_space, finished, std::move(plan)});
+  steps_.push_back({token, size32(threads_), size32(text_), position_.boundary,
+                    position_.new_string_offset, position_.may_skip_space, finished,
+                    std::move(plan)});
 }
 
 void Matcher::truncate(std::size_t steps) {
@@ -90,18 +65,18 @@ void Matcher::truncate(std::size_t steps) {
   position_.threads.assign(threads_.begin() + (steps > 1 ? steps_[steps - 2].threads_end : 0),
                            threads_.end());
   position_.boundary = step.boundary;
-  position_.fresh_at = step.fresh_at;
+  position_.new_string_offset = step.new_string_offset;
   position_.may_skip_space = step.may_skip_space;
 }
 
 // Leaves the position after the token in `trial`, and the token's bytes in the text.
-bool Matcher::try_token(TokenId token, bool tracked) {
+bool Matcher::try_token(TokenId token, bool learns) {
   Workspace& work = *shared_;
   text_.resize(steps_.back().text_size);
   work.trial = position_;
-  if (!work.scanner.advance_token(work.trial, text_, token, tracked)) return false;
-  if (tracked) work.scanner.update_freshness(work.trial, text_);
-  return work.search.is_viable(work.trial, text_);
+  if (!work.scanner.advance_token(work.trial, text_, token, learns)) return false;
+  if (learns) work.novelty.note_new_string(work.trial, text_);
+  return work.viability.is_viable(work.trial, text_);
 }
 
 // All but the stop tokens.
@@ -112,7 +87,9 @@ void Matcher::write_mask(std::span<u32> row, bool with_budget) {
     std::ranges::copy(tight_mask_, row.begin());
     return;
   }
-  const Recipe recipe = work.walk.recipe(position_, text_);
+  const auto [recipe, dearest] =
+      work.budget ? work.budget->priced_recipe(position_, text_)
+                  : std::pair(work.recipes.find(position_, text_).first, Cost{0});
   write_recipe(row.data(), recipe, vocabulary.words());
   for (const TokenId token : recipe.doubtful) {
     if (test_bit(row.data(), token) && !try_token(token, false)) clear_bit(row.data(), token);
@@ -124,17 +101,17 @@ void Matcher::write_mask(std::span<u32> row, bool with_budget) {
     add_token_set(row.data(), set, vocabulary);
   });
   if (!with_budget) return;
-  const bool is_tight = work.budget.is_tight(position_, recipe, tokens_left() - 1);
+  const bool is_tight = work.budget->is_tight(position_, dearest, tokens_left() - 1);
   if (is_tight)
-    work.budget.restrict(row.data(), position_, text_, steps_.back().plan, tokens_left() - 1);
+    work.budget->restrict(row.data(), position_, text_, steps_.back().plan, tokens_left() - 1);
   tight_mask_.assign(row.begin(), row.begin() + (is_tight ? vocabulary.words() : 0));
   judged_steps_ = steps_.size();
 }
 
 void Matcher::fill(std::span<u32> row, bool with_budget) {
-  const Call call(*this);
+  const Turn turn(*this);
   Workspace& work = *shared_;
-  with_budget &= work.max_tokens.has_value();
+  with_budget &= work.budget != nullptr;
   const bool takes_text = !steps_.back().finished && !(with_budget && tokens_left() == 0);
   std::ranges::fill(row.subspan(takes_text ? vocabulary().words() : 0), 0);
   try {
@@ -145,13 +122,17 @@ void Matcher::fill(std::span<u32> row, bool with_budget) {
   }
   // A stop token never counts as text, but a grammar may name it.
   const bool may_stop = work.scanner.is_complete(position_);
-  for (const TokenId token : work.scanner.stop_tokens) {
+  for (const TokenId token : work.stop_tokens) {
     if (may_stop) {
       set_bit(row.data(), token);
     } else if (test_bit(row.data(), token) && !is_named(token)) {
       clear_bit(row.data(), token);
     }
   }
+}
+
+bool Matcher::is_stop(TokenId token) const {
+  return std::ranges::find(shared_->stop_tokens, token) != shared_->stop_tokens.end();
 }
 
 bool Matcher::is_named(TokenId token) {
@@ -162,14 +143,14 @@ bool Matcher::is_named(TokenId token) {
   return named;
 }
 
-bool Matcher::accept(TokenId token, bool with_budget, bool tracked) {
+bool Matcher::accept(TokenId token, bool with_budget, bool learns) {
   Workspace& work = *shared_;
-  const bool stops = work.scanner.is_stop(token);
+  const bool stops = is_stop(token);
   if (stops && work.scanner.is_complete(position_)) {
     push(token, true, {});
     return true;
   }
-  with_budget &= work.max_tokens.has_value();
+  with_budget &= work.budget != nullptr;
   if (steps_.back().finished || (with_budget && tokens_left() == 0) || (stops && !is_named(token)))
     return false;
   if (with_budget && judged_steps_ != steps_.size()) {
@@ -179,10 +160,10 @@ bool Matcher::accept(TokenId token, bool with_budget, bool tracked) {
   std::optional<Plan> plan = Plan();
   if (with_budget && !tight_mask_.empty()) {
     if (!test_bit(tight_mask_.data(), token)) return false;
-    plan = work.budget.admit(token, position_, text_, steps_.back().plan, tokens_left() - 1);
+    plan = work.budget->admit(token, position_, text_, steps_.back().plan, tokens_left() - 1);
   }
   const std::size_t size = text_.size();
-  if (!plan || !try_token(token, tracked)) {
+  if (!plan || !try_token(token, learns)) {
     text_.resize(size);
     return false;
   }
@@ -191,61 +172,48 @@ bool Matcher::accept(TokenId token, bool with_budget, bool tracked) {
   return true;
 }
 
-bool Matcher::allows(TokenId token, bool with_budget) {
-  const Call call(*this);
-  const std::size_t steps = steps_.size();
-  const bool allowed = accept(token, with_budget, false);
-  truncate(steps);
-  return allowed;
+bool Matcher::allows(TokenId token) {
+  const Turn turn(*this);
+  const Attempt attempt(*this);
+  return accept(token, true, false);
 }
 
-// Each token has the work limit to itself.
-std::size_t Matcher::accept_prefix(Words tokens) {
-  const std::size_t steps = steps_.size();
-  try {
-    for (const TokenId token : tokens) {
-      const Meter meter("mask_work", shared_->grammar->limits().mask_work, shared_->states_left);
-      if (!accept(token, true, true)) break;
-    }
-  } catch (...) {
-    truncate(steps);
-    throw;
-  }
-  return steps_.size() - steps;
+// Up to the first that does not fit. Each token has the work limit to itself.
+bool Matcher::accept_each(Tokens tokens) {
+  return std::ranges::all_of(tokens, [&](TokenId token) {
+    const Meter meter("mask_work", work_limit(), shared_->states_left);
+    return accept(token, true, true);
+  });
 }
 
-bool Matcher::accept_all(Words tokens) {
-  const Call call(*this);
-  const std::size_t taken = accept_prefix(tokens);
-  if (taken < tokens.size()) truncate(steps_.size() - taken);
-  return taken == tokens.size();
+bool Matcher::accept_all(Tokens tokens) {
+  const Turn turn(*this);
+  Attempt attempt(*this);
+  if (!accept_each(tokens)) return false;
+  attempt.keep();
+  return true;
 }
 
-std::size_t Matcher::count_acceptable(Words tokens) {
-  const Call call(*this);
-  const std::size_t taken = accept_prefix(tokens);
-  truncate(steps_.size() - taken);
-  return taken;
+std::size_t Matcher::count_acceptable(Tokens tokens) {
+  const Turn turn(*this);
+  const Attempt attempt(*this);
+  accept_each(tokens);
+  return attempt.taken();
 }
 
 // The bytes share one limit, or a short text under an ambiguous grammar could take minutes. It
 // refills as they go by, so that length alone is never refused.
 std::size_t Matcher::read_text(std::string_view text) {
-  const Call call(*this);
-  const i64 limit = shared_->grammar->limits().mask_work;
-  const std::size_t steps = steps_.size();
-  try {
-    for (std::size_t at = 0; at < text.size() && accept(byte_at(text, at), false, true); ++at)
-      Meter::refill(kStepsForByte, limit);
-  } catch (...) {
-    truncate(steps);
-    throw;
-  }
-  return steps_.size() - steps;
+  const Turn turn(*this);
+  Attempt attempt(*this);
+  for (std::size_t at = 0; at < text.size() && accept(TokenId{byte_at(text, at)}, false, true);
+       ++at)
+    Meter::refill(kStepsForByte, work_limit());
+  return attempt.keep();
 }
 
 void Matcher::rollback(std::size_t count) {
-  const Call call(*this);
+  const Turn turn(*this);
   if (count >= steps_.size()) {
     throw Misuse("cannot roll back " + std::to_string(count) + " tokens; " +
                  std::to_string(steps_.size() - 1) + " have been accepted");
@@ -254,107 +222,26 @@ void Matcher::rollback(std::size_t count) {
 }
 
 void Matcher::reset() {
-  const Call call(*this);
+  const Turn turn(*this);
   truncate(1);
 }
 
 bool Matcher::is_complete() {
-  const Call call(*this);
+  const Turn turn(*this);
   return shared_->scanner.is_complete(position_);
 }
 
 bool Matcher::is_finished() {
-  const Call call(*this);
+  const Turn turn(*this);
   return steps_.back().finished;
 }
 
 std::vector<TokenId> Matcher::tokens(std::size_t most) {
-  const Call call(*this);
+  const Turn turn(*this);
   std::vector<TokenId> tokens;
   for (const Step& step : std::span(steps_).last(std::min(most, steps_.size() - 1)))
     tokens.push_back(step.token);
   return tokens;
-}
-
-Cost Matcher::tokens_to_finish() {
-  const Call call(*this);
-  const Cost planned =
-      std::min(shared_->planner.plan(position_, text_, true).size(), steps_.back().plan.size());
-  return planned < kImpossible ? planned : shared_->scanner.cost(position_);
-}
-
-// Takes bytes for as long as there is just one to take.
-void Matcher::advance_forced(Position& position) {
-  Scanner& scanner = shared_->scanner;
-  Position& trial = shared_->trial;
-  const std::size_t end = text_.size() + kLongestForced;
-  while (text_.size() < end && !position.may_skip_space && !scanner.is_complete(position)) {
-    bool takes_tokens = false;
-    scanner.for_each_token_set(position, [&](ExpectId, const TokenSet&) { takes_tokens = true; });
-    const std::size_t size = text_.size();
-    u32 choices = 0;
-    u8 only = 0;
-    for (u32 byte = 0; byte < 256 && choices < 2; ++byte) {
-      trial = position;
-      if (scanner.advance(trial, text_, static_cast<u8>(byte), false) &&
-          shared_->search.is_viable(trial, text_)) {
-        ++choices;
-        only = static_cast<u8>(byte);
-      }
-      text_.resize(size);
-    }
-    if (choices != 1 || takes_tokens) return;
-    scanner.advance(position, text_, only, false);
-  }
-}
-
-std::string Matcher::forced_bytes() {
-  const Call call(*this);
-  Position position = position_;
-  advance_forced(position);
-  return text_.substr(steps_.back().text_size);
-}
-
-std::size_t Matcher::count_forced(Words tokens) {
-  const Call call(*this);
-  std::size_t taken = 0;
-  try {
-    while (taken < tokens.size() && accept(tokens[taken], true, true)) ++taken;
-  } catch (const LimitExceeded&) {
-    // The rest is still forced at the next call.
-  } catch (...) {
-    truncate(steps_.size() - taken);
-    throw;
-  }
-  truncate(steps_.size() - taken);
-  return taken;
-}
-
-bool Matcher::can_span(std::string_view tail) {
-  const Call call(*this);
-  const Trie& trie = vocabulary().trie();
-  NodeId node = Trie::kRoot;
-  for (std::size_t at = 0; at < tail.size() && node != kNone; ++at)
-    node = trie.child(node, byte_at(tail, at));
-  if (node == kNone || trie[node].children == 0) return false;
-  Position position = position_;
-  advance_forced(position);
-  return has_token_below(node, position);
-}
-
-bool Matcher::has_token_below(NodeId node, const Position& position) {
-  const Trie& trie = vocabulary().trie();
-  const std::size_t size = text_.size();
-  for (NodeId child = trie[node].first_child; child < trie[node].first_child + trie[node].children;
-       ++child) {
-    text_.resize(size);
-    Position after = position;
-    if (!shared_->scanner.advance(after, text_, trie[child].byte, false) ||
-        !shared_->search.is_viable(after, text_))
-      continue;
-    if (trie[child].token != kNone || has_token_below(child, after)) return true;
-  }
-  return false;
 }
 
 }  // namespace mw

@@ -5,7 +5,7 @@
 // leaves the matcher as it was.
 #pragma once
 
-#include "matcher/budget.h"
+#include "budget/budget.h"
 
 namespace mw {
 
@@ -19,9 +19,9 @@ class Matcher {
 
   // The row must be at least as wide as the vocabulary, and is written whole.
   void fill(std::span<u32> row, bool with_budget = true);
-  bool allows(TokenId token, bool with_budget = true);
-  bool accept_all(Words tokens);
-  std::size_t count_acceptable(Words tokens);
+  bool allows(TokenId token);
+  bool accept_all(Tokens tokens);
+  std::size_t count_acceptable(Tokens tokens);
   // Takes as much as fits, and gives its length. Each byte must be the token of that number.
   std::size_t read_text(std::string_view text);
   void rollback(std::size_t count);
@@ -30,13 +30,13 @@ class Matcher {
   bool is_finished();
   // The latest that were accepted.
   std::vector<TokenId> tokens(std::size_t most);
-  // A number of tokens in which the text can be finished.
-  Cost tokens_to_finish();
 
+  // In forced.cpp.
+  //
   // The bytes that every valid text goes on with.
   std::string forced_bytes();
   // Like `count_acceptable`, but stops early when the tokens together pass a limit.
-  std::size_t count_forced(Words tokens);
+  std::size_t count_forced(Tokens tokens);
   // Whether an allowed token holds this tail of the forced bytes, and more.
   bool can_span(std::string_view tail);
 
@@ -49,12 +49,14 @@ class Matcher {
     std::shared_ptr<const Grammar> grammar;
     std::shared_ptr<const Vocabulary> vocabulary;
     i64 states_left;
+    std::vector<TokenId> stop_tokens;
     Scanner scanner;
-    std::optional<u64> max_tokens;
-    Search search;
-    MaskWalk walk;
-    Planner planner;
-    Budget budget;
+    Prices prices;
+    Novelty novelty;
+    Viability viability;
+    RepeatGuard guard;
+    RecipeBook<RepeatGuard, NoSink> recipes;
+    std::unique_ptr<Budget> budget;
     Position trial;
   };
 
@@ -63,21 +65,51 @@ class Matcher {
     u32 threads_end;
     u32 text_size;
     SetId boundary;
-    u32 fresh_at;
+    u32 new_string_offset;
     bool may_skip_space;
     bool finished;
     Plan plan;
   };
 
   // Holds the lock and the meter for one call.
-  class Call;
+  class Turn {
+   public:
+    explicit Turn(Matcher& matcher)
+        : lock_(matcher.shared_->mutex),
+          meter_("mask_work", matcher.work_limit(), matcher.shared_->states_left) {
+      // The call before may have left a trial's bytes.
+      matcher.text_.resize(matcher.steps_.back().text_size);
+    }
 
-  u64 tokens_left() const { return *shared_->max_tokens - (steps_.size() - 1); }
+   private:
+    std::lock_guard<std::mutex> lock_;
+    Meter meter_;
+  };
+
+  // Takes back the tokens that are accepted while it lives, unless they are kept.
+  class Attempt {
+   public:
+    explicit Attempt(Matcher& matcher) : matcher_(matcher), steps_(matcher.steps_.size()) {}
+    ~Attempt() { matcher_.truncate(steps_); }
+
+    std::size_t taken() const { return matcher_.steps_.size() - steps_; }
+    std::size_t keep() {
+      return matcher_.steps_.size() - std::exchange(steps_, matcher_.steps_.size());
+    }
+
+   private:
+    Matcher& matcher_;
+    std::size_t steps_;
+  };
+
+  i64 work_limit() const { return shared_->grammar->limits().mask_work; }
+  TokenCount tokens_left() const { return shared_->budget->max_tokens() - (steps_.size() - 1); }
   void write_mask(std::span<u32> row, bool with_budget);
+  bool is_stop(TokenId token) const;
   bool is_named(TokenId token);
-  bool try_token(TokenId token, bool tracked);
-  bool accept(TokenId token, bool with_budget, bool tracked);
-  std::size_t accept_prefix(Words tokens);
+  bool try_token(TokenId token, bool learns);
+  bool accept(TokenId token, bool with_budget, bool learns);
+  bool accept_each(Tokens tokens);
   void push(TokenId token, bool finished, Plan plan);
   void truncate(std::size_t steps);
   void advance_forced(Position& position);

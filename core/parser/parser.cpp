@@ -2,8 +2,6 @@
 
 #include <cstring>
 
-#include "parser/json_text.h"
-
 namespace mw {
 namespace {
 
@@ -14,7 +12,7 @@ constexpr std::size_t kMostItemsSearched = 12;
 template <class Visit>
 void for_each_kernel_item(Words key, Visit visit) {
   for (std::size_t at = 1; at < key.size(); at += kItemWords)
-    visit(Item{key[at], key[at + 1], key[at + 2], SetId{key[at + 3]}});
+    visit(Item{SymbolId{key[at]}, key[at + 1], key[at + 2], SetId{key[at + 3]}});
 }
 
 }  // namespace
@@ -31,7 +29,7 @@ void Parser::ItemSet::add(const Item& item) {
 
 Parser::Parser(const Grammar& grammar) : grammar_(grammar) {
   sets_.reserve(64);
-  waits_.reserve(32);
+  calls_.reserve(32);
   expects_.reserve(96);
   scanned_.reserve(96);
   frames_.reserve(16);
@@ -41,23 +39,24 @@ Parser::Parser(const Grammar& grammar) : grammar_(grammar) {
   complete(text);
 }
 
-// `visit` gets the symbol, the item after it, and the item's own risk on that edge.
+// `visit` gets the symbol, the item after it, and the item offset that this edge adds.
 template <class Visit>
 void Parser::for_each_edge(const Item& item, Visit visit) {
   if (is_object(item)) {
     const ObjectShape& object = grammar_.object(item.symbol);
-    const Choices choices = frames_[item.frame].choices;
-    const MemberId member = item.state >> kPhaseBits;
-    const auto edge = [&](SymbolId symbol, u32 state) {
-      visit(symbol, Item{item.symbol, state, item.frame, item.origin}, 0);
+    const auto [can_close, can_go_on] = choices(item);
+    const auto edge = [&](SymbolId symbol, Phase phase, MemberId member = 0) {
+      visit(symbol, Item{item.symbol, Item::object_state(phase, member), item.frame, item.origin},
+            0);
     };
-    const auto phase = static_cast<Phase>(item.state & ((1 << kPhaseBits) - 1));
+    using enum Phase;
+    const Phase phase = item.phase();
     if (phase == kUnopened) edge(object.open, kOpened);
-    if (phase == kBeforeColon) edge(object.colon, member << kPhaseBits | kBeforeValue);
-    if (phase == kBeforeValue) edge(object.value(member), kAfterValue);
+    if (phase == kBeforeColon) edge(object.colon, kBeforeValue, item.member());
+    if (phase == kBeforeValue) edge(object.value(item.member()), kAfterValue);
     if (phase != kOpened && phase != kAfterValue) return;
-    if (choices.can_go_on) edge(phase == kOpened ? object.first : object.comma, kBeforeKey);
-    if (choices.can_close) edge(phase == kOpened ? object.close_empty : object.close, kClosed);
+    if (can_go_on) edge(phase == kOpened ? object.first : object.comma, kBeforeKey);
+    if (can_close) edge(phase == kOpened ? object.close_empty : object.close, kClosed);
     return;
   }
   const Rule& rule = grammar_.rule(item.symbol);
@@ -72,13 +71,14 @@ void Parser::for_each_edge(const Item& item, Visit visit) {
       continue;
     }
     if (edge.counted) next.state |= Item::kEndsDistinctItem;
-    const bool is_at_risk = edge.counted || (count >= rule.capacity && !rule.is_final(edge.target));
-    visit(edge.symbol, next, is_at_risk ? frame_keys_[item.frame][kExtra] : 0);
+    const bool may_repeat =
+        edge.counted || (count >= rule.distinct->capacity && !rule.is_final(edge.target));
+    visit(edge.symbol, next, may_repeat ? frame(item).item_offset : 0);
   }
 }
 
 bool Parser::can_end(const Item& item) const {
-  return is_object(item) ? item.state == kClosed
+  return is_object(item) ? item.phase() == Phase::kClosed
                          : grammar_.rule(item.symbol).can_end(item.state, count_of(item));
 }
 
@@ -86,22 +86,24 @@ bool Parser::only_ends(const Item& item) const {
   return !has_frame(item) && grammar_.rule(item.symbol).edges(item.state).empty() && can_end(item);
 }
 
-std::span<Parser::Wait> Parser::waits_for(SetId id, SymbolId symbol) {
-  const std::span all(waits_.data() + sets_[id].first_wait, sets_[id].wait_count);
+std::span<const Call> Parser::calls(SetId id, SymbolId symbol) const {
+  const std::span all = calls(id);
   return all.size() == 1 && all[0].symbol == symbol
              ? all
-             : std::span<Wait>(std::ranges::equal_range(all, symbol, {}, &Wait::symbol));
+             : std::span<const Call>(std::ranges::equal_range(all, symbol, {}, &Call::symbol));
 }
 
-u32 Parser::intern_frame() {
+// `words_` has room for the frame, and then an object's bits.
+u32 Parser::intern_frame(const Frame& frame) {
+  std::memcpy(words_.data(), &frame, sizeof frame);
   const auto [id, is_new] = frame_keys_.intern(words_);
   if (!is_new) return id;
-  Frame& frame = frames_.emplace_back();
-  if (grammar_.kind(words_[kSymbol]) == Kind::kObject) {
-    const ObjectShape& object = grammar_.object(words_[kSymbol]);
-    frame.allowed = size32(allowed_);
+  StoredFrame& stored = frames_.emplace_back(StoredFrame{frame});
+  if (grammar_.kind(frame.symbol) == Kind::kObject) {
+    const ObjectShape& object = grammar_.object(frame.symbol);
+    stored.allowed = size32(allowed_);
     allowed_.resize(allowed_.size() + object.words());
-    frame.choices = object.choose(progress(words_), &allowed_[frame.allowed]);
+    stored.choices = object.choose(progress(frame, words_), &allowed_[stored.allowed]);
   }
   return id;
 }
@@ -109,9 +111,9 @@ u32 Parser::intern_frame() {
 Item Parser::begin_item(SymbolId symbol, SetId origin) {
   Item item{symbol, 0, 0, origin};
   if (!has_frame(item)) return item;
-  words_.assign(kSeen + (is_object(item) ? grammar_.object(symbol).words() : 0), 0);
-  words_[kSymbol] = symbol;
-  return {symbol, is_object(item) ? kUnopened : 0u, intern_frame(), origin};
+  words_.assign(kFrameWords + (is_object(item) ? grammar_.object(symbol).words() : 0), 0);
+  return {symbol, is_object(item) ? Item::object_state(Phase::kUnopened) : 0,
+          intern_frame({symbol}), origin};
 }
 
 SetId Parser::scan_anew(ExpectId id, u32 detail, Text& text) {
@@ -137,71 +139,44 @@ SetId Parser::scan_anew(ExpectId id, u32 detail, Text& text) {
   return next;
 }
 
-// Adds a value to the frame in `words_`. False if it is there already.
-bool Parser::remember(std::optional<ValueId> value, Text& text) {
-  used_text_ = true;
-  (value ? text.remembered : text.guessed) = true;
-  if (!value) {
-    ++words_[kGuessed];
-    return true;
-  }
-  if (values_.contains(ValueSetId{words_[kValues]}, *value)) return false;
-  words_[kValues] = values_.add(ValueSetId{words_[kValues]}, *value);
-  return true;
-}
-
 std::optional<Item> Parser::after_key(ExpectId id, u32 detail, Text& text) {
   const Item item = item_of(id);
   const ObjectShape& object = grammar_.object(item.symbol);
   // A new frame goes through every dependency.
   Meter::spend(object.dependency_count() / 16);
-  const Words frame = frame_keys_[item.frame];
-  words_.assign(frame.begin(), frame.end());
-  words_[kCount] = object.one_more(words_[kCount]);
+  const Words key = frame_keys_[item.frame];
+  words_.assign(key.begin(), key.end());
+  Frame next = frame(item);
+  next.count = object.one_more(next.count);
   const bool is_listed = expects_[id].kind == Expecting::kListedKey;
   const MemberId member = is_listed ? detail : expects_[id].member;
   if (is_listed || object.classes[member - object.listed_count()].needed)
-    set_bit(&words_[kSeen], member);
+    set_bit(&words_[kFrameWords], member);
   if (!is_listed) {
     used_text_ = true;
-    ++words_[kExtra];
-    std::optional<ValueId> value;
-    if (detail >= text.known_from) {
-      const std::string_view key = text.bytes.substr(detail);
-      if (object.keys.contains(key)) return std::nullopt;
-      words_[kLongest] = std::max(words_[kLongest], size32(key));
-      Track::Node* end = nullptr;
-      value = values_.intern(canonical_value(key, [&](std::string_view decoded) {
-        if (text.tracked) end = &track_.add(decoded);
-      }));
-      if (end) end->key = *value;
-    }
-    if (!remember(value, text)) return std::nullopt;
+    ++next.unlisted_keys;
+    if (detail >= text.known_from && object.keys.contains(text.bytes.substr(detail)))
+      return std::nullopt;
+    if (!memory_.add_key(next.seen, detail, text)) return std::nullopt;
   }
-  return Item{item.symbol, member << kPhaseBits | kBeforeColon, intern_frame(), item.origin};
+  return Item{item.symbol, Item::object_state(Phase::kBeforeColon, member), intern_frame(next),
+              item.origin};
 }
 
 void Parser::arrive(Item item, Text& text) {
   if (item.state & Item::kEndsDistinctItem) {
-    std::optional<ValueId> value;
-    const std::size_t start = start_of_last_value(text.bytes);
-    if (start != std::string_view::npos && start >= text.known_from) {
-      value =
-          values_.intern(canonical_value(text.bytes.substr(start), [&](std::string_view decoded) {
-            if (text.tracked) track_.add(decoded);
-          }));
-    }
-    const Words frame = frame_keys_[item.frame];
-    words_.assign(frame.begin(), frame.end());
-    ++words_[kCount];
-    if (value) words_[kLongest] = std::max(words_[kLongest], size32(text.bytes.substr(start)));
-    words_[kExtra] = value ? size32(text.bytes) : kRiskAtUnknownOffset;
-    if (!remember(value, text)) {
-      if (!grammar_.rule(item.symbol).holds_distinct) text.repeat = {start, words_[kCount]};
+    used_text_ = true;
+    Frame next = frame(item);
+    ++next.count;
+    std::size_t start = 0;
+    if (!memory_.add_item(next.seen, start, text)) {
+      if (!grammar_.rule(item.symbol).distinct->holds_distinct) text.repeat = {start, next.count};
       return;
     }
+    next.item_offset = start == std::string_view::npos ? kUnknownOffset : size32(text.bytes);
+    words_.resize(kFrameWords);
     item.state &= ~Item::kEndsDistinctItem;
-    item.frame = intern_frame();
+    item.frame = intern_frame(next);
   }
   pending_.add(item);
 }
@@ -212,7 +187,7 @@ SetId Parser::complete(Text& text) {
   bool accepting = false;
   for (std::size_t i = 0; i < pending_.items.size(); ++i) {
     const Item item = pending_.items[i];
-    bool goes_on = is_object(item) && item.state == kBeforeKey;
+    bool goes_on = is_object(item) && item.phase() == Phase::kBeforeKey;
     for_each_edge(item, [&](SymbolId symbol, const Item& next, u32) {
       goes_on |= symbol != grammar_.epsilon();
       if (grammar_.is_nullable(symbol))
@@ -224,9 +199,9 @@ SetId Parser::complete(Text& text) {
       accepting = true;
       continue;
     }
-    const std::span<Wait> waits = waits_for(item.origin, item.symbol);
-    Meter::spend(3 * waits.size());
-    for (const Wait& wait : waits) arrive(wait.next, text);
+    const std::span callers = calls(item.origin, item.symbol);
+    Meter::spend(3 * callers.size());
+    for (const Call& caller : callers) arrive(caller.next, text);
   }
   return intern_set(accepting);
 }
@@ -267,7 +242,7 @@ SetId Parser::intern_set(bool accepting) {
   if (!kernel_.empty()) std::memcpy(&words_[1], kernel_.data(), sizeof(Item) * kernel_.size());
   const auto [id, is_new] = set_keys_.intern(words_);
   if (is_new) {
-    sets_.push_back({size32(waits_), 0, size32(expects_), 0, 0, accepting});
+    sets_.push_back({size32(calls_), 0, size32(expects_), 0, accepting});
     expand(SetId{id});
   }
   // The charge is for memory too, since sets stay.
@@ -280,7 +255,7 @@ SetId Parser::intern_set(bool accepting) {
 // unwind a longer chain at every step.
 Item Parser::skip_tail_calls(Item next, SetId id) {
   while (next.origin != id && next.origin != kNoSet && only_ends(next)) {
-    const std::span<Wait> callers = waits_for(next.origin, next.symbol);
+    const std::span callers = calls(next.origin, next.symbol);
     if (callers.size() != 1) break;
     next = callers[0].next;
   }
@@ -293,67 +268,69 @@ void Parser::expand(SetId id) {
   pending_.clear();
   terminals_.clear();
   for (const Item& item : kernel_) pending_.add(item);
-  // The kernel comes first, so the set's risk is whole before a predicted item inherits it.
+  // The kernel comes first, so the set's item offset is whole before a predicted item inherits it.
   for (std::size_t i = 0; i < pending_.items.size(); ++i) {
     const Item item = pending_.items[i];
     const bool is_predicted = item.origin == id;
-    u32 inherited_risk = 0;
+    u32 inherited_offset = 0;
     if (item.origin != kNoSet) {
       const Set& origin = sets_[item.origin];
-      inherited_risk = origin.risk;
-      set.in_distinct_array |= origin.in_distinct_array;
-      set.has_guesses |= origin.has_guesses;
+      inherited_offset = origin.exposure.item_offset;
+      set.exposure.in_distinct_array |= origin.exposure.in_distinct_array;
+      set.exposure.has_guesses |= origin.exposure.has_guesses;
     }
     if (!is_predicted && has_frame(item)) {
-      set.in_distinct_array |= !is_object(item);
-      set.has_guesses |= frame_keys_[item.frame][kGuessed] != 0;
+      set.exposure.in_distinct_array |= !is_object(item);
+      set.exposure.has_guesses |= frame(item).seen.guessed != 0;
     }
-    if (is_object(item) && item.state == kBeforeKey) expect_keys(id, item, inherited_risk);
-    for_each_edge(item, [&](SymbolId symbol, const Item& next, u32 own_risk) {
+    if (is_object(item) && item.phase() == Phase::kBeforeKey)
+      expect_keys(id, item, inherited_offset);
+    for_each_edge(item, [&](SymbolId symbol, const Item& next, u32 own_offset) {
       if (is_predicted && grammar_.is_nullable(symbol))
         pending_.add({item.symbol, next.state & ~Item::kEndsDistinctItem, item.frame, id});
-      const u32 risk = std::max(own_risk, inherited_risk);
+      const u32 item_offset = std::max(own_offset, inherited_offset);
       const Kind kind = grammar_.kind(symbol);
       if (kind >= Kind::kRule) {
-        set.risk = std::max(set.risk, risk);
-        waits_.push_back({symbol, risk, skip_tail_calls(next, id)});
+        set.exposure.item_offset = std::max(set.exposure.item_offset, item_offset);
+        calls_.push_back({symbol, item_offset, skip_tail_calls(next, id)});
         pending_.add(begin_item(symbol, id));
       } else if (kind != Kind::kLiterals || grammar_.literals(symbol).size() > 0) {
-        terminals_.push_back({symbol, risk, next});
+        terminals_.push_back({symbol, item_offset, next});
       }
     });
   }
 
-  set.wait_count = size32(waits_) - set.first_wait;
-  if (set.wait_count > 1)
-    std::ranges::sort(std::span(waits_).subspan(set.first_wait), {}, &Wait::symbol);
-  if (terminals_.size() > 1) std::ranges::sort(terminals_, {}, &Wait::symbol);
-  SymbolId previous = kNone;
-  for (const Wait& terminal : terminals_) {
+  set.call_count = size32(calls_) - set.first_call;
+  if (set.call_count > 1)
+    std::ranges::sort(std::span(calls_).subspan(set.first_call), {}, &Call::symbol);
+  if (terminals_.size() > 1) std::ranges::sort(terminals_, {}, &Call::symbol);
+  SymbolId previous = kNoSymbol;
+  for (const Call& terminal : terminals_) {
     if (terminal.symbol != std::exchange(previous, terminal.symbol)) {
       expects_.push_back({static_cast<Expecting>(grammar_.kind(terminal.symbol)), false,
                           terminal.symbol, id, size32(scanned_), 0, 0});
     }
     scanned_.push_back(terminal.next);
     ++expects_.back().item_count;
-    expects_.back().risk = std::max(expects_.back().risk, terminal.risk);
+    expects_.back().item_offset = std::max(expects_.back().item_offset, terminal.item_offset);
   }
   set.expect_count = size32(expects_) - set.first_expect;
 }
 
-void Parser::expect_keys(SetId id, const Item& item, u32 risk) {
+void Parser::expect_keys(SetId id, const Item& item, u32 item_offset) {
   const ObjectShape& object = grammar_.object(item.symbol);
-  const u32* allowed = &allowed_[frames_[item.frame].allowed];
+  const u32* allowed = allowed_members(item);
   const u32 listed = object.listed_count();
   const u32 in_last_word = allowed[listed / 32] & ((u32{1} << listed % 32) - 1);
   if (in_last_word ||
       std::any_of(allowed, allowed + listed / 32, [](u32 word) { return word != 0; })) {
-    expects_.push_back({Expecting::kListedKey, false, item.symbol, id, size32(scanned_), 1, risk});
+    expects_.push_back(
+        {Expecting::kListedKey, false, item.symbol, id, size32(scanned_), 1, item_offset});
   }
   for (u32 i = 0; i < object.classes.size(); ++i) {
     if (!test_bit(allowed, listed + i)) continue;
     expects_.push_back({Expecting::kUnlistedKey, false, object.classes[i].key, id, size32(scanned_),
-                        1, risk, listed + i});
+                        1, item_offset, listed + i});
   }
   scanned_.push_back(item);
 }

@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "base/base.h"
+#include "base/ids.h"
 
 namespace mw {
 

@@ -3,7 +3,7 @@
 
 #include <nanobind/nanobind.h>
 
-#include "parser/grammar.h"
+#include "grammar/grammar.h"
 #include "python/apply.h"
 
 namespace mw {

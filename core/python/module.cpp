@@ -6,10 +6,10 @@
 
 #include <thread>
 
+#include "base/thread_pool.h"
 #include "captures/mark_reader.h"
 #include "lexeme/queries.h"
 #include "matcher/batch.h"
-#include "matcher/helpers.h"
 #include "python/arguments.h"
 #include "python/program.h"
 
@@ -159,13 +159,14 @@ void bind_grammar(nb::module_& module) {
   nb::class_<Self>(module, "Grammar")
       .def(
           "__init__",
-          [](Self* self, nb::handle records, SymbolId start, nb::handle limit_values,
+          [](Self* self, nb::handle records, u32 start, nb::handle limit_values,
              const Shared<Vocabulary>* vocabulary) {
             const ProgramReader program(records);
             const Limits limits = read_limits(limit_values);
             const Unlocked unlocked(program.records.size() >= kRecordsWorthReleasing);
-            new (self) Self{std::make_shared<const Grammar>(
-                program.records, start, limits, vocabulary ? vocabulary->value.get() : nullptr)};
+            new (self) Self{
+                std::make_shared<const Grammar>(program.records, SymbolId{start}, limits,
+                                                vocabulary ? vocabulary->value.get() : nullptr)};
           },
           "records"_a, "start"_a, "limits"_a, "vocabulary"_a.none())
       .def("is_productive", [](const Self& self, nb::handle symbol) {
@@ -196,7 +197,7 @@ void bind_matcher(nb::module_& module) {
             Bits row(self.vocabulary().words());
             self.fill(row);
             std::vector<TokenId> allowed;
-            for_each_bit(row, [&](TokenId one) { allowed.push_back(one); });
+            for_each_bit<TokenId>(row, [&](TokenId one) { allowed.push_back(one); });
             return allowed;
           },
           "The ids that may come next, in order.")
@@ -245,10 +246,7 @@ void bind_matcher(nb::module_& module) {
            })
       .def("_can_span",
            [](Matcher& self, nb::handle tail) { return self.can_span(read_bytes(tail)); })
-      .def("_allows_without_budget",
-           [](Matcher& self, nb::handle one) { return self.allows(read_token(self, one), false); })
-      .def("_fill_without_budget", fill_bitmask<false>, "bitmask"_a, "row"_a = 0)
-      .def("_tokens_to_finish", &Matcher::tokens_to_finish);
+      .def("_fill_without_budget", fill_bitmask<false>, "bitmask"_a, "row"_a = 0);
 }
 
 void bind_mark_reader(nb::module_& module) {
@@ -276,7 +274,8 @@ void bind_functions(nb::module_& module) {
              });
   module.def(
       "text_matches", [](nb::handle code, u32 least, u32 most, nb::handle text, nb::handle limits) {
-        const std::vector<u32> code_points = read_tokens(text, kCodePoints);
+        const std::vector<TokenId> read = read_tokens(text, kCodePoints);
+        const std::vector<u32> code_points(read.begin(), read.end());
         return LexemeQuery(read_bytes(code), least, most, read_limits(limits)).matches(code_points);
       });
   module.def("fill_bitmasks", fill_bitmasks, "matchers"_a.none(), "bitmask"_a.none(),
@@ -296,7 +295,7 @@ NB_MODULE(_core, module) {
   nanobind::set_leak_warnings(false);
   nanobind::register_exception_translator(mw::translate);
 #ifndef _WIN32
-  pthread_atfork(mw::Unlocked::wait_for_all, nullptr, mw::forget_helpers);
+  pthread_atfork(mw::Unlocked::wait_for_all, nullptr, mw::forget_pool);
 #endif
   mw::bind_vocabulary(module);
   mw::bind_grammar(module);

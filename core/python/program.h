@@ -4,7 +4,7 @@
 // symbol instead, so no parser ever enters one. Its own record is a rule, for `is_productive`.
 #pragma once
 
-#include "parser/grammar.h"
+#include "grammar/grammar.h"
 #include "python/arguments.h"
 
 namespace mw {

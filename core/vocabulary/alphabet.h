@@ -4,7 +4,7 @@
 // In trained vocabularies each of them can be written anywhere: as single-byte tokens, or as a
 // token of its own. An alphabet is irregular if some occur only inside longer tokens, as `<` does
 // once `<think>` is added to T5. Then every token is checked for a way to finish
-// (matcher/budget.h).
+// (budget/budget.h).
 #pragma once
 
 #include <span>

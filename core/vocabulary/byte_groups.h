@@ -6,7 +6,7 @@
 
 #include <array>
 
-#include "base/base.h"
+#include "base/ids.h"
 
 namespace mw {
 

@@ -6,21 +6,21 @@ namespace mw {
 
 Place Frontier::make(std::vector<NodeId> nodes, const Vocabulary& vocabulary, Account& account,
                      std::unique_ptr<Frontier>& owner) {
-  if (nodes.size() <= 1) return {nodes.empty() ? kNone : nodes[0]};
+  if (nodes.size() <= 1) return {nodes.empty() ? kNoNode : nodes[0]};
   std::ranges::sort(nodes);
   nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());
   owner.reset(new Frontier(std::move(nodes), vocabulary, account));
-  return {kNone, owner.get()};
+  return {kNoNode, owner.get()};
 }
 
 Frontier::Frontier(std::vector<NodeId> nodes, const Vocabulary& vocabulary, Account& account)
-    : id_(hash_of(Words(nodes), vocabulary.id())),
+    : id_(hash_of(Nodes(nodes), vocabulary.id())),
       nodes_(std::move(nodes)),
       vocabulary_(vocabulary),
       account_(account) {
   for (const NodeId id : nodes_) {
     const Trie::Node& node = vocabulary.trie()[id];
-    if (node.token != kNone) tokens_.push_back(node.token);
+    if (node.token != kNoToken) tokens_.push_back(node.token);
     next_bytes_ |= vocabulary.trie().next_bytes(id);
     has_quote_below_ |= node.quote_below != 0;
   }
@@ -35,7 +35,7 @@ void Frontier::merge_children() const {
   std::vector<u64> edges;
   for (const NodeId id : nodes_) {
     for (u32 i = 0; i < trie[id].children; ++i) {
-      edges.push_back(pack(trie[trie[id].first_child + i].byte, trie[id].first_child + i));
+      edges.push_back(pack(trie[trie[id].child(i)].byte, trie[id].child(i)));
     }
   }
   std::ranges::sort(edges);
@@ -52,7 +52,7 @@ void Frontier::merge_children() const {
   merged_.store(true, std::memory_order_release);
 }
 
-Place Place::without(Words removed) const {
+Place Place::without(Nodes removed) const {
   if (!frontier) return std::ranges::binary_search(removed, node) ? Place{} : *this;
   const std::lock_guard lock(frontier->mutex_);
   for (const auto& [key, subset] : frontier->subsets_) {

@@ -33,20 +33,20 @@ class Account {
 };
 
 struct Place {
-  explicit operator bool() const { return frontier || node != kNone; }
+  explicit operator bool() const { return frontier || node != kNoNode; }
 
   inline u64 id(const Vocabulary& vocabulary) const;
-  inline Words nodes() const;
+  inline Nodes nodes() const;
   // The tokens that end exactly here.
-  inline Words tokens(const Trie& trie) const;
+  inline Tokens tokens(const Trie& trie) const;
   inline bool has_children(const Trie& trie) const;
   inline ByteSketch next_bytes(const Trie& trie) const;
   inline bool has_quote_below(const Trie& trie) const;
   inline Place child(const Trie& trie, u8 byte) const;
   // `removed` is sorted.
-  Place without(Words removed) const;
+  Place without(Nodes removed) const;
 
-  NodeId node = kNone;
+  NodeId node = kNoNode;
   const Frontier* frontier = nullptr;
 };
 
@@ -92,12 +92,13 @@ u64 Place::id(const Vocabulary& vocabulary) const {
   return frontier ? frontier->id_ : vocabulary.id() + node;
 }
 
-Words Place::nodes() const {
-  return frontier ? Words(frontier->nodes_) : Words(&node, node != kNone);
+Nodes Place::nodes() const {
+  return frontier ? Nodes(frontier->nodes_) : Nodes(&node, node != kNoNode);
 }
 
-Words Place::tokens(const Trie& trie) const {
-  return frontier ? Words(frontier->tokens_) : Words(&trie[node].token, trie[node].token != kNone);
+Tokens Place::tokens(const Trie& trie) const {
+  return frontier ? Tokens(frontier->tokens_)
+                  : Tokens(&trie[node].token, trie[node].token != kNoToken);
 }
 
 bool Place::has_children(const Trie& trie) const {

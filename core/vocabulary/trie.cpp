@@ -22,7 +22,7 @@ u64 sort_prefix(std::string_view text) {
 Trie::Trie(std::span<const std::string_view> tokens) : nodes_(2), indexes_(1) {
   std::vector<Entry> entries;
   entries.reserve(tokens.size());
-  for (TokenId token = 0; token < tokens.size(); ++token) {
+  for (TokenId token{}; token < tokens.size(); ++token) {
     if (!tokens[token].empty())
       entries.push_back({sort_prefix(tokens[token]), tokens[token], token});
   }
@@ -46,18 +46,18 @@ Trie::Trie(std::span<const std::string_view> tokens) : nodes_(2), indexes_(1) {
 
 void Trie::build(NodeId node, std::span<const Entry> entries, std::size_t depth) {
   for (; !entries.empty() && entries[0].text.size() == depth; entries = entries.subspan(1)) {
-    if (nodes_[node].token == kNone) {
+    if (nodes_[node].token == kNoToken) {
       nodes_[node].token = entries[0].token;
     } else {
       twins_.emplace_back(entries[0].token, nodes_[node].token);
     }
   }
-  const NodeId first = size32(nodes_);
+  const NodeId first{size32(nodes_)};
   for (const Entry& entry : entries) {
     const u8 byte = byte_at(entry.text, depth);
     if (nodes_.size() == first || nodes_.back().byte != byte) nodes_.emplace_back().byte = byte;
   }
-  const NodeId end = size32(nodes_);
+  const NodeId end{size32(nodes_)};
   nodes_[node].first_child = first;
   nodes_[node].children = (end - first) & 0x1FF;
   add_index(node);
@@ -79,8 +79,8 @@ void Trie::build(NodeId node, std::span<const Entry> entries, std::size_t depth)
 
 void Trie::add_root_without_space() {
   Node root = nodes_[kRoot];
-  const NodeId first = size32(nodes_);
-  for (NodeId child = root.first_child; child < root.first_child + root.children; ++child) {
+  const NodeId first{size32(nodes_)};
+  for (NodeId child = root.first_child; child < root.children_end(); ++child) {
     if (nodes_[child].byte == ' ') continue;
     groups_below_[nodes_.size()] = groups_below_[child];
     nodes_.push_back(nodes_[child]);
@@ -98,7 +98,7 @@ void Trie::add_index(NodeId parent) {
   if (node.children < kIndexedChildren) return;
   Index index{next_bytes(parent), {}};
   for (u32 i = 0; i < node.children; ++i)
-    index.offsets[nodes_[node.first_child + i].byte] = static_cast<u8>(i);
+    index.offsets[nodes_[node.child(i)].byte] = static_cast<u8>(i);
   node.index = size32(indexes_);
   indexes_.push_back(index);
 }

@@ -15,19 +15,22 @@ namespace mw {
 class Trie {
  public:
   struct Node {
-    NodeId first_child = 0;
-    TokenId token = kNone;
+    NodeId first_child{};
+    TokenId token = kNoToken;
     u32 index = 0;  // into indexes_; 0 if the children are few
     u16 children : 14 = 0;
     u16 quote_below : 1 = 0;
     u16 only_ascii_below : 1 = 1;
     u8 byte = 0;
     u8 height = 0;  // bytes on the longest way down; 255 stands for any more
+
+    NodeId child(u32 number) const { return NodeId{first_child + number}; }
+    NodeId children_end() const { return child(children); }
   };
 
-  static constexpr NodeId kRoot = 0;
+  static constexpr NodeId kRoot{};
   // The root again, without the tokens that begin with a space.
-  static constexpr NodeId kRootWithoutSpace = 1;
+  static constexpr NodeId kRootWithoutSpace{1};
 
   // Empty tokens are left out.
   explicit Trie(std::span<const std::string_view> tokens);
@@ -38,13 +41,13 @@ class Trie {
   NodeId child(NodeId parent, u8 byte) const {
     const Node& node = nodes_[parent];
     if (node.index) {
-      const NodeId guess = node.first_child + indexes_[node.index].offsets[byte];
-      return nodes_[guess].byte == byte ? guess : kNone;
+      const NodeId guess = node.child(indexes_[node.index].offsets[byte]);
+      return nodes_[guess].byte == byte ? guess : kNoNode;
     }
-    for (NodeId at = node.first_child; at < node.first_child + node.children; ++at) {
+    for (NodeId at = node.first_child; at < node.children_end(); ++at) {
       if (nodes_[at].byte == byte) return at;
     }
-    return kNone;
+    return kNoNode;
   }
 
   ByteSketch next_bytes(NodeId parent) const {
@@ -52,7 +55,7 @@ class Trie {
     if (node.index) return indexes_[node.index].next_bytes;
     ByteSketch sketch = 0;
     for (u32 i = 0; i < node.children; ++i)
-      sketch |= kSketchOfByte[nodes_[node.first_child + i].byte];
+      sketch |= kSketchOfByte[nodes_[node.child(i)].byte];
     return sketch;
   }
 
@@ -62,14 +65,14 @@ class Trie {
   template <class Visit>
   void for_each_token(NodeId from, Visit& visit) const {
     const Node& node = nodes_[from];
-    if (node.token != kNone) visit(node.token);
-    for (u32 i = 0; i < node.children; ++i) for_each_token(node.first_child + i, visit);
+    if (node.token != kNoToken) visit(node.token);
+    for (u32 i = 0; i < node.children; ++i) for_each_token(node.child(i), visit);
   }
 
   // All nodes below one that is not a root. They lie in one run, as the trie is built depth first.
   std::span<const Node> descendants(NodeId from) const {
     NodeId last = from;
-    while (nodes_[last].children) last = nodes_[last].first_child + nodes_[last].children - 1;
+    while (nodes_[last].children) last = nodes_[last].child(nodes_[last].children - 1);
     return {nodes_.data() + nodes_[from].first_child, nodes_.data() + nodes_[last].first_child};
   }
 

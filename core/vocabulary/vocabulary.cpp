@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <random>
 
+#include "base/errors.h"
+
 namespace mw {
 namespace {
 
@@ -46,7 +48,7 @@ void Vocabulary::index_tokens() {
   malformed_.assign(words(), ~u32{0});
   holding_.fill(text_tokens_);
   std::vector<std::vector<TokenId>> of_length(kLongestToken + 1);
-  for (TokenId token = 0; token < size(); ++token) {
+  for (TokenId token{}; token < size(); ++token) {
     const std::string_view text = tokens_[token];
     if (text.empty()) continue;
     set_bit(text_tokens_.data(), token);
@@ -99,11 +101,11 @@ std::shared_ptr<const Slice> Vocabulary::slice(Groups groups) const {
   return slices_.emplace(groups.words, std::move(slice)).first->second;
 }
 
-std::optional<std::vector<TokenId>> Vocabulary::fewest_tokens(
-    std::string_view text, std::span<const TokenId> unusable) const {
+std::optional<std::vector<TokenId>> Vocabulary::fewest_tokens(std::string_view text,
+                                                              Tokens unusable) const {
   struct Suffix {
     u32 count = kNone;
-    TokenId first = kNone;
+    TokenId first = kNoToken;
   };
   std::vector<Suffix> best(text.size() + 1);
   best.back().count = 0;
@@ -111,8 +113,8 @@ std::optional<std::vector<TokenId>> Vocabulary::fewest_tokens(
     NodeId node = Trie::kRoot;
     for (std::size_t at = start; at < text.size(); ++at) {
       node = trie_.child(node, byte_at(text, at));
-      if (node == kNone) break;
-      if (trie_[node].token != kNone && best[at + 1].count < best[start].count &&
+      if (node == kNoNode) break;
+      if (trie_[node].token != kNoToken && best[at + 1].count < best[start].count &&
           std::ranges::find(unusable, trie_[node].token) == unusable.end()) {
         best[start] = {best[at + 1].count + 1, trie_[node].token};
       }

@@ -47,7 +47,7 @@ class Vocabulary {
   }
 
   std::optional<std::vector<TokenId>> fewest_tokens(std::string_view text,
-                                                    std::span<const TokenId> unusable = {}) const;
+                                                    Tokens unusable = {}) const;
 
  private:
   void index_tokens();

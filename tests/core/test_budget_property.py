@@ -17,12 +17,15 @@ def text_tokens(matcher, vocabulary):
 
 
 def costliest_token(matcher, allowed, vocabulary, rng):
-    """Of a few tokens, the one that leaves the most to do."""
+    """Of a few tokens, the one after which the budget takes away the most."""
 
     def cost(token):
         twin = matcher.fork()
         assert twin.accept(token)
-        return twin._tokens_to_finish()
+        loose = mw.allocate_bitmask(1, vocabulary.size)
+        twin._fill_without_budget(loose)
+        kept = len(mask_of(twin, vocabulary))
+        return not twin.is_complete(), np.unpackbits(loose.view(np.uint8)).sum() / kept
 
     return max((pick_token(allowed, vocabulary, rng) for _ in range(6)), key=cost)
 

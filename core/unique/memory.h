@@ -1,0 +1,68 @@
+// No key comes twice in an object, and no item in a distinct array. That is not context-free, so
+// the parser keeps a `Seen` in the frame of each, and asks here whenever a key or an item ends.
+//
+// Those two steps are the only ones that depend on the text itself. Masks take them without the
+// text, guessing that the value is new, and check the few tokens for which that guess may be wrong
+// (see unique/guard.h).
+#pragma once
+
+#include "unique/known_strings.h"
+
+namespace mw {
+
+// An item that was refused because its array has it already, if it holds no such array itself.
+struct Repeat {
+  std::size_t start = SIZE_MAX;  // in the text
+  u32 among = 0;                 // items, itself included
+};
+
+// The output so far, for the steps that need it.
+struct Text {
+  std::string_view bytes;
+  std::size_t known_from = 0;  // a value that begins before this is guessed to be new
+  bool learns = false;         // whether the strings of remembered values become known
+  bool guessed = false;        // set by such a guess
+  bool remembered = false;     // set when a value is remembered
+  Repeat repeat{};
+
+  static Text unknown() { return {{}, SIZE_MAX}; }
+  bool is_unknown() const { return known_from == SIZE_MAX; }
+};
+
+// The keys or items that one object or array has had.
+struct Seen {
+  ValueSetId values = kNoValues;
+  u32 guessed = 0;  // how many more there are, whose text is not known
+  u32 longest = 0;  // in bytes
+};
+
+// An item that must differ from earlier ones has an item offset: where in the text the item before
+// it ended. It is 0 where nothing can be a repeat, and this if that item was guessed.
+inline constexpr u32 kUnknownOffset = kNone;
+
+// What a parser's set lies within, as far as repeats go.
+struct Exposure {
+  u32 item_offset = 0;
+  bool in_distinct_array = false;
+  bool has_guesses = false;
+};
+
+class Memory {
+ public:
+  // Both add the value that ends the text, and give false if it is there already.
+  bool add_key(Seen& seen, std::size_t start, Text& text);
+  // `start` becomes where the item begins, or npos if it is guessed.
+  bool add_item(Seen& seen, std::size_t& start, Text& text);
+
+  bool has(const Seen& seen, ValueId value) const { return values_.contains(seen.values, value); }
+  const KnownStrings& strings() const { return strings_; }
+
+ private:
+  bool add(Seen& seen, ValueId value, std::size_t length, Text& text);
+  static bool guess(Seen& seen, Text& text);
+
+  Values values_;
+  KnownStrings strings_;
+};
+
+}  // namespace mw
