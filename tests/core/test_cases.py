@@ -1,26 +1,14 @@
 """The faults that users of other engines have reported, on every family of tokenizer."""
 
-import json
-from pathlib import Path
-
 import pytest
 from reference.matcher import ReferenceMatcher
+from support.cases import constraint_of, read_cases
 from support.tokenizers import load_tokenizer, load_vocabulary
 from support.vocabularies import byte_vocabulary
 from support.walks import accepts
 
-import maskwright as mw
-
 NAMES = ["gpt2", "smollm2", "llama3", "qwen2", "phi-3", "mistral"]
-CASES = {
-    case["id"]: case
-    for path in sorted(Path(__file__).parents[1].glob("cases/*.jsonl"))
-    for case in map(json.loads, path.read_bytes().splitlines())
-}
-
-
-def constraint_of(case):
-    return mw.JSON if case["kind"] == "json" else getattr(mw, case["kind"])(case["value"])
+CASES = {case["id"]: case for name in ("founding", "field-reports") for case in read_cases(name)}
 
 
 def compiled_case(case_id, name):

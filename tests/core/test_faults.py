@@ -1,0 +1,47 @@
+"""Ordinary inputs that can make an engine stall, swell or stop halfway."""
+
+import pytest
+from support.cases import constraint_of, read_cases
+from support.tokenizers import load_tokenizer, load_vocabulary
+from support.walks import accepts
+
+PENDING = {
+    "separate-words-1",
+    "llg-braces-1",
+    "llg-lazy-1",
+    "llg-and-not-1",
+    "llg-header-1",
+    "llg-empty-1",
+    "llg-hyphen-1",
+    #
+    "prefix-ops-1",
+    "prefix-ops-3",
+    "nested-counts-1",
+    "ambiguous-prose-1",
+    #
+    "oneof-unique-1",
+    "oneof-optional-tag-1",
+    "dependent-schemas-1",
+    "independent-ifs-1",
+    #
+    "null-keyword-1",
+    "email-length-1",
+    #
+    "budget-distinct-objects-1",
+    "budget-ranking-1",
+    "budget-records-1",
+    "budget-essay-1",
+    "budget-any-order-1",
+}
+CASES = [case for case in read_cases("faults") if case["id"] not in PENDING]
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])
+def test_a_case_holds(case):
+    constraint = constraint_of(case)
+    # The budgets were chosen for Llama 3's tokens.
+    compiled = constraint.compile(load_vocabulary("llama3"))
+    for text, valid in case["texts"]:
+        tokens = load_tokenizer("llama3").encode(text, add_special_tokens=False)
+        assert constraint.matches(text) == valid, text
+        assert accepts(compiled, tokens, max_tokens=case.get("max_tokens")) == valid, text
