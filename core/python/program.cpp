@@ -61,7 +61,7 @@ Kind ProgramReader::read(nb::handle node) {
     const Items fields = fields_of(node, 2);
     read_rule(fields_of(fields[0], 4), fields[1]);
   } else if (type == "Capture") {
-    read_capture(fields_of(node, 3));
+    read_capture(fields_of(node, 4));
   } else {
     throw Misuse("the core cannot run a node of type " + std::string(type));
   }

@@ -34,6 +34,7 @@ from .models.answer import Result
 from .models.loading import load, wrap
 from .models.model import Model
 from .models.trace import Trace
+from .stored.version1.names import keep_old_names as _keep_old_names
 from .vocabulary import Vocabulary
 
 __all__ = [
@@ -79,6 +80,8 @@ __all__ = [
     "tool_calls",
     "wrap",
 ]
+
+_keep_old_names(globals())
 
 if _typing.TYPE_CHECKING:
     from .integrations.transformers import LogitsProcessor as LogitsProcessor

@@ -2,21 +2,31 @@
 
 from __future__ import annotations
 
+from dataclasses import asdict
+from functools import cached_property
 from typing import Any
 
 from . import _core
-from .errors import UnsatisfiableError, UsageError
+from .captures import MarkedGrammar, Span, SpanReader
+from .errors import OutputError, UnsatisfiableError, UsageError
 from .explain import Explanation, explain_text, text_matcher
 from .ir.program import Program
 from .ir.tokens import has_tokens, resolve_tokens, tokens_as_text
 from .limits import Limits, core_limits
 from .matcher import CompiledConstraint
-from .stored.version1_program import upgrade_program
+from .stored import Fields, Storable
+from .stored.programs import program_from_data, program_to_data
+from .stored.version1.constraints import become, upgrade_constraint
 from .vocabulary import Vocabulary
 
 
-class Constraint:
+class Constraint(Storable, kind="text"):
     """Immutable and picklable. Made by `choice`, `regex`, `json_schema` and the other makers."""
+
+    _has_value = False
+    """Whether a text may stand for something other than itself."""
+    _is_json = False
+    _may_think = False
 
     def __init__(self, program: Program, limits: Limits) -> None:
         self._program = program
@@ -35,6 +45,13 @@ class Constraint:
         """Where the text goes wrong, and what could stand there."""
         return explain_text(self._grammar, _text_bytes(text))
 
+    def parse(self, text: str) -> Any:
+        """The value that the text stands for, as `generate` would return it.
+
+        Raises `OutputError` if the text is not valid, or a type's validator rejects it.
+        """
+        return self._value(self._read_spans(text, generated=False))
+
     def compile(self, vocabulary: Vocabulary) -> CompiledConstraint:
         if not isinstance(vocabulary, Vocabulary):
             raise UsageError(
@@ -49,17 +66,41 @@ class Constraint:
             _core.Matcher(grammar, vocabulary._core, [], vocabulary.leading_space, None)
         return CompiledConstraint(self, vocabulary, grammar)
 
-    def _matches_output(self, text: str) -> bool:
-        """Like `matches`, but each byte has the work that a token had when it was generated."""
-        matcher = text_matcher(self._grammar)
-        return matcher.accept_all(list(_text_bytes(text))) and matcher.is_complete()
-
     def _parse(self, text: str) -> Any:
-        """The value that a valid text stands for. Raises `OutputError` if there is none."""
-        return text
+        """As `parse`, for a text that a model wrote under this constraint."""
+        return self._parse_with_thinking(text)[0]
 
-    def _reasoning(self, text: str) -> str | None:
-        """The thinking in a valid text, if this constraint has a section for it."""
+    def _parse_with_thinking(self, text: str) -> tuple[Any, str | None]:
+        span = self._read_spans(text, generated=True)
+        return self._value(span), self._thinking(span)
+
+    def _span_reader(self, *, generated: bool = True) -> SpanReader:
+        """Finds the options, sections, calls, fields and items of one text, finished or not."""
+        return SpanReader(self._marked_grammar, is_json=self._is_json, generated=generated)
+
+    def _read_spans(self, text: str, *, generated: bool) -> Span:
+        """The whole text, with its captures only if the value or the thinking depends on them."""
+        data, span = _text_bytes(text), None
+        if (self._has_value or self._may_think) and self._marked_grammar.captures:
+            reader = self._span_reader(generated=generated)
+            if reader.feed(data):
+                span = reader.spans(whole=True, members=False)
+        elif generated or self.matches(text):
+            span = Span(bytearray(data), None, "text", 0, 0)
+        if span is None:
+            raise OutputError(f"the text is not valid: {self.explain(text)}", text)
+        return span
+
+    @cached_property
+    def _marked_grammar(self) -> MarkedGrammar:
+        return MarkedGrammar(self._program, self._limits)
+
+    def _value(self, span: Span) -> Any:
+        """What this constraint's span of a valid text stands for. It may raise `OutputError`."""
+        return span.text
+
+    def _thinking(self, span: Span) -> str | None:
+        """The thinking in this constraint's span, if it has a section for that."""
         return None
 
     def _after_prompt(self, prompt: str) -> Constraint:
@@ -74,12 +115,22 @@ class Constraint:
         nodes, start = tokens_as_text(self._program) if self._has_tokens else self._program
         return _core.Grammar(nodes, start, core_limits(self._limits), None)
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_grammar"}
+    def _stored_fields(self) -> Fields:
+        return {"program": program_to_data(self._program), "limits": asdict(self._limits)}
+
+    @classmethod
+    def _from_stored(cls, fields: Fields) -> Constraint:
+        constraint, limits = cls.__new__(cls), Limits(**fields["limits"])
+        Constraint.__init__(constraint, program_from_data(fields["program"], limits), limits)
+        constraint._restore(fields)
+        return constraint
+
+    def _restore(self, fields: Fields) -> None:
+        """Takes the stored fields other than the program and the limits."""
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _program=upgrade_program(state["_program"]))
-        self._grammar = self._analyse()
+        """Only pickles of version 1 have a state."""
+        become(self, *upgrade_constraint(state))
 
 
 def _text_bytes(text: str) -> bytes:

@@ -81,7 +81,7 @@ def test_special_tokens():
 
 def test_one_of_gives_the_value_of_the_option_that_fits():
     constraint = pickle.loads(pickle.dumps(mw.one_of(list[int], "none", mw.JSON)))
-    assert [constraint._parse(text) for text in ("[1]", "none", "null")] == [[1], "none", None]
+    assert [constraint.parse(text) for text in ("[1]", "none", "null")] == [[1], "none", None]
 
 
 def test_a_schema_stands_in_a_sequence():

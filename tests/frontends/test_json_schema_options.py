@@ -131,9 +131,9 @@ def test_later_changes_to_the_dict_do_nothing():
 
 
 def test_a_parsed_number_is_finite():
-    assert mw.JSON._parse('{"a": [1.5]}') == {"a": [1.5]}
+    assert mw.JSON.parse('{"a": [1.5]}') == {"a": [1.5]}
     with pytest.raises(mw.OutputError, match="too large") as caught:
-        mw.JSON._parse("[1e999]")
+        mw.JSON.parse("[1e999]")
     assert caught.value.text == "[1e999]"
 
 

@@ -187,7 +187,7 @@ def test_pydantic_loads_what_the_mask_allows(annotation):
     texts = walked_texts(constraint, 20)
     assert len(texts) >= 5
     for text in texts:
-        value = constraint._parse(text)
+        value = constraint.parse(text)
         assert not isinstance(value, float) or math.isfinite(value)
 
 
@@ -216,7 +216,7 @@ def test_what_pydantic_writes_is_allowed(annotation, value):
     text = pydantic.TypeAdapter(annotation).dump_json(value).decode()
     constraint = mw.from_type(annotation)
     assert constraint.matches(text)
-    assert constraint._parse(text) == value
+    assert constraint.parse(text) == value
 
 
 @pytest.mark.parametrize(
@@ -242,7 +242,7 @@ def test_is_not_allowed(annotation, text):
 
 
 def test_a_class_that_allows_extras_is_open():
-    assert mw.from_type(Open)._parse('{"name": "", "x": 1}').x == 1
+    assert mw.from_type(Open).parse('{"name": "", "x": 1}').x == 1
     assert mw.from_type(Open).matches('{"name": "", "x": 1}')
 
 
@@ -259,7 +259,7 @@ def test_integer_keys_have_exactly_their_bounds(bounds):
 
 
 def test_typing_typed_dict_inside_a_dataclass():
-    shelf = mw.from_type(Shelf)._parse('{"movies": [{"title": "Up"}]}')
+    shelf = mw.from_type(Shelf).parse('{"movies": [{"title": "Up"}]}')
     assert shelf == Shelf([{"title": "Up"}])
 
 
@@ -268,7 +268,7 @@ def test_typing_typed_dicts_that_inherit_or_are_made_by_a_call():
         cast: typing.TypedDict("Cast", {"the lead": str})
 
     constraint, text = mw.from_type(Sequel), '{"title": "Up", "cast": {"the lead": "a"}}'
-    assert constraint._parse(text) == json.loads(text)
+    assert constraint.parse(text) == json.loads(text)
     assert constraint.matches(text)
     assert not constraint.matches("{}")
 
@@ -298,7 +298,7 @@ def test_a_failing_validator_gives_the_text(failure):
         raise failure("not this one")
 
     with pytest.raises(mw.OutputError, match="not this one") as caught:
-        mw.from_type(list[Annotated[int, AfterValidator(refuse)]])._parse("[12]")
+        mw.from_type(list[Annotated[int, AfterValidator(refuse)]]).parse("[12]")
     assert caught.value.text == "[12]"
 
 
@@ -372,13 +372,13 @@ def test_huge_types_meet_a_limit():
 
 def test_pickling_keeps_the_type():
     constraint = pickle.loads(pickle.dumps(mw.from_type(Shelf)))
-    assert constraint._parse('{"movies": []}') == Shelf([])
+    assert constraint.parse('{"movies": []}') == Shelf([])
 
 
 def test_as_constraint_leaves_a_constraint_alone():
     constraint = mw.choice(["a"])
     assert as_constraint(constraint) is constraint
-    assert as_constraint(Mood)._parse('"开心"') is Mood.HAPPY
+    assert as_constraint(Mood).parse('"开心"') is Mood.HAPPY
 
 
 def test_a_real_tokenizer_writes_chinese_keys_unescaped():

@@ -52,7 +52,7 @@ def test_walks_give_an_answer(kind, end):
     compiled, rng = constraint.compile(vocabulary), random.Random(0)
     for _ in range(30):
         text = vocabulary._text(random_walk(compiled.matcher(), vocabulary, rng), False).decode()
-        assert constraint._parse(text) == text.endswith("true")
+        assert constraint.parse(text) == text.endswith("true")
 
 
 def test_the_prompt_decides_who_opens_the_section():
@@ -65,21 +65,20 @@ def test_the_prompt_decides_who_opens_the_section():
     for prompt, text in cases.items():
         following = constraint._after_prompt(prompt)
         assert following.matches(text)
-        assert following._parse(text) == 1
-        assert following._reasoning(text) == (None if text == "1" else "a")
+        assert following._parse_with_thinking(text) == (1, None if text == "1" else "a")
     assert not constraint._after_prompt("assistant\n").matches("a</think>1")
 
 
 def test_the_hooks_reach_through_combinators():
     constraint = mw.one_of(mw.sequence(mw.reasoning(int), "!"), "no")._after_prompt("hi")
     assert not constraint.matches("a</think>1!")
-    assert constraint._reasoning("<think>a</think>1!") == "a"
+    assert constraint._parse_with_thinking("<think>a</think>1!")[1] == "a"
 
 
 def test_the_answer_keeps_its_own_blanks_and_markers():
-    assert mw.reasoning(" a")._parse("x</think>\n a") == " a"
-    assert mw.reasoning(str)._parse('x</think>"</think>"') == "</think>"
-    assert mw.reasoning(int, end="aa", max_tokens=1)._parse("aaa1") == 1
+    assert mw.reasoning(" a").parse("x</think>\n a") == " a"
+    assert mw.reasoning(str).parse('x</think>"</think>"') == "</think>"
+    assert mw.reasoning(int, end="aa", max_tokens=1).parse("aaa1") == 1
 
 
 def test_a_real_tokenizer_joins_the_markers_to_their_neighbours():

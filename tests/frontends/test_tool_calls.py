@@ -39,7 +39,7 @@ def check_accepted(vocabulary, tokens, calls, **options):
         constraint = mw.tool_calls(TOOLS, tool_choice=tool_choice, **options)
         assert accepts(constraint.compile(vocabulary), tokens), text
         assert not accepts(constraint.compile(vocabulary), tokens[:-2]), text
-        assert constraint._parse(text) == calls
+        assert constraint.parse(text) == calls
 
 
 def published_template(name):
@@ -88,7 +88,7 @@ def test_qwen_thinks_then_talks_then_calls(template):
     )
     constraint = mw.reasoning(mw.tool_calls(TOOLS))._after_prompt(prompt)
     assert accepts(constraint.compile(load_vocabulary("smollm2")), tokenizer.encode(text))
-    assert (constraint._reasoning(text), constraint._parse(text)) == ("Hm.", CALLS)
+    assert constraint._parse_with_thinking(text) == (CALLS, "Hm.")
 
 
 @cache
@@ -181,7 +181,7 @@ def test_walks_give_valid_calls(format, tool_choice):
     for _ in range(20):
         tokens = random_walk(compiled.matcher(max_tokens=150), vocabulary, rng, wander=100)
         text = vocabulary._text(tokens, False).decode()
-        value = constraint._parse(text)
+        value = constraint.parse(text)
         if isinstance(value, str):
             assert tool_choice == "auto" and "weather" not in text
             continue
@@ -203,7 +203,7 @@ def test_every_valid_text_parses_and_damaged_text_is_refused(format):
     for _ in range(60):
         tokens = random_walk(compiled.matcher(max_tokens=200), vocabulary, rng, wander=100)
         text = bytes(tokens).decode()
-        calls = constraint._parse(text)
+        calls = constraint.parse(text)
         assert isinstance(calls, list), text
         called.update(call.name for call in calls)
         for _ in range(10):
@@ -211,10 +211,10 @@ def test_every_valid_text_parses_and_damaged_text_is_refused(format):
             filling = rng.choice(["", "[", "{", '"', "\ud800", text[:cut]])
             damaged = text[:cut] + filling + text[cut + rng.choice([0, 1, 5, 500]) :]
             if constraint.matches(damaged):
-                assert isinstance(constraint._parse(damaged), list), damaged
+                assert isinstance(constraint.parse(damaged), list), damaged
             else:
                 with pytest.raises(mw.OutputError):
-                    constraint._parse(damaged)
+                    constraint.parse(damaged)
     assert called == set(names)
 
 
@@ -272,7 +272,7 @@ def test_llama3_prose_cannot_pass_for_a_call():
     assert not constraint.matches(' {"name": "other", "parameters": {}}')
     prose = 'Try {"name": "weather_now", "parameters": {}}'
     assert constraint.matches(prose)
-    assert constraint._parse(prose) == prose
+    assert constraint.parse(prose) == prose
 
 
 def test_arguments_are_an_object_even_where_a_reference_hides_the_type():
@@ -289,15 +289,15 @@ def test_arguments_are_an_object_even_where_a_reference_hides_the_type():
 
 def test_a_call_or_this_schema():
     constraint = mw.one_of(mw.tool_calls(TOOLS, tool_choice="required"), dict[str, int])
-    assert constraint._parse(OTHER) == [mw.ToolCall("weather_now", {})]
-    assert constraint._parse('{"a": 1}') == {"a": 1}
+    assert constraint.parse(OTHER) == [mw.ToolCall("weather_now", {})]
+    assert constraint.parse('{"a": 1}') == {"a": 1}
     assert not constraint.matches("Hello")
 
 
 def test_a_number_too_large_for_a_float_is_no_argument():
     text = hermes("weather", city="Oslo", more=0).replace("0", "1e999")
     with pytest.raises(mw.OutputError, match="too large for a float"):
-        mw.tool_calls(TOOLS)._parse(text)
+        mw.tool_calls(TOOLS).parse(text)
 
 
 def not_monday(day):
@@ -319,12 +319,12 @@ def test_a_typed_function_gets_values_of_its_types():
     constraint = pickle.loads(pickle.dumps(mw.tool_calls([book])))
     text = hermes("book", day="2024-02-29", note=[1])
     assert constraint.matches(text)
-    (call,) = constraint._parse(text)
+    (call,) = constraint.parse(text)
     assert book(**call.arguments) == (dt.date(2024, 2, 29), 2, "in", [1])
     for wrong in ({"seats": 0}, {"area": "up"}, {"other": 1}):
         assert not constraint.matches(hermes("book", day="2024-02-29", **wrong))
     with pytest.raises(mw.OutputError, match="Mondays") as caught:
-        constraint._parse(monday := hermes("book", day="2024-02-26"))
+        constraint.parse(monday := hermes("book", day="2024-02-26"))
     assert caught.value.text == monday
 
 

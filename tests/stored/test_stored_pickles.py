@@ -30,8 +30,8 @@ def check(constraint, sample):
     assert constraint.matches(sample.valid)
     assert not constraint.matches(sample.invalid)
     value = sample.valid if sample.value is ... else sample.value
-    assert constraint._parse(sample.valid) == value
-    assert constraint._reasoning(sample.valid) == sample.reasoning
+    assert constraint.parse(sample.valid) == value
+    assert constraint._parse_with_thinking(sample.valid) == (value, sample.reasoning)
     if skipped := sample.attributes.get("skipped"):
         assert [(entry.keyword, entry.pointer) for entry in constraint.skipped] == skipped
     vocabulary = bytes_vocabulary()

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from dataclasses import asdict
 from typing import Any
 
+from ..captures import Span
 from ..constraint import Constraint
 from ..errors import ConstraintError
 from ..ir import expr
@@ -11,16 +13,13 @@ from ..ir.lexeme import pattern
 from ..ir.nodes import EPSILON
 from ..ir.program import Builder
 from ..limits import DEFAULT_LIMITS, Limits
+from ..stored import Fields
 from .combinators import as_part
 from .combinators.composite import Composite, check_count, check_marker
 from .combinators.free_text import text_before
 
 # Templates put a blank line, or less, between the thinking and the answer.
-_GAP_CHARACTERS = " \n"
-_MOST_GAP = 2
-_GAP = pattern(
-    expr.repeat(expr.chars((ord(char), ord(char)) for char in _GAP_CHARACTERS), 0, _MOST_GAP)
-)
+_GAP = pattern(expr.repeat(expr.chars((ord(char), ord(char)) for char in " \n"), 0, 2))
 
 
 def reasoning(
@@ -47,7 +46,9 @@ def reasoning(
     return _Reasoning(as_part(answer, limits), start, end, max_tokens, opened, limits)
 
 
-class _Reasoning(Composite):
+class _Reasoning(Composite, kind="reasoning"):
+    _has_value = _may_think = True
+
     def __init__(
         self,
         answer: Constraint,
@@ -63,23 +64,26 @@ class _Reasoning(Composite):
         self._max_tokens = max_tokens
         self._opened = opened
         builder = Builder(limits)
+        embedded = builder.embed(answer._program, captures=True)
         opening = [builder.marker(start)] if self._start else []
         if opened is None or not opening:
             opening.append(EPSILON)
         parts = [
             builder.choice(opening),
-            text_before(builder, end, max_tokens),
+            builder.capture("thinking", text_before(builder, end, max_tokens)),
             builder.marker(end),
             builder.lexeme(_GAP),
-            builder.embed(answer._program),
+            builder.capture("answer", embedded, is_json=answer._is_json),
         ]
         super().__init__(builder.finish(builder.sequence(parts)), limits, answer)
 
-    def _parse(self, text: str) -> Any:
-        return self._answer._parse(self._split(text)[1])
+    def _value(self, span: Span) -> Any:
+        _, answer = span.children
+        return self._answer._value(answer)
 
-    def _reasoning(self, text: str) -> str | None:
-        return self._split(text)[0].strip()
+    def _thinking(self, span: Span) -> str | None:
+        thinking, _ = span.children
+        return thinking.text.strip()
 
     def _after_prompt(self, prompt: str) -> Constraint:
         start, end, tail = self._start.strip(), self._end.strip(), prompt.rstrip()
@@ -97,20 +101,17 @@ class _Reasoning(Composite):
             self._limits,
         )
 
-    def _split(self, text: str) -> tuple[str, str]:
-        """The thinking and the answer. The gap, and a marker that overlaps itself, leave a few
-        places where the answer could begin."""
-        text = text.removeprefix(self._start)
-        first = text.find(self._end)
-        if first < 0:
-            return text, ""
-        splits = []
-        for at in range(first, first + len(self._end)):
-            if text.startswith(self._end, at):
-                rest = text[at + len(self._end) :]
-                gap = min(len(rest) - len(rest.lstrip(_GAP_CHARACTERS)), _MOST_GAP)
-                splits += [(text[:at], rest[skipped:]) for skipped in range(gap, -1, -1)]
-        if len(splits) == 1:
-            return splits[0]
-        fitting = (split for split in splits if self._answer._matches_output(split[1]))
-        return next(fitting, splits[0])
+    def _stored_fields(self) -> Fields:
+        return {
+            "answer": self._answer,
+            "start": self._start,
+            "end": self._end,
+            "max_tokens": self._max_tokens,
+            "opened": self._opened,
+            "limits": asdict(self._limits),
+        }
+
+    @classmethod
+    def _from_stored(cls, fields: Fields) -> Constraint:
+        section = fields["start"], fields["end"], fields["max_tokens"], fields["opened"]
+        return cls(fields["answer"], *section, Limits(**fields["limits"]))

@@ -144,6 +144,37 @@ def encode(root: Expr) -> list[int]:
 
 def decode(code: Sequence[int]) -> Expr:
     """The inverse of `encode`."""
+    return _decode_nodes(code)[-1]
+
+
+def is_well_formed(code: Sequence[int]) -> bool:
+    """Whether the functions above could have made it. Code that cannot be decoded raises."""
+    looks_ahead: set[Expr] = set()
+    for node in _decode_nodes(code):
+        op, children, numbers = node.op, node.children, node.numbers
+        if op is Op.AHEAD or not looks_ahead.isdisjoint(children):
+            if op is Op.BEHIND:
+                return False
+            if op not in (Op.INTERSECT, Op.COMPLEMENT):
+                looks_ahead.add(node)
+        if op is Op.CHARS:
+            ranges = tuple(zip(numbers[::2], numbers[1::2], strict=True))
+            fits = (
+                not children and merge_ranges(ranges) == ranges and list(numbers) == sorted(numbers)
+            )
+        elif op is Op.LITERAL:
+            fits = not children and max(numbers, default=0) <= MAX_CODE_POINT
+        elif op is Op.REPEAT:
+            least, most = numbers
+            fits = len(children) == 1 and least <= MAX_COUNT and not MAX_COUNT < most < UNBOUNDED
+        else:
+            fits = not numbers and (len(children) == 1 or op in (Op.CONCAT, Op.UNION, Op.INTERSECT))
+        if not fits:
+            return False
+    return bool(code)
+
+
+def _decode_nodes(code: Sequence[int]) -> list[Expr]:
     nodes: list[Expr] = []
     at = 0
     while at < len(code):
@@ -151,8 +182,10 @@ def decode(code: Sequence[int]) -> Expr:
         numbers_at = at + 3 + child_count
         children = tuple(nodes[index] for index in code[at + 3 : numbers_at])
         at = numbers_at + number_count
+        if at > len(code):
+            raise ValueError("the code ends within a node")
         nodes.append(Expr(Op(op), children, tuple(code[numbers_at:at])))
-    return nodes[-1]
+    return nodes
 
 
 EMPTY = concat()

@@ -4,15 +4,24 @@ from __future__ import annotations
 
 import math
 from array import array
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from enum import IntEnum
 from fractions import Fraction
 from typing import NamedTuple
 
 from .. import _core
-from ..errors import UnsupportedError
+from ..errors import ConstraintError, UnsupportedError
 from ..limits import Limits, core_limits
-from .expr import UNBOUNDED, Expr, decode, encode, encode_bounds, intersect
+from .expr import (
+    MAX_COUNT,
+    UNBOUNDED,
+    Expr,
+    decode,
+    encode,
+    encode_bounds,
+    intersect,
+    is_well_formed,
+)
 
 _PATTERN, _NUMBER = 0, 1
 # The core keeps remainders in 64 bits, with room for one more digit.
@@ -121,3 +130,39 @@ def _encode_bound(bound: Bound | None) -> list[int]:
     places = decimal_places(bound.value)
     digits = str(int(abs(bound.value) * 10**places))
     return [1, bound.value < 0, bound.exclusive, places, len(digits), *map(int, digits)]
+
+
+def checked_code(words: Sequence[int]) -> bytes:
+    """The code of a lexeme that came from outside, if `pattern` or `number` could have made it."""
+    try:
+        kind, spelling, *rest = words
+        if kind == _PATTERN:
+            Spelling(spelling)
+            is_sound = is_well_formed(rest)
+        else:
+            is_sound = (kind, spelling) == (_NUMBER, Spelling.RAW) and _is_number_code(rest)
+    except (ValueError, IndexError):
+        is_sound = False
+    if not is_sound:
+        raise ConstraintError("a lexeme's code is malformed; write the program again")
+    return array("I", words).tobytes()
+
+
+def _is_number_code(code: Sequence[int]) -> bool:
+    integer, max_digits, step_scale, step_count, *rest = code
+    steps = [rest[2 * at] << 32 | rest[2 * at + 1] for at in range(step_count)]
+    rest = rest[2 * step_count :]
+    modulus = steps[0] or 1
+    for step in steps[1:]:
+        modulus = math.lcm(modulus, step)
+        if modulus > _MAX_MODULUS:
+            return False
+    for _ in ("low", "high"):
+        present, negative, exclusive, places, count, *rest = rest
+        digits, rest = rest[:count], rest[count:]
+        if max(present, negative, exclusive) > 1 or places > MAX_COUNT or len(digits) != count:
+            return False
+        if bool(present) != bool(digits) or max(digits, default=0) > 9:
+            return False
+    in_range = integer <= 1 and max(max_digits, step_scale) <= MAX_COUNT
+    return in_range and 0 < modulus <= _MAX_MODULUS and not rest

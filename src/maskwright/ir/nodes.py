@@ -153,6 +153,8 @@ class Capture(NamedTuple):
     symbol: Symbol
     label: int | str | None = None
     """Tells captures of one name apart: an option's index, or a tool's name."""
+    is_json: bool = False
+    """Whether the bytes are one JSON value, whose fields and items can then be found."""
 
 
 Node = LexemeUse | Literals | Tokens | Marker | Chain | Choice | Rule | Array | Object | Capture

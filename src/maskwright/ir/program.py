@@ -148,9 +148,11 @@ class Builder:
         )
         return self._add(node, into)
 
-    def capture(self, name: str, symbol: Symbol, label: int | str | None = None) -> Symbol:
+    def capture(
+        self, name: str, symbol: Symbol, label: int | str | None = None, *, is_json: bool = False
+    ) -> Symbol:
         self._room += 1
-        return self._add(Capture(name, symbol, label))
+        return self._add(Capture(name, symbol, label, is_json))
 
     def embed(self, program: Program, *, captures: bool = False) -> Symbol:
         """Copies another program in, and gives its start. Its captures are left out unless asked

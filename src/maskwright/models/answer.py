@@ -107,11 +107,12 @@ class Answer:
                 "it be closed in time with finish_in_budget=True",
                 text,
             )
+        value, thinking = constraint._parse_with_thinking(text) if constraint else (text, None)
         return Result(
-            value=text if constraint is None else constraint._parse(text),
+            value=value,
             text=text,
             tokens=self.tokens,
-            reasoning=None if constraint is None else constraint._reasoning(text),
+            reasoning=thinking,
             budget_changed=bool(self.bent_places) or self.is_cut_off,
         )
 

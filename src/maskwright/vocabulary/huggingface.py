@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import Any
 
 from ..errors import VocabularyError
 from ..text_files import read_text
+from .backend_encoder import BackendEncoder
 from .decoders import decode_pieces
 from .mistral import read_mistral
 from .pieces import byte_level_bytes, fallback_byte, unmarked_bytes, usual_stop_tokens
@@ -77,7 +78,7 @@ def _read_backend(backend: Any, decode: Decode) -> Table:
     tokens = decode_pieces(pieces, _decoder_settings(backend))
     return replace(
         verified_table(tokens, pieces, special, decode),
-        encode=_BackendEncoder(backend, added),
+        encode=BackendEncoder.sharing(backend, added),
         first_added=backend.get_vocab_size(with_added_tokens=False),
     )
 
@@ -87,32 +88,6 @@ def _decoder_settings(backend: Any) -> Any:
         return backend.decoder and json.loads(backend.decoder.__getstate__())
     except Exception as error:
         raise cannot_model("its decoder is custom code") from error
-
-
-class _BackendEncoder:
-    """Shares the tokenizer's model, but not its special tokens, padding or truncation."""
-
-    def __init__(self, backend: Any, added: Mapping[int, Any]) -> None:
-        self._tokenizer = type(backend)(backend.model)
-        for part in ("normalizer", "pre_tokenizer"):
-            if getattr(backend, part) is not None:
-                setattr(self._tokenizer, part, getattr(backend, part))
-        ordinary = {number: token for number, token in added.items() if not token.special}
-        self._tokenizer.add_tokens(list(ordinary.values()))
-        self._true_ids = {
-            self._tokenizer.token_to_id(token.content): number for number, token in ordinary.items()
-        }
-
-    def __call__(self, text: str) -> list[int]:
-        try:
-            tokens = self._tokenizer.encode(text).ids
-        except Exception as error:
-            # A model with no token for the unknown fails on it, and `tokenizers` has no class for
-            # that error. Any other is a fault, which must not pass for text that has no tokens.
-            if type(error) is not Exception or "unk" not in str(error).lower():
-                raise
-            return []
-        return [self._true_ids.get(token, token) for token in tokens]
 
 
 def _read_python_tokenizer(tokenizer: Any, decode: Decode) -> Table:

@@ -8,6 +8,7 @@ import weakref
 from pathlib import Path
 from typing import Any
 
+from ..stored import Fields, Storable
 from .sources import read_file, require, wrong_source
 from .table import Table
 from .verify import cannot_model
@@ -16,7 +17,7 @@ from .verify import cannot_model
 def read_llama_cpp(llama: Any) -> Table:
     if not hasattr(llama, "model_path") or not hasattr(llama, "n_vocab"):
         raise wrong_source("from_llama_cpp", "a llama_cpp.Llama", llama)
-    tokenizer = _Tokenizer(llama.model_path)
+    tokenizer = GgufTokenizer(llama.model_path)
     api, vocab = tokenizer.api, tokenizer.vocab
     if api.llama_vocab_type(vocab) == api.LLAMA_VOCAB_TYPE_WPM:
         raise cannot_model("WordPiece puts spaces between words by a rule of its own")
@@ -31,7 +32,7 @@ def read_llama_cpp(llama: Any) -> Table:
     return Table(tokens, special, stops, adds_space, tokenizer)
 
 
-class _Tokenizer:
+class GgufTokenizer(Storable, kind="llama_cpp_encoder"):
     """The file's vocabulary alone, loaded again so that it outlives the caller's model."""
 
     def __init__(self, path: str) -> None:
@@ -57,8 +58,12 @@ class _Tokenizer:
         count = self.api.llama_tokenize(self.vocab, data, len(data), tokens, room, False, False)
         return list(tokens[: max(count, 0)])
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _Tokenizer, (self._path,)
+    def _stored_fields(self) -> Fields:
+        return {"path": self._path}
+
+    @classmethod
+    def _from_stored(cls, fields: Fields) -> GgufTokenizer:
+        return cls(fields["path"])
 
     def piece(self, token: int, *, special: bool, room: int = 32) -> bytes:
         """`Llama.detokenize` is wrong for tokens that are longer than its buffer."""

@@ -27,7 +27,7 @@ def read_sentencepiece(source: Any) -> Table:
     return replace(
         verified_table(tokens, pieces, special, model.decode),
         stop_tokens=[model.eos_id()] if model.eos_id() >= 0 else [],
-        encode=partial(_encode, model),
+        encode=partial(model.encode, out_type=int),
     )
 
 
@@ -41,7 +41,3 @@ def _open(source: Any) -> Any:
             source, "a SentencePiece model", lambda path: processor(model_file=str(path))
         )
     return processor(model_proto=source.serialized_model_proto())
-
-
-def _encode(model: Any, text: str) -> list[int]:
-    return list(model.encode(text, out_type=int))

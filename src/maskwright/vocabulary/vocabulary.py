@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
-from collections.abc import Iterable, Mapping
+import pickle
+import uuid
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from types import MappingProxyType
 from typing import Any
+from weakref import WeakValueDictionary
 
 from .. import _core
 from ..errors import UsageError
+from ..stored import Fields, Storable
 from .encoder import MidTextEncoder
 from .gguf import read_gguf
 from .huggingface import read_tokenizers, read_transformers
@@ -22,7 +28,7 @@ from .tiktoken import read_tiktoken
 
 
 @dataclass(frozen=True, init=False, repr=False, eq=False)
-class Vocabulary:
+class Vocabulary(Storable, kind="vocabulary"):
     """Made once for a model, by one of the `from_` methods. Immutable, thread-safe and picklable.
 
     Every loader takes the same options. `size` is the width of the model's logits. `stop_tokens`,
@@ -171,8 +177,40 @@ class Vocabulary:
     def __repr__(self) -> str:
         return f"<Vocabulary of {self.size:,} tokens, stop tokens {list(self.stop_tokens)}>"
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Vocabulary, (self._table,)
+    def _stored_fields(self) -> Fields:
+        return {
+            "tokens": self._tokens,
+            "special_tokens": dict(self.special_tokens),
+            "stop_tokens": self.stop_tokens,
+            "leading_space": self.leading_space,
+            "encoder": self._table.encode,
+            "encoder_digest": self._encoder_digest,
+        }
+
+    @classmethod
+    def _from_stored(cls, fields: Fields) -> Vocabulary:
+        """Building one takes up to a second, and every compiled constraint's pickle holds one."""
+        tokens, special, stops = fields["tokens"], fields["special_tokens"], fields["stop_tokens"]
+        leading_space, digest = fields["leading_space"], fields["encoder_digest"]
+        key = tokens, tuple(special.items()), stops, leading_space, digest
+        vocabulary = _UNPICKLED.get(key)
+        if vocabulary is None:
+            vocabulary = Vocabulary(Table(tokens, special, stops, leading_space, fields["encoder"]))
+            vars(vocabulary)["_encoder_digest"] = digest
+            vocabulary = _UNPICKLED.setdefault(key, vocabulary)
+        return vocabulary
+
+    @cached_property
+    def _encoder_digest(self) -> bytes:
+        """Equal tokens do not make equal encoders: the merges may differ."""
+        try:
+            return hashlib.sha256(pickle.dumps(self._table.encode, protocol=4)).digest()
+        # Another pickler, such as cloudpickle, may manage it. It then equals only its own copies.
+        except (pickle.PicklingError, AttributeError, TypeError):
+            return uuid.uuid4().bytes
+
+
+_UNPICKLED: WeakValueDictionary[Hashable, Vocabulary] = WeakValueDictionary()
 
 
 def _checked_tokens(tokens: Iterable[bytes | None]) -> list[bytes | None]:

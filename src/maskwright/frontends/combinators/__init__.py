@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import asdict
 from typing import Any
 
+from ...captures import Span
 from ...constraint import Constraint
 from ...errors import ConstraintError, brief
 from ...ir.nodes import EPSILON, Edge, Symbol
 from ...ir.program import Builder
 from ...limits import DEFAULT_LIMITS, Limits, check_source_size
+from ...stored import Fields
 from ..choice import choice
 from ..python_types import from_type
 from .composite import Composite, check_count, check_marker, errors_within
@@ -90,42 +93,68 @@ def separated(
     return builder.rule([Edge(0, body, 1), Edge(1, more, 2)], [2] if least else [0, 2])
 
 
-class _Sequence(Composite):
+class _Sequence(Composite, kind="sequence"):
     def __init__(self, parts: Sequence[Constraint], limits: Limits) -> None:
         self._parts = parts
+        # The value is the text, so only the thinking at its beginning needs captures.
+        self._may_think = bool(parts) and parts[0]._may_think
         builder = Builder(limits)
-        super().__init__(builder.finish(builder.sequence(_embed(builder, parts))), limits, *parts)
+        symbols = _embed(builder, parts, captured=parts[: self._may_think])
+        if self._may_think:
+            symbols[0] = builder.capture("part", symbols[0])
+        super().__init__(builder.finish(builder.sequence(symbols)), limits, *parts)
 
-    def _reasoning(self, text: str) -> str | None:
-        return self._parts[0]._reasoning(text) if self._parts else None
+    def _thinking(self, span: Span) -> str | None:
+        return self._parts[0]._thinking(span.children[0]) if self._may_think else None
 
     def _after_prompt(self, prompt: str) -> Constraint:
         if not self._parts or (first := self._parts[0]._after_prompt(prompt)) is self._parts[0]:
             return self
         return _Sequence([first, *self._parts[1:]], self._limits)
 
+    def _stored_fields(self) -> Fields:
+        return {"parts": list(self._parts), "limits": asdict(self._limits)}
 
-class _Alternatives(Composite):
+    @classmethod
+    def _from_stored(cls, fields: Fields) -> Constraint:
+        return cls(fields["parts"], Limits(**fields["limits"]))
+
+
+class _Alternatives(Composite, kind="one_of"):
     def __init__(self, options: Sequence[Constraint], limits: Limits) -> None:
         self._options = options
+        self._has_value = any(option._has_value for option in options)
+        self._may_think = any(option._may_think for option in options)
         builder = Builder(limits)
-        super().__init__(builder.finish(builder.choice(_embed(builder, options))), limits, *options)
+        symbols = _embed(builder, options, captured=options)
+        captures: dict[Constraint, Symbol] = {}
+        for index, (option, symbol) in enumerate(zip(options, symbols, strict=True)):
+            if option not in captures:
+                captures[option] = builder.capture("option", symbol, index, is_json=option._is_json)
+        super().__init__(builder.finish(builder.choice([*captures.values()])), limits, *options)
 
-    def _parse(self, text: str) -> Any:
-        option = self._option_for(text)
-        return text if option is None else option._parse(text)
+    def _value(self, span: Span) -> Any:
+        if not self._has_value:
+            return span.text
+        (option,) = span.children
+        return self._options[int(option.label)]._value(option)
 
-    def _reasoning(self, text: str) -> str | None:
-        option = self._option_for(text)
-        return None if option is None else option._reasoning(text)
+    def _thinking(self, span: Span) -> str | None:
+        if not self._may_think:
+            return None
+        (option,) = span.children
+        return self._options[int(option.label)]._thinking(option)
 
     def _after_prompt(self, prompt: str) -> Constraint:
         options = [option._after_prompt(prompt) for option in self._options]
         return self if options == self._options else _Alternatives(options, self._limits)
 
-    def _option_for(self, text: str) -> Constraint | None:
-        """None if the text holds a token that an option gave by id, as it shows there by name."""
-        return next((option for option in self._options if option._matches_output(text)), None)
+    def _stored_fields(self) -> Fields:
+        return {"options": list(self._options), "limits": asdict(self._limits)}
+
+    @classmethod
+    def _from_stored(cls, fields: Fields) -> Constraint:
+        return cls(fields["options"], Limits(**fields["limits"]))
 
 
 def _as_parts(parts: Sequence[Any], limits: Limits) -> list[Constraint]:
@@ -138,8 +167,12 @@ def _as_parts(parts: Sequence[Any], limits: Limits) -> list[Constraint]:
     return [made[id(part)] for part in parts]
 
 
-def _embed(builder: Builder, parts: Sequence[Constraint]) -> list[Symbol]:
+def _embed(
+    builder: Builder, parts: Sequence[Constraint], *, captured: Sequence[Constraint] = ()
+) -> list[Symbol]:
+    """Only the `captured` parts keep their captures."""
+    kept = set(captured)
     # The first to be embedded needs no copy, so the largest goes first.
     distinct = sorted(dict.fromkeys(parts), key=lambda part: -len(part._program.nodes))
-    symbols = {part: builder.embed(part._program) for part in distinct}
+    symbols = {part: builder.embed(part._program, captures=part in kept) for part in distinct}
     return [symbols[part] for part in parts]

@@ -9,9 +9,10 @@ from ...constraint import Constraint
 from ...errors import ConstraintError, LimitError, brief
 from ...ir.program import Program
 from ...limits import Limits
+from ...stored import Fields
 
 
-class Composite(Constraint):
+class Composite(Constraint, kind="composite"):
     def __init__(self, program: Program, limits: Limits, *parts: Constraint) -> None:
         self._depth: int = 1 + max(
             (part._depth for part in parts if isinstance(part, Composite)), default=0
@@ -19,6 +20,12 @@ class Composite(Constraint):
         if self._depth > limits.nesting:
             raise LimitError("nesting", f"constraints are nested over {limits.nesting} levels deep")
         super().__init__(program, limits)
+
+    def _stored_fields(self) -> Fields:
+        return super()._stored_fields() | {"depth": self._depth}
+
+    def _restore(self, fields: Fields) -> None:
+        self._depth = fields["depth"]
 
 
 @contextmanager

@@ -6,11 +6,13 @@ import math
 from collections.abc import Mapping
 from typing import Any, Final
 
+from ...captures import Span
 from ...constraint import Constraint
 from ...errors import LimitError, OutputError, UnsatisfiableError
 from ...ir.program import Program
 from ...json_text import load_document, read_json
 from ...limits import DEFAULT_LIMITS, Limits
+from ...stored import Fields
 from .diagnosis import diagnose
 from .document import Document, DynamicScopeNeeded, Skipped
 from .lowering.lowerer import Lowerer
@@ -20,8 +22,10 @@ from .options import Options, Whitespace, check_options
 Schema = dict[str, Any] | bool | str | bytes
 
 
-class JsonSchema(Constraint):
+class JsonSchema(Constraint, kind="json"):
     """JSON texts that a schema accepts."""
+
+    _has_value = _is_json = True
 
     def __init__(self, program: Program, lowerer: Lowerer) -> None:
         self._skipped = tuple(lowerer.document.skipped)
@@ -36,11 +40,18 @@ class JsonSchema(Constraint):
         """The keywords that `strict=False` left unenforced, with their pointers and reasons."""
         return list(self._skipped)
 
-    def _parse(self, text: str) -> Any:
+    def _value(self, span: Span) -> Any:
+        text = span.text
         try:
             return read_json(text, parse_float=_finite)
         except (ValueError, RecursionError) as error:
             raise OutputError(f"the output cannot be loaded as JSON: {error}", text) from None
+
+    def _stored_fields(self) -> Fields:
+        return super()._stored_fields() | {"skipped": list(map(list, self._skipped))}
+
+    def _restore(self, fields: Fields) -> None:
+        self._skipped = tuple(map(Skipped._make, fields["skipped"]))
 
 
 def json_schema(

@@ -6,9 +6,11 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from ...captures import Span
 from ...constraint import Constraint
 from ...errors import OutputError
 from ...limits import DEFAULT_LIMITS, Limits
+from ...stored import Fields
 from ..json_schema.constraint import JsonSchema, _lower
 from ..json_schema.options import check_options
 
@@ -16,7 +18,7 @@ if TYPE_CHECKING:
     from pydantic import TypeAdapter
 
 
-class TypeConstraint(JsonSchema):
+class TypeConstraint(JsonSchema, kind="type"):
     _annotation: Any
 
     @cached_property
@@ -25,17 +27,20 @@ class TypeConstraint(JsonSchema):
 
         return make_adapter(self._annotation, self._limits)
 
-    def _parse(self, text: str) -> Any:
+    def _value(self, span: Span) -> Any:
+        text = span.text
         try:
             return self._adapter.validate_json(text)
         # Pydantic wraps only some of the exceptions that a custom validator may raise.
         except Exception as error:
             raise OutputError(f"the type rejects the output {text!r}: {error}", text) from error
 
-    def __getstate__(self) -> dict[str, Any]:
-        state = super().__getstate__()
-        state.pop("_adapter", None)
-        return state
+    def _stored_fields(self) -> Fields:
+        return super()._stored_fields() | {"annotation": self._annotation}
+
+    def _restore(self, fields: Fields) -> None:
+        super()._restore(fields)
+        self._annotation = fields["annotation"]
 
 
 def from_type(

@@ -6,17 +6,18 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from ...captures import Span
 from ...constraint import Constraint
 from ...errors import ConstraintError, OutputError, UnsatisfiableError, brief
 from ...ir.nodes import Symbol
 from ...ir.program import Builder, Program
 from ...limits import DEFAULT_LIMITS, Limits
+from ...stored import Fields
 from ..combinators.allowance import Allowance
 from ..combinators.composite import Composite, errors_within
-from .definitions import FunctionTool, Tool, read_tools
-from .formats import FORMATS, Format
+from .definitions import FunctionTool, Tool, read_tools, tool_from_stored
+from .formats import FORMATS
 from .grammar import lower_calls
-from .parser import read_calls
 
 
 @dataclass(frozen=True)
@@ -73,40 +74,49 @@ def tool_calls(
                 whitespace=whitespace,
             )
         arguments[name] = builder.embed(program)
-    form = FORMATS[format]
     free = tool_choice in ("auto", "none")
-    start = lower_calls(builder, form, arguments, free=free, parallel=parallel)
-    constraint = _ToolCalls(builder.finish(start), limits, form, by_name, arguments)
+    start = lower_calls(builder, FORMATS[format], arguments, free=free, parallel=parallel)
+    constraint = _ToolCalls(builder.finish(start), limits, by_name, arguments)
     constraint._check_callable()
     return constraint
 
 
-class _ToolCalls(Composite):
+class _ToolCalls(Composite, kind="tool_calls"):
+    _has_value = True
+    _arguments: Mapping[str, Symbol] = {}
+    """Only to name the tool that makes a new constraint unsatisfiable."""
+
     def __init__(
         self,
         program: Program,
         limits: Limits,
-        form: Format,
         tools: Mapping[str, Tool],
         arguments: Mapping[str, Symbol],
     ) -> None:
-        self._form = form
         self._tools = tools
         self._arguments = arguments
         super().__init__(program, limits)
 
-    def _parse(self, text: str) -> list[ToolCall] | str:
-        if not self._matches_output(text):
-            raise OutputError("the output is not valid text and calls for these tools", text)
-        calls = []
-        for name, arguments, call_id in read_calls(text, self._form, self._tools):
-            try:
-                loaded = self._tools[name].load(arguments, self._limits)
-            # A custom validator may raise anything.
-            except Exception as error:
-                raise OutputError(f"{name} rejects {arguments}: {error}", text) from error
-            calls.append(ToolCall(name, loaded, call_id))
-        return calls or text
+    def _value(self, span: Span) -> list[ToolCall] | str:
+        return [self._read_call(call, span) for call in span.children] or span.text
+
+    def _read_call(self, call: Span, output: Span) -> ToolCall:
+        parts = {part.name: part for part in call.children}
+        name, arguments = str(parts["name"].label), parts["arguments"].text
+        try:
+            loaded = self._tools[name].load(arguments, self._limits)
+        # A custom validator may raise anything.
+        except Exception as error:
+            raise OutputError(f"{name} rejects {arguments}: {error}", output.text) from error
+        return ToolCall(name, loaded, parts["id"].text if "id" in parts else None)
+
+    def _stored_fields(self) -> Fields:
+        tools = [tool.stored_fields() for tool in self._tools.values()]
+        return super()._stored_fields() | {"tools": tools}
+
+    def _restore(self, fields: Fields) -> None:
+        super()._restore(fields)
+        self._tools = {tool.name: tool for tool in map(tool_from_stored, fields["tools"])}
 
     def _unsatisfiable(self) -> UnsatisfiableError:
         self._check_callable()

@@ -10,6 +10,7 @@ from typing import Annotated, Any, get_type_hints
 
 from ...errors import ConstraintError, UnsupportedError, brief
 from ...limits import Limits
+from ...stored import Fields
 from ..combinators.allowance import Allowance
 from ..json_schema import JSON
 
@@ -31,6 +32,9 @@ class DefinedTool:
     def load(self, arguments: str, limits: Limits) -> dict[str, Any]:
         return dict(JSON._parse(arguments))
 
+    def stored_fields(self) -> Fields:
+        return {"name": self.name, "parameters": self.parameters, "place": self.place}
+
 
 @dataclass(frozen=True)
 class FunctionTool:
@@ -46,6 +50,9 @@ class FunctionTool:
     def load(self, arguments: str, limits: Limits) -> dict[str, Any]:
         return dict(self._adapter(limits).validate_json(arguments))
 
+    def stored_fields(self) -> Fields:
+        return {"name": self.name, "function": self.function, "place": self.place}
+
     def _adapter(self, limits: Limits) -> Any:
         from ..python_types.adapter import make_adapter, pydantic_errors
 
@@ -54,6 +61,12 @@ class FunctionTool:
 
 
 Tool = DefinedTool | FunctionTool
+
+
+def tool_from_stored(fields: Fields) -> Tool:
+    if "function" in fields:
+        return FunctionTool(fields["name"], fields["function"], fields["place"])
+    return DefinedTool(fields["name"], fields["parameters"], fields["place"])
 
 
 def read_tools(tools: object, allowance: Allowance) -> dict[str, Tool]:

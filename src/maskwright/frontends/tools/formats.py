@@ -1,4 +1,4 @@
-"""How each model family writes tool calls, as one table that both the grammar and the parser read.
+"""How each model family writes tool calls.
 
 opening  before_name NAME after_name [id] before_arguments ARGUMENTS [id] after_arguments
 (separator, and another call)...  closing

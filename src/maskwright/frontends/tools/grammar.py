@@ -22,10 +22,6 @@ _BLANKS = expr.repeat(expr.chars((ord(char), ord(char)) for char in " \t\r\n"))
 _LIKE_JSON = expr.concat(_BLANKS, expr.literal("{"), expr.ANY_TEXT)
 
 
-def spelled_name(name: str, form: Format) -> str:
-    return json.dumps(name, ensure_ascii=False) if form.quoted_name else name
-
-
 def lower_calls(
     builder: Builder, form: Format, arguments: Mapping[str, Symbol], *, free: bool, parallel: bool
 ) -> Symbol:
@@ -34,7 +30,9 @@ def lower_calls(
         [_optional_id(builder, form.id_after_name), *_fixed(builder, form.before_arguments)]
     )
     named = [
-        builder.sequence([builder.literals([spelled_name(name, form)]), middle, symbol])
+        builder.sequence(
+            [_name(builder, name, form), middle, builder.capture("arguments", symbol, is_json=True)]
+        )
         for name, symbol in arguments.items()
     ]
     call = builder.sequence(
@@ -45,6 +43,7 @@ def lower_calls(
             *_fixed(builder, form.after_arguments),
         ]
     )
+    call = builder.capture("call", call)
     around = free and parallel and form.prose is Prose.AROUND
     if parallel and not around:
         call = separated(builder, call, builder.sequence(_fixed(builder, form.separator)), 1, None)
@@ -62,6 +61,11 @@ def lower_calls(
     )
 
 
+def _name(builder: Builder, name: str, form: Format) -> Symbol:
+    spelled = json.dumps(name, ensure_ascii=False) if form.quoted_name else name
+    return builder.capture("name", builder.literals([spelled]), name, is_json=form.quoted_name)
+
+
 def _fixed(builder: Builder, pieces: Pieces) -> list[Symbol]:
     return [
         builder.choice([builder.marker(text) if text else EPSILON for text in spellings(piece)])
@@ -74,5 +78,8 @@ def _optional_id(builder: Builder, sides: tuple[str, str] | None) -> Symbol:
         return EPSILON
     before, after = _fixed(builder, sides)
     return builder.choice(
-        [builder.sequence([before, builder.lexeme(pattern(_ID)), after]), EPSILON]
+        [
+            builder.sequence([before, builder.capture("id", builder.lexeme(pattern(_ID))), after]),
+            EPSILON,
+        ]
     )

@@ -8,8 +8,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from ..ir.lexeme import Lexeme
-from ..ir.nodes import (
+from ...ir.lexeme import Lexeme
+from ...ir.nodes import (
     Array,
     Edge,
     KeyClass,
@@ -22,7 +22,7 @@ from ..ir.nodes import (
     Rule,
     Tokens,
 )
-from ..ir.program import Program
+from ...ir.program import Program
 
 _LEXEME, _LITERALS, _TOKENS, _RULE, _OBJECT, _MARKER = range(6)
 _MARKS = 6
@@ -30,7 +30,7 @@ _MARKS = 6
 
 def upgrade_program(program: Any) -> Program:
     records, start = program
-    return Program([_node(*each) if type(each) is tuple else each for each in records], start)
+    return Program([_node(*record) for record in records], start)
 
 
 def _node(

@@ -1,0 +1,214 @@
+"""A program as data that JSON can hold. Reading checks it, since a stranger may have sent it.
+
+A node is a list: its tag, and then its fields in the order of `ir/nodes.py`.
+"""
+
+from __future__ import annotations
+
+from array import array
+from collections.abc import Sequence
+from typing import Any
+
+from ..errors import ConstraintError, LimitError, brief
+from ..ir.expr import MAX_COUNT, UNBOUNDED
+from ..ir.lexeme import Lexeme, checked_code
+from ..ir.nodes import (
+    EPSILON,
+    Array,
+    Capture,
+    Chain,
+    Choice,
+    Edge,
+    KeyClass,
+    LexemeUse,
+    Literals,
+    Marker,
+    Node,
+    Object,
+    Punctuation,
+    Rule,
+    Symbol,
+    Tokens,
+)
+from ..ir.program import Program, utf8
+from ..limits import Limits
+from . import VERSION, check_version
+
+
+def program_to_data(program: Program) -> dict[str, Any]:
+    return {"version": VERSION, "nodes": list(map(_write, program.nodes)), "start": program.start}
+
+
+def program_from_data(data: object, limits: Limits) -> Program:
+    """A `ConstraintError` points at the node that is malformed."""
+    if not isinstance(data, dict) or "version" not in data:
+        raise ConstraintError(f"a program is an object with a version, not {brief(data)}", "#")
+    check_version(data["version"])
+    listed, start = data.get("nodes"), data.get("start")
+    if not isinstance(listed, list) or type(start) is not int or not 0 <= start < len(listed):
+        raise ConstraintError("a program needs a list of nodes, and one of them as its start", "#")
+    reader, nodes, room = _NodeReader(len(listed)), [], limits.grammar_size
+    for symbol, written in enumerate(listed):
+        try:
+            node = reader.read(written, symbol)
+        except ConstraintError as error:
+            raise ConstraintError(error.cause, f"#/nodes/{symbol}") from None
+        nodes.append(node)
+        room -= type(node) is not Capture
+        if room < 0:
+            raise LimitError("grammar_size", f"the program has over {limits.grammar_size:,} rules")
+    return Program(nodes, start)
+
+
+def _write(node: Node) -> list[Any]:
+    match node:
+        case LexemeUse((code, least, most), max_tokens):
+            return ["lexeme", array("I", code).tolist(), least, most, max_tokens]
+        case Literals(texts):
+            return ["literals", list(map(bytes.decode, texts))]
+        case Tokens(ids, names, exclude):
+            return ["tokens", list(map(int, ids)), list(names), exclude]
+        case Marker(text):
+            return ["marker", text]
+        case Chain(parts):
+            return ["chain", list(parts)]
+        case Choice(options):
+            return ["choice", list(options)]
+        case Rule(edges, finals, least, most):
+            return ["rule", list(map(list, edges)), list(finals), least, most]
+        case Array(rule, distinct):
+            return ["array", _write(rule), distinct]
+        case Capture():
+            return ["capture", *node]
+    return [
+        "object",
+        list(node.punctuation),
+        list(map(bytes.decode, node.keys)),
+        list(node.values),
+        list(node.required),
+        list(map(list, node.classes)),
+        list(map(list, node.dependencies)),
+        node.min_count,
+        node.max_count,
+        node.ordered,
+    ]
+
+
+class _NodeReader:
+    def __init__(self, node_count: int) -> None:
+        self._node_count = node_count
+
+    def read(self, data: object, own: Symbol) -> Node:
+        match data:
+            case ["lexeme", list(code), least, most, max_tokens]:
+                lexeme = Lexeme(checked_code(_integers(code, 0, UNBOUNDED)), *_bounds(least, most))
+                return LexemeUse(lexeme, *_integers([max_tokens], 0, UNBOUNDED))
+            case ["literals", list(texts)]:
+                return Literals(_encoded(texts))
+            case ["tokens", list(ids), list(names), bool(exclude)]:
+                _encoded(names)
+                return Tokens(_integers(ids, 0, MAX_COUNT), tuple(names), exclude)
+            case ["marker", str(text)]:
+                return Marker(utf8(text).decode())
+            case ["chain", list(parts)]:
+                return Chain(self._symbols(parts))
+            case ["choice", list(options)]:
+                return Choice(self._symbols(options))
+            case ["rule", *_]:
+                return self._rule(data)
+            case ["array", rule, None]:
+                return Array(self._rule(rule))
+            case ["array", rule, distinct]:
+                return Array(self._rule(rule), *_integers([distinct], 0, MAX_COUNT))
+            case ["object", *fields]:
+                return self._object(fields)
+            case ["capture", str(name), symbol, int() | str() | None as label, bool(is_json)]:
+                (symbol,) = _integers([symbol], EPSILON, own - 1)
+                return Capture(name, symbol, label, is_json)
+        raise _malformed("a node", data)
+
+    def _rule(self, data: object) -> Rule:
+        match data:
+            case ["rule", list(edges), list(finals), least, most]:
+                sources, symbols, targets, counted = _columns(edges, 4)
+                _integers([*sources, *targets, *finals], 0, MAX_COUNT)
+                read = list(map(Edge, sources, self._symbols(symbols), targets, _flags(counted)))
+                return Rule(read, tuple(finals), *_bounds(least, most))
+        raise _malformed("a rule", data)
+
+    def _object(self, fields: list[object]) -> Object:
+        match fields:
+            case [
+                [_, _, _, _, _, _] as marks,
+                list(keys),
+                list(values),
+                list(required),
+                list(classes),
+                list(needs),
+                least,
+                most,
+                bool(ordered),
+            ] if len(keys) == len(values):
+                class_keys, class_values, needed = _columns(classes, 3)
+                needing, needs_what = (
+                    _integers(side, 0, len(keys) - 1) for side in _columns(needs, 2)
+                )
+                return Object(
+                    Punctuation._make(self._symbols(marks)),
+                    _encoded(keys),
+                    self._symbols(values),
+                    _integers(required, 0, len(keys) - 1),
+                    list(
+                        map(
+                            KeyClass,
+                            self._symbols(class_keys),
+                            self._symbols(class_values),
+                            _flags(needed),
+                        )
+                    ),
+                    list(zip(needing, needs_what, strict=True)),
+                    *_bounds(least, most),
+                    ordered,
+                )
+        raise _malformed("an object's fields", fields)
+
+    def _symbols(self, values: Sequence[Any]) -> tuple[Symbol, ...]:
+        return _integers(values, EPSILON, self._node_count - 1)
+
+
+def _integers(values: Sequence[Any], least: int, most: int) -> tuple[int, ...]:
+    for value in values:
+        if type(value) is not int or not least <= value <= most:
+            raise _malformed(f"an integer from {least:,} to {most:,}", value)
+    return tuple(values)
+
+
+def _bounds(least: Any, most: Any) -> tuple[int, int]:
+    _integers([least], 0, MAX_COUNT)
+    _integers([most], 0, UNBOUNDED if most == UNBOUNDED else MAX_COUNT)
+    return least, most
+
+
+def _flags(values: Sequence[Any]) -> Sequence[bool]:
+    for value in values:
+        if type(value) is not bool:
+            raise _malformed("true or false", value)
+    return values
+
+
+def _encoded(texts: Sequence[Any]) -> list[bytes]:
+    for text in texts:
+        if not isinstance(text, str):
+            raise _malformed("a string", text)
+    return list(map(utf8, texts))
+
+
+def _columns(rows: Sequence[Any], width: int) -> list[Sequence[Any]]:
+    for row in rows:
+        if not isinstance(row, list) or len(row) != width:
+            raise _malformed(f"a list of {width}", row)
+    return list(zip(*rows, strict=True)) or [()] * width
+
+
+def _malformed(expected: str, found: object) -> ConstraintError:
+    return ConstraintError(f"expected {expected}, not {brief(found)}; write the program again")
