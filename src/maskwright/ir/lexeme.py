@@ -13,7 +13,6 @@ from .. import _core
 from ..errors import ConstraintError, UnsupportedError
 from ..limits import Limits, core_limits
 from .expr import (
-    MAX_COUNT,
     UNBOUNDED,
     Expr,
     decode,
@@ -26,6 +25,8 @@ from .expr import (
 _PATTERN, _NUMBER = 0, 1
 # The core keeps remainders in 64 bits, with room for one more digit.
 _MAX_MODULUS = 10**18
+# Several times what any front end asks for.
+_MOST_DIGITS = 10_000
 
 
 class Spelling(IntEnum):
@@ -160,9 +161,9 @@ def _is_number_code(code: Sequence[int]) -> bool:
     for _ in ("low", "high"):
         present, negative, exclusive, places, count, *rest = rest
         digits, rest = rest[:count], rest[count:]
-        if max(present, negative, exclusive) > 1 or places > MAX_COUNT or len(digits) != count:
+        if max(present, negative, exclusive) > 1 or max(places, count) > _MOST_DIGITS:
             return False
-        if bool(present) != bool(digits) or max(digits, default=0) > 9:
+        if len(digits) != count or bool(present) != bool(digits) or max(digits, default=0) > 9:
             return False
-    in_range = integer <= 1 and max(max_digits, step_scale) <= MAX_COUNT
+    in_range = integer <= 1 and max(max_digits, step_scale) <= _MOST_DIGITS
     return in_range and 0 < modulus <= _MAX_MODULUS and not rest

@@ -5,6 +5,7 @@ A node is a list: its tag, and then its fields in the order of `ir/nodes.py`.
 
 from __future__ import annotations
 
+import re
 from array import array
 from collections.abc import Sequence
 from typing import Any
@@ -34,6 +35,8 @@ from ..ir.program import Program, utf8
 from ..limits import Limits
 from . import VERSION, check_version
 
+_KEY = re.compile(r'"(?:[^"\\\0-\x1f]|\\["\\bfnrt]|\\u00(?:0[0-7bef]|1[0-9a-f]))*"')
+
 
 def program_to_data(program: Program) -> dict[str, Any]:
     return {"version": VERSION, "nodes": list(map(_write, program.nodes)), "start": program.start}
@@ -47,7 +50,7 @@ def program_from_data(data: object, limits: Limits) -> Program:
     listed, start = data.get("nodes"), data.get("start")
     if not isinstance(listed, list) or type(start) is not int or not 0 <= start < len(listed):
         raise ConstraintError("a program needs a list of nodes, and one of them as its start", "#")
-    reader, nodes, room = _NodeReader(len(listed)), [], limits.grammar_size
+    reader, nodes, room = _NodeReader(len(listed), limits), [], limits.grammar_size
     for symbol, written in enumerate(listed):
         try:
             node = reader.read(written, symbol)
@@ -95,8 +98,10 @@ def _write(node: Node) -> list[Any]:
 
 
 class _NodeReader:
-    def __init__(self, node_count: int) -> None:
+    def __init__(self, node_count: int, limits: Limits) -> None:
         self._node_count = node_count
+        # The core makes room for every state up to a rule's highest, whether or not it is used.
+        self._spare_states = limits.grammar_size
 
     def read(self, data: object, own: Symbol) -> Node:
         match data:
@@ -131,7 +136,9 @@ class _NodeReader:
         match data:
             case ["rule", list(edges), list(finals), least, most]:
                 sources, symbols, targets, counted = _columns(edges, 4)
-                _integers([*sources, *targets, *finals], 0, MAX_COUNT)
+                states = [*sources, *targets, *finals]
+                _integers(states, 0, 2 * len(states) + self._spare_states)
+                self._spare_states -= max(0, max(states, default=0) - 2 * len(states))
                 read = list(map(Edge, sources, self._symbols(symbols), targets, _flags(counted)))
                 return Rule(read, tuple(finals), *_bounds(least, most))
         raise _malformed("a rule", data)
@@ -155,7 +162,7 @@ class _NodeReader:
                 )
                 return Object(
                     Punctuation._make(self._symbols(marks)),
-                    _encoded(keys),
+                    _keys(keys),
                     self._symbols(values),
                     _integers(required, 0, len(keys) - 1),
                     list(
@@ -201,6 +208,16 @@ def _encoded(texts: Sequence[Any]) -> list[bytes]:
         if not isinstance(text, str):
             raise _malformed("a string", text)
     return list(map(utf8, texts))
+
+
+def _keys(keys: Sequence[Any]) -> list[bytes]:
+    encoded = _encoded(keys)
+    for key in keys:
+        if not _KEY.fullmatch(key):
+            raise _malformed("a key as json.dumps(..., ensure_ascii=False) writes it", key)
+    if len(set(encoded)) < len(encoded):
+        raise _malformed("keys that differ", keys)
+    return encoded
 
 
 def _columns(rows: Sequence[Any], width: int) -> list[Sequence[Any]]:
