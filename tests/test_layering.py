@@ -19,8 +19,6 @@ LAYERS = [
     "maskwright.cli",
 ]
 ENTRY_POINTS = {"maskwright", "maskwright.__main__"}
-# Modules among which circles remain.
-TANGLED = ("maskwright.constraint", "maskwright.matcher", "maskwright.frontends.json_schema")
 
 
 @cache
@@ -63,15 +61,7 @@ def layer(name):
 
 
 def test_there_is_no_circle():
-    graph = {
-        name: {
-            other
-            for other in others
-            if not (name.startswith(TANGLED) and other.startswith(TANGLED))
-        }
-        for name, others in imports().items()
-    }
-    assert circle(graph) is None
+    assert circle(imports()) is None
 
 
 def test_a_circle_would_be_found():

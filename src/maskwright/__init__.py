@@ -4,7 +4,7 @@ import typing as _typing
 
 from . import grammars
 from .bitmask import allocate_bitmask, apply_bitmask, fill_bitmasks
-from .constraint import Constraint
+from .constraint import CompiledConstraint, Constraint
 from .errors import (
     BudgetError,
     BudgetWarning,
@@ -29,7 +29,7 @@ from .frontends.regex import regex
 from .frontends.structural_tag import structural_tag
 from .frontends.tools import ToolCall, tool_calls
 from .limits import Limits
-from .matcher import CompiledConstraint, Matcher
+from .matcher import Matcher
 from .models.answer import Result
 from .models.loading import load, wrap
 from .models.model import Model

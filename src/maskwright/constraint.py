@@ -1,7 +1,9 @@
-"""A set of valid texts, known without any tokenizer."""
+"""A set of valid texts, known without any tokenizer, and the same bound to a vocabulary."""
 
 from __future__ import annotations
 
+import sys
+from collections.abc import Iterable
 from dataclasses import asdict
 from functools import cached_property
 from typing import Any
@@ -13,7 +15,7 @@ from .explain import Explanation, explain_text, text_matcher
 from .ir.program import Program
 from .ir.tokens import has_tokens, resolve_tokens, tokens_as_text
 from .limits import Limits, core_limits
-from .matcher import CompiledConstraint
+from .matcher import Matcher
 from .stored import Fields, Storable
 from .stored.programs import program_from_data, program_to_data
 from .stored.version1.constraints import become, upgrade_constraint
@@ -131,6 +133,46 @@ class Constraint(Storable, kind="text"):
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Only pickles of version 1 have a state."""
         become(self, *upgrade_constraint(state))
+
+
+class CompiledConstraint:
+    """Immutable, and safe to share between threads."""
+
+    def __init__(
+        self, constraint: Constraint, vocabulary: Vocabulary, grammar: _core.Grammar
+    ) -> None:
+        self.constraint = constraint
+        self.vocabulary = vocabulary
+        self._grammar = grammar
+
+    def matcher(
+        self,
+        *,
+        max_tokens: int | None = None,
+        stop_tokens: Iterable[int] | None = None,
+        leading_space: bool | None = None,
+    ) -> Matcher:
+        """Starts a sequence.
+
+        With `max_tokens`, the text is complete after at most that many tokens, whichever allowed
+        ones are picked; the stop token is not counted. With `leading_space`, one space may come
+        first and is not part of the text. The other two default to the vocabulary's.
+        """
+        if max_tokens is not None and (type(max_tokens) is not int or max_tokens < 0):
+            raise UsageError(f"max_tokens must be an integer of 0 or more, not {max_tokens!r}")
+        vocabulary = self.vocabulary
+        matcher = Matcher(
+            self._grammar,
+            vocabulary._core,
+            vocabulary.stop_tokens if stop_tokens is None else stop_tokens,
+            vocabulary.leading_space if leading_space is None else bool(leading_space),
+            max_tokens if max_tokens is None else min(max_tokens, sys.maxsize),
+        )
+        matcher._vocabulary = vocabulary
+        return matcher
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.constraint.compile, (self.vocabulary,)
 
 
 def _text_bytes(text: str) -> bytes:

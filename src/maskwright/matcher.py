@@ -1,58 +1,14 @@
-"""A constraint bound to a vocabulary, and the state of one sequence under it."""
+"""The state of one sequence under a compiled constraint."""
 
 from __future__ import annotations
 
-import sys
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from . import _core
-from .errors import UsageError
 from .forced import forced_tokens
 
 if TYPE_CHECKING:
-    from .constraint import Constraint
     from .vocabulary import Vocabulary
-
-
-class CompiledConstraint:
-    """Immutable, and safe to share between threads."""
-
-    def __init__(
-        self, constraint: Constraint, vocabulary: Vocabulary, grammar: _core.Grammar
-    ) -> None:
-        self.constraint = constraint
-        self.vocabulary = vocabulary
-        self._grammar = grammar
-
-    def matcher(
-        self,
-        *,
-        max_tokens: int | None = None,
-        stop_tokens: Iterable[int] | None = None,
-        leading_space: bool | None = None,
-    ) -> Matcher:
-        """Starts a sequence.
-
-        With `max_tokens`, the text is complete after at most that many tokens, whichever allowed
-        ones are picked; the stop token is not counted. With `leading_space`, one space may come
-        first and is not part of the text. The other two default to the vocabulary's.
-        """
-        if max_tokens is not None and (type(max_tokens) is not int or max_tokens < 0):
-            raise UsageError(f"max_tokens must be an integer of 0 or more, not {max_tokens!r}")
-        vocabulary = self.vocabulary
-        matcher = Matcher(
-            self._grammar,
-            vocabulary._core,
-            vocabulary.stop_tokens if stop_tokens is None else stop_tokens,
-            vocabulary.leading_space if leading_space is None else bool(leading_space),
-            max_tokens if max_tokens is None else min(max_tokens, sys.maxsize),
-        )
-        matcher._vocabulary = vocabulary
-        return matcher
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return self.constraint.compile, (self.vocabulary,)
 
 
 class Matcher(_core.Matcher):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from typing import Any, Literal, NamedTuple
 
-from ..constraint import Constraint
+from ..constraint import CompiledConstraint, Constraint
 from ..errors import ConstraintError, UnsatisfiableError
 from ..frontends.choice import choice
 from ..frontends.grammar_text import grammar
@@ -17,7 +17,6 @@ from ..ir.lexeme import pattern
 from ..ir.nodes import count_parts, texts_of
 from ..ir.program import Builder
 from ..limits import Limits
-from ..matcher import CompiledConstraint
 
 Kind = Literal["json", "regex", "choice", "grammar", "structural_tag"]
 

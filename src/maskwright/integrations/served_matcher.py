@@ -15,8 +15,9 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from ..constraint import CompiledConstraint
 from ..errors import BudgetError, MaskwrightError
-from ..matcher import CompiledConstraint, Matcher
+from ..matcher import Matcher
 
 logger = logging.getLogger("maskwright")
 

@@ -7,9 +7,10 @@ import copy
 from dataclasses import dataclass
 from typing import Any
 
+from ..constraint import CompiledConstraint
 from ..errors import BudgetError, TruncatedError, UsageError
 from ..frontends.regex import regex
-from ..matcher import CompiledConstraint, Matcher
+from ..matcher import Matcher
 from .backends.base import Backend
 from .healing import Healing, heal
 from .options import Options

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+from ..constraint import CompiledConstraint
 from ..errors import UsageError
-from ..matcher import CompiledConstraint
 from ..vocabulary import Vocabulary
 
 

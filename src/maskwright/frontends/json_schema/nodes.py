@@ -7,18 +7,16 @@ conjunctions are one node.
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Final
+from typing import Any, Final
 
 from ...errors import ConstraintError, brief
 from .references import Path, Resource, Target, pointer
 
-if TYPE_CHECKING:
-    from .shapes import Shape
-
 
 class Node:
     # Class-level defaults make a node cheap to create.
-    shape: Shape | None = None
+    shape: Any = None
+    """Where the normalizer keeps the node's `Shape`, once it is known."""
     parts: tuple[Node, ...] = ()
     """Empty unless this is a conjunction."""
     extends: Node | None = None

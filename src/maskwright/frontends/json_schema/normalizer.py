@@ -50,8 +50,9 @@ class Normalizer:
         self._by_constants: dict[Hashable, Node] = {}
 
     def shape(self, node: Node) -> Shape:
-        if node.shape is not None:
-            return node.shape
+        shape: Shape | None = node.shape
+        if shape is not None:
+            return shape
         if node.busy:
             raise _Circular(node)
         if node.waits_for and node.waits_for.busy:
@@ -62,11 +63,11 @@ class Normalizer:
         self._depth += 1
         try:
             if isinstance(node, Subschema):
-                node.shape = self._valid(node)
+                shape = self._valid(node)
             elif isinstance(node.opposite, Subschema):
-                node.shape = self._join(self._violations(node.opposite))
+                shape = self._join(self._violations(node.opposite))
             else:
-                node.shape = self._shape_of_parts(node)
+                shape = self._shape_of_parts(node)
         except _Circular as circular:
             if self._depth == 1:
                 raise endless_loop(circular.node) from None
@@ -75,7 +76,8 @@ class Normalizer:
         finally:
             node.busy = False
             self._depth -= 1
-        return node.shape
+        node.shape = shape
+        return shape
 
     def peek(self, node: Node) -> Shape:
         """The node's shape or, if that cannot be had now, a larger one."""

@@ -5,22 +5,19 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from itertools import compress, pairwise
-from typing import TYPE_CHECKING
 
 from .document import Document
 from .nodes import ANYTHING, NOTHING, Node
 from .scalars import has_figure, has_text, steps_for_figures, steps_to_judge
+from .shaper import Shaper
 from .shapes import CLOSED, WORDS, Objects, Shape
-
-if TYPE_CHECKING:
-    from .normalizer import Normalizer
 
 _COMPARED = 4
 _Tag = tuple[str, Hashable]
 """A type and a constant, which for objects is that of one key. None may be any constant."""
 
 
-def find_rivals(shapes: list[Shape], normalizer: Normalizer) -> Iterator[list[int]]:
+def find_rivals(shapes: list[Shape], normalizer: Shaper) -> Iterator[list[int]]:
     """For each shape, the others that it may overlap. Linear where tags or keys tell them apart."""
     key = _discriminator(shapes, normalizer)
     tags = [set(_tags(shape, key, normalizer)) for shape in shapes]
@@ -58,7 +55,7 @@ def _holders(shapes: list[Shape]) -> dict[str | None, set[int]]:
     return holders
 
 
-def split_overlap(shape: Shape, other: Shape, normalizer: Normalizer) -> tuple[Shape, Shape]:
+def split_overlap(shape: Shape, other: Shape, normalizer: Shaper) -> tuple[Shape, Shape]:
     """What is surely outside `other`, and what may be. What is surely inside is in neither."""
     if normalizer.document.skipped and (shape.words or shape.texts or shape.figures):
         # A skipped keyword has made `other` too large to say which constants are inside it.
@@ -142,7 +139,7 @@ def _demands(objects: Objects, asked: dict[str, set[Node]]) -> Iterator[Hashable
     yield objects.names, objects.least, objects.most
 
 
-def find_tags(shapes: list[Shape], normalizer: Normalizer) -> tuple[str, list[Node]]:
+def find_tags(shapes: list[Shape], normalizer: Shaper) -> tuple[str, list[Node]]:
     """A key that tells the objects apart, and the sets of constants that they require of it."""
     key = _discriminator(shapes, normalizer)
     if key is None:
@@ -151,7 +148,7 @@ def find_tags(shapes: list[Shape], normalizer: Normalizer) -> tuple[str, list[No
     return key, list(dict.fromkeys(objects.values[key] for objects in tagged))
 
 
-def _discriminator(shapes: list[Shape], normalizer: Normalizer) -> str | None:
+def _discriminator(shapes: list[Shape], normalizer: Shaper) -> str | None:
     """A required key whose constants differ between two neighbours among the first objects."""
     candidates = [shape.objects[0] for shape in shapes if shape.objects][:_COMPARED]
     for first, second in pairwise(candidates):
@@ -162,7 +159,7 @@ def _discriminator(shapes: list[Shape], normalizer: Normalizer) -> str | None:
     return None
 
 
-def _labels(objects: Objects, key: str | None, normalizer: Normalizer) -> list[_Tag]:
+def _labels(objects: Objects, key: str | None, normalizer: Shaper) -> list[_Tag]:
     """The constants that the key must have one of, if there are such."""
     if key is None or key not in objects.required or key not in objects.values:
         return []
@@ -176,7 +173,7 @@ def _constants(shape: Shape) -> Iterator[_Tag]:
     yield from (("number", value) for value in shape.figures)
 
 
-def _tags(shape: Shape, key: str | None, normalizer: Normalizer) -> Iterator[_Tag]:
+def _tags(shape: Shape, key: str | None, normalizer: Shaper) -> Iterator[_Tag]:
     yield from _constants(shape)
     for kind, some in (
         ("string", shape.strings),

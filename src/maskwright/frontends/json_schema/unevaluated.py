@@ -9,7 +9,7 @@ invalid, so a condition need not say which branches fail, unless the keyword is 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from ...errors import LimitError
 from .assertions import read_arrays, read_dependent_schemas, read_objects, skips_a_pattern
@@ -17,10 +17,8 @@ from .document import Unknown
 from .drafts import REFERENCES
 from .languages import Language
 from .nodes import ANYTHING, Node, Subschema, negate
+from .shaper import Shaper
 from .shapes import FULL, Arrays, Contains, KeyRule, Objects, Shape, Witness
-
-if TYPE_CHECKING:
-    from .normalizer import Normalizer
 
 
 class _Evaluated(NamedTuple):
@@ -47,7 +45,7 @@ _Case = tuple[Node, _Evaluated]
 
 
 def unevaluated_cases(
-    normalizer: Normalizer, node: Subschema, keyword: str, *, broken: bool
+    normalizer: Shaper, node: Subschema, keyword: str, *, broken: bool
 ) -> Iterator[tuple[tuple[Node, ...], Shape]]:
     """Conditions, each with the shape in which the keyword holds or, if `broken`, does not."""
     document = normalizer.document
@@ -78,7 +76,7 @@ def unevaluated_cases(
 
 
 class _Cases:
-    def __init__(self, normalizer: Normalizer, owner: Subschema, keyword: str, exact: bool) -> None:
+    def __init__(self, normalizer: Shaper, owner: Subschema, keyword: str, exact: bool) -> None:
         self._owner = owner
         self._normalizer = normalizer
         self._document = normalizer.document

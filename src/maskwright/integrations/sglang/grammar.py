@@ -11,7 +11,7 @@ from sglang.srt.constrained.base_grammar_backend import BaseGrammarObject, Gramm
 from sglang.srt.utils.device import is_pin_memory_available
 
 from ...bitmask import allocate_bitmask, apply_bitmask
-from ...matcher import CompiledConstraint
+from ...constraint import CompiledConstraint
 from ..served import sendable
 from ..served_matcher import ServedMatcher
 

@@ -12,9 +12,9 @@ from cachetools import LRUCache
 from vllm.exceptions import VLLMValidationError
 from vllm.utils.mistral import is_mistral_tokenizer
 
+from ...constraint import CompiledConstraint
 from ...errors import ConstraintError, LimitError, MaskwrightError
 from ...limits import Limits
-from ...matcher import CompiledConstraint
 from ...vocabulary import Vocabulary
 from ..served import Kind, Source, footprint, sendable
 
