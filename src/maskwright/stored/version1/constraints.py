@@ -69,15 +69,17 @@ def _capture_calls(program: Program, arguments: Mapping[str, Symbol]) -> Program
         edges[at] = edges[at]._replace(symbol=len(nodes) - 1)
         nodes[rule] = rules[rule] = rules[rule]._replace(edges=edges)
 
+    def holder(part: Symbol) -> Symbol:
+        return next(
+            at for at, rule in rules.items() if part in (edge.symbol for edge in rule.edges)
+        )
+
     # A schema's own rules come first, so the last to name its start is the tool's.
     by_arguments = {rule.edges[2].symbol: symbol for symbol, rule in triples.items()}
     tools = {name: by_arguments[start] for name, start in arguments.items()}
-    any_tool = max(tools.values()) + (len(tools) > 1)
-    call = next(
-        symbol
-        for symbol, rule in rules.items()
-        if any(edge.symbol == any_tool for edge in rule.edges)
-    )
+    call = holder(max(tools.values()))
+    if len(tools) > 1:
+        call = holder(call)
     for symbol, rule in triples.items():
         before, body, _ = (type(program.nodes[edge.symbol]) for edge in rule.edges)
         if (before, body) == (Marker, LexemeUse):
