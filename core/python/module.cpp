@@ -17,6 +17,16 @@
 #include <pthread.h>
 #endif
 
+// Python gets a token id as a plain int.
+template <>
+struct nanobind::detail::type_caster<mw::TokenId> {
+  NB_TYPE_CASTER(mw::TokenId, const_name("int"))
+
+  static handle from_cpp(mw::TokenId token, rv_policy, cleanup_list*) noexcept {
+    return PyLong_FromUnsignedLong(token);
+  }
+};
+
 namespace mw {
 namespace {
 
