@@ -19,6 +19,7 @@ from tqdm import tqdm
 from transformers import AutoModelForCausalLM
 
 import maskwright as mw
+from maskwright.models.backends.base import Read, Session
 from maskwright.models.options import Options
 from maskwright.models.prompts import render
 
@@ -148,15 +149,17 @@ def measure_peers(report, bench, cases):
 def _peer_answers(bench, rows, bitmask):
     """A row is a case, its tokens so far and the sequences of the engines that all wrote them."""
     backend = bench.model._backend
-    prompts = [render(prompt_for(case), backend, Options()).tokens for case, _, _ in rows]
-    session = backend.start(prompts)
+    prompts = {
+        case.name: render(prompt_for(case), backend, Options()).encoded for case, _, _ in rows
+    }
     while rows:
-        logits = session.feed([tokens[-1:] for _, tokens, _ in rows])
+        reads = [Read(Session(prompts[case.name], tuple(tokens))) for case, tokens, _ in rows]
+        logits = backend.read(reads, [])
         going = defaultdict(dict)
         for row, (case, tokens, sequences) in enumerate(rows):
             for name, sequence in sequences.items():
                 sequence.fill(*sequence.fill_arguments)
-                scores = logits[row].copy()
+                scores = logits[row].numpy()[0]
                 mw.apply_bitmask(scores, bitmask[0])
                 token = int(scores.argmax())
                 if token == bench.tokenizer.stop_token or len(tokens) == _BUDGET:
@@ -166,8 +169,6 @@ def _peer_answers(bench, rows, bitmask):
                 else:  # The engine gave up, which ends its answer.
                     yield name, case, [*tokens, bench.tokenizer.stop_token]
         rows = [(rows[row][0], [*rows[row][1], token], going[row, token]) for row, token in going]
-        if rows:
-            session.select([row for row, _ in going])
 
 
 def _outcome(bench, case, row):
@@ -186,6 +187,7 @@ def measure_forced(report, bench, cases):
         output = mw.json_schema(case.schema, whitespace="compact", extra_keys=False)
         for forced, total in totals.items():
             bench.passes.clear()
+            bench.model.clear_cache()
             wall, cpu = time.perf_counter(), time.process_time()
             result = bench.model.run(prompt_for(case), output, max_tokens=128, force_tokens=forced)
             total.update(
@@ -211,7 +213,9 @@ def measure_overhead(report, bench, cases, rounds):
     budget = 2 * _BUDGET
 
     def ours(constrained):
-        bench.model.run(prompts, outputs if constrained else None, max_tokens=budget)
+        bench.model.run(
+            prompts, outputs if constrained else None, max_tokens=budget, force_tokens=False
+        )
 
     def theirs(constrained):
         processor = mw.LogitsProcessor(outputs, bench.model.vocabulary, max_tokens=budget)
@@ -249,7 +253,8 @@ def _full_steps(bench, generate, constrained):
     return [
         (following.start - this.start, following.start - this.end)
         for this, following in zip(bench.passes, bench.passes[1:], strict=False)
-        if this.shape == (_BATCH, 1)
+        # `Model` lays a step's tokens side by side in one row.
+        if this.shape in ((_BATCH, 1), (1, _BATCH))
     ]
 
 

@@ -30,9 +30,9 @@ from .frontends.structural_tag import structural_tag
 from .frontends.tools import ToolCall, tool_calls
 from .limits import Limits
 from .matcher import Matcher
-from .models.answer import Result
 from .models.loading import load, wrap
 from .models.model import Model
+from .models.result import Result
 from .models.trace import Trace
 from .stored.version1.names import keep_old_names as _keep_old_names
 from .vocabulary import Vocabulary

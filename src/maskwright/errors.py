@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import reprlib
+from collections.abc import Sequence
+from typing import Any
 
 
 class _Brief(reprlib.Repr):
@@ -23,6 +25,17 @@ brief = _Brief().repr
 class MaskwrightError(Exception):
     """The base of all of Maskwright's errors."""
 
+    index: int | None = None
+    """The row at fault, if the call was for a list of prompts."""
+    results: Sequence[Any] = ()
+    """The `Result` of each row of that list that had finished."""
+
+    def __str__(self) -> str:
+        return self._describe() if self.index is None else f"row {self.index}: {self._describe()}"
+
+    def _describe(self) -> str:
+        return super().__str__()
+
 
 class ConstraintError(MaskwrightError, ValueError):
     """A constraint is malformed. `place` is a JSON pointer, or a line and column."""
@@ -32,7 +45,7 @@ class ConstraintError(MaskwrightError, ValueError):
         self.cause = cause
         self.place = place
 
-    def __str__(self) -> str:
+    def _describe(self) -> str:
         return f"{self.place}: {self.cause}" if self.place else self.cause
 
 
@@ -52,7 +65,7 @@ class LimitError(MaskwrightError):
         self.limit = limit
         self.cause = cause
 
-    def __str__(self) -> str:
+    def _describe(self) -> str:
         return f"{self.cause}; simplify the constraint or raise Limits.{self.limit}"
 
 
@@ -72,7 +85,7 @@ class BudgetError(MaskwrightError, ValueError):
         self.max_tokens = max_tokens
         self.needed = needed
 
-    def __str__(self) -> str:
+    def _describe(self) -> str:
         return (
             f"max_tokens={self.max_tokens} is too small for this constraint; "
             f"allow at least {self.needed} tokens"
@@ -82,17 +95,22 @@ class BudgetError(MaskwrightError, ValueError):
 class OutputError(MaskwrightError):
     """The model's output, kept in `text`, cannot be returned as a value."""
 
+    budget_changed = False
+    """Whether the model would have written something else but for `max_tokens`."""
+
     def __init__(self, cause: str, text: str) -> None:
         super().__init__(cause, text)
         self.cause = cause
         self.text = text
 
-    def __str__(self) -> str:
+    def _describe(self) -> str:
         return self.cause
 
 
 class TruncatedError(OutputError):
     """`max_tokens` cut the output off before it was valid."""
+
+    budget_changed = True
 
 
 class BudgetWarning(UserWarning):

@@ -1,4 +1,6 @@
+import enum
 import math
+from typing import Literal
 
 import pytest
 from support.tiny_models import (
@@ -92,19 +94,49 @@ def test_an_encoder_decoder_with_sentencepiece():
         tiny_model("t5", "t5").classify("Pick.", LABELS)
 
 
-def test_the_prompt_is_run_once_for_many_labels():
+def test_the_prompt_and_each_token_that_labels_share_are_run_once():
     labels = [f"label {number}" for number in range(40)]
+    model = tiny_model("smollm2")
+    model.clear_cache()
     with PassCounter(tiny_network("smollm2")) as passes:
-        found = tiny_model("smollm2").classify("Pick one.", iter(labels))
+        found = model.classify("Pick one of these: ", iter(labels), chat=False)
     assert list(found) == labels and sum(found.values()) == pytest.approx(1)
-    assert passes.widths[0] > 20 and passes.widths[1:] == [4] * 3
+    tokenizer = load_tokenizer("smollm2")
+    ways = [tuple(tokenizer.encode(" " + label)) for label in labels]
+    nodes = {way[: end + 1] for way in ways for end in range(len(way))}
+    assert passes.widths == [len(tokenizer.encode("Pick one of these:")) + len(nodes)]
+
+
+def test_more_labels_than_one_pass_takes():
+    tokenizer, prompt = load_tokenizer("gpt2"), "Number"
+    labels = [f"{number} {number % 7}" for number in range(150)] + [" ".join("ab" * 20)]
+    found = tiny_model("gpt2").classify(prompt + " ", labels)
+    spellings = {label: [tokenizer.encode(" " + label)] for label in labels[::10]}
+    expected = plain_computation(
+        tiny_network("gpt2"), tokenizer.encode(prompt), spellings, plain_ends(tokenizer)
+    )
+    total = sum(found[label] for label in expected)
+    assert {label: found[label] / total for label in expected} == pytest.approx(expected, 1e-2, 0)
+
+
+def test_labels_may_be_an_enum_or_a_literal():
+    model = tiny_model("gpt2")
+    expected = list(model.classify("Pick", ["Pizza", "PASTA"]).values())
+    food = enum.Enum("Food", {"PIZZA": "Pizza", "PASTA": 2})
+    assert model.classify("Pick", food) == pytest.approx(
+        dict(zip(food, expected, strict=True)), 1e-3
+    )
+    found = model.classify("Pick", Literal["Pizza", "PASTA"])
+    assert list(found.values()) == pytest.approx(expected, 1e-3)
+    assert list(model.classify("Pick", Literal[1, 2])) == [1, 2]
 
 
 def test_a_list_of_prompts_has_a_progress_bar(capsys):
     model, labels = tiny_model("smollm2"), ["", "a", "<|im_end|>"]
     found = model.classify(["One", "Two"], labels, progress=True)
     assert "0/2" in capsys.readouterr().err
-    assert found == [model.classify("One", labels), model.classify("Two", labels)]
+    for table, prompt in zip(found, ["One", "Two"], strict=True):
+        assert table == pytest.approx(model.classify(prompt, labels), 1e-3)
 
 
 def test_a_real_model_classifies_sensibly():

@@ -218,6 +218,32 @@ def test_a_temperature_may_be_any_real_number(half):
     assert found == model.generate("Hi", output, temperature=0.5, top_p=0.5, seed=3)
 
 
+def test_a_repetition_penalty_is_that_of_transformers():
+    network, tokenizer = tiny_network("gpt2", "gpt2"), load_tokenizer("gpt2")
+    ids, model = torch.tensor([tokenizer.encode("a b c")]), tiny_model("gpt2", "gpt2")
+    expected = network.generate(ids, max_new_tokens=12, repetition_penalty=1.5)[0, 3:].tolist()
+    assert model.run("a b c", max_tokens=12, repetition_penalty=1.5).tokens == expected
+    assert model.run("a b c", max_tokens=12).tokens != expected
+
+
+def test_n_samples_are_those_of_the_prompt_repeated():
+    model, output, options = tiny_model("gpt2"), mw.regex("[0-9]{3}"), {"temperature": 2, "seed": 1}
+    found = model.generate("Hi", output, n=np.int64(4), **options)
+    assert found == model.generate(["Hi"] * 4, output, **options) and len(set(found)) > 1
+    assert model.generate("Hi", output, n=1, **options) == found[:1]
+
+
+def test_a_compiled_pattern_is_an_output_with_its_flags():
+    pattern = re.compile(r"[a-z]{6}  # six letters", re.IGNORECASE | re.VERBOSE | re.ASCII)
+    found = tiny_model("gpt2").generate("Hi", pattern, n=8, temperature=2, seed=0)
+    assert all(map(pattern.fullmatch, found)) and not all(map(str.islower, found))
+
+
+def test_a_schema_as_a_str_gets_advice():
+    with pytest.raises(mw.ConstraintError, match=r"json_schema\(text\)"):
+        tiny_model("gpt2").generate("Hi", json.dumps(PERSON))
+
+
 def test_a_stop_token_that_the_model_cannot_write_is_passed_over():
     network = copy.deepcopy(tiny_network("smollm2"))
     network.generation_config.eos_token_id = [50256, 0]
@@ -249,6 +275,15 @@ def test_a_real_model_answers_sensibly():
         (lambda model: model.generate("Hi", finish_in_budget="False"), "True or False"),
         (lambda model: model.generate("Hi", top_p=0.9), "give a temperature"),
         (lambda model: model.generate("Hi", beams=2, temperature=1), "does not sample"),
+        (lambda model: model.generate("Hi", min_p=0.1), "give a temperature"),
+        (lambda model: model.generate("Hi", min_p=2, temperature=1), "min_p must be"),
+        (lambda model: model.generate("Hi", repetition_penalty=0), "repetition_penalty must be"),
+        (lambda model: model.generate("Hi", n=2), "all be the same"),
+        (lambda model: model.generate("Hi", n=0), "n must be"),
+        (lambda model: model.generate(["a"], n=2, temperature=1), "n is for one prompt"),
+        (lambda model: model.map("Hi"), "iterable of prompts"),
+        (lambda model: model.map(["Hi"], [int]), "one output for all"),
+        (lambda _: mw.wrap(tiny_network("gpt2"), cache_bytes=-1), "cache_bytes must be"),
         (lambda model: model.stream("Hi", beams=2), "use generate"),
         (lambda model: model.stream(["a", "b"]), "one prompt"),
         (lambda _: mw.wrap("gpt2"), "use load"),

@@ -48,6 +48,13 @@ def tiny(tiny_llama):
     return mw.wrap(tiny_llama)
 
 
+@pytest.fixture
+def tokens_run(tiny_llama, monkeypatch):
+    counts, evaluate = [], tiny_llama.eval
+    monkeypatch.setattr(tiny_llama, "eval", lambda ids: counts.append(len(ids)) or evaluate(ids))
+    return counts
+
+
 class TestModel(ModelChecks):
     def test_renders_the_chat_template(self, tiny):
         text = tiny._backend.render_chat([{"role": "user", "content": "{{ 1 }}"}], {})

@@ -28,6 +28,19 @@ def loaded():
     return mlx_lm.load(TINY)
 
 
+@pytest.fixture
+def tokens_run(tiny, monkeypatch):
+    counts, family = [], type(tiny._backend._network)
+    run = family.__call__
+
+    def counted(network, ids, **options):
+        counts.append(ids.size)
+        return run(network, ids, **options)
+
+    monkeypatch.setattr(family, "__call__", counted)
+    return counts
+
+
 class TestModel(ModelChecks):
     pass
 

@@ -20,6 +20,8 @@ ARCHITECTURES = {
     "mistral": {**_LLAMA, "sliding_window": 4},
     "gpt2": {"n_embd": 16, "n_layer": 2, "n_head": 2, "n_positions": 64, "initializer_range": 0.5},
     "mamba": {"hidden_size": 16, "state_size": 4, "num_hidden_layers": 2, "initializer_range": 0.5},
+    "lfm2": {**_LLAMA, "layer_types": ["conv", "full_attention"]},
+    "bloom": {"hidden_size": 16, "n_head": 2, "n_layer": 2, "initializer_range": 0.5},
     "mpt": {"d_model": 16, "n_heads": 2, "n_layers": 1, "max_seq_len": 64},
     "t5": {"d_model": 16, "d_ff": 32, "d_kv": 8, "num_layers": 1, "num_heads": 2},
 }
@@ -77,16 +79,19 @@ def uncached_log_probabilities(network, prompt, answer):
 
 
 class PassCounter:
-    """Records the width of the input of each forward pass."""
+    """Records the width of the input of each forward pass, and how many tokens went in."""
 
     def __init__(self, network):
         self._network = network
         self.widths = []
+        self.tokens = 0
+
+    def _count(self, _network, _arguments, inputs):
+        self.widths.append(inputs["input_ids"].shape[1])
+        self.tokens += inputs["input_ids"].numel()
 
     def __enter__(self):
-        self._hook = self._network.register_forward_pre_hook(
-            lambda _, __, inputs: self.widths.append(inputs["input_ids"].shape[1]), with_kwargs=True
-        )
+        self._hook = self._network.register_forward_pre_hook(self._count, with_kwargs=True)
         return self
 
     def __exit__(self, *_):

@@ -4,33 +4,18 @@ from __future__ import annotations
 
 import codecs
 import copy
-from dataclasses import dataclass
 from typing import Any
 
 from ..constraint import CompiledConstraint
-from ..errors import BudgetError, TruncatedError, UsageError
+from ..errors import BudgetError, OutputError, TruncatedError, UsageError
 from ..frontends.regex import regex
 from ..matcher import Matcher
-from .backends.base import Backend
+from .backends.base import Backend, Session
 from .healing import Healing, heal
 from .options import Options
 from .outputs import after_prompt
 from .prompts import RenderedPrompt, room_after
-
-
-@dataclass(frozen=True)
-class Result:
-    """All that `Model.run` knows about an answer."""
-
-    value: Any
-    """An instance of the type, the parsed JSON or the text, as `generate` returns it."""
-    text: str
-    tokens: list[int]
-    """What the model wrote, without the stop token."""
-    reasoning: str | None
-    """The thinking before the answer, if the constraint has a section for it."""
-    budget_changed: bool
-    """Whether the model would have written something else but for `max_tokens`."""
+from .result import Result
 
 
 class Answer:
@@ -47,7 +32,7 @@ class Answer:
         self._options = options
         if compiled is not None:
             compiled = after_prompt(compiled, prompt.text)
-        self._constraint = None if compiled is None else compiled.constraint
+        self.constraint = None if compiled is None else compiled.constraint
         self._drops_space = vocabulary.leading_space or (prompt.is_plain and compiled is not None)
         self._healing = self._heal(prompt) if options.heal_prompt else None
         removed = 0
@@ -55,7 +40,8 @@ class Answer:
             removed = self._healing.removed
             compiled = self._healing.constraint.compile(vocabulary)
             self._drops_space = False
-        self.prompt_tokens = prompt.tokens[: len(prompt.tokens) - removed]
+        kept = prompt.encoded.tokens[: len(prompt.encoded.tokens) - removed]
+        self.prompt = prompt.encoded._replace(tokens=kept)
 
         room = room_after(prompt.tokens, backend)
         self._out_of_room = room is not None and room < options.max_tokens
@@ -64,6 +50,12 @@ class Answer:
         self.matcher = None if compiled is None else self._make_matcher(compiled)
 
         self.tokens: list[int] = []
+        self.logprobs: list[float | None] = []
+        """The model's own, for each token and then the stop token. None if it was not asked."""
+        self.allowed_logprobs: list[float | None] = []
+        """Likewise, the log of the share of its probability that the constraint let through."""
+        self.banned: set[int] = set()
+        """Tokens not to pick next, if anything else is allowed."""
         self.forced_places: set[int] = set()
         self.bent_places: set[int] = set()
         """Where the budget took away the token that would have been picked."""
@@ -74,7 +66,10 @@ class Answer:
     def is_over(self) -> bool:
         return self.stop_token is not None or self.is_cut_off
 
-    def write(self, token: int) -> None:
+    def session(self) -> Session:
+        return Session(self.prompt, tuple(self.tokens))
+
+    def write(self, token: int, logprob: float | None = None, allowed: float | None = None) -> None:
         """Takes a token that the matcher allows."""
         if token in self.vocabulary.stop_tokens and self._ends_here(token):
             self.stop_token = token
@@ -84,23 +79,40 @@ class Answer:
             self.tokens.append(token)
         else:
             self.is_cut_off = True
+            return
+        self.logprobs.append(logprob)
+        self.allowed_logprobs.append(allowed)
+        self.banned.clear()
 
     def fork(self) -> Answer:
         twin = copy.copy(self)
         twin.matcher = None if self.matcher is None else self.matcher.fork()
         twin.tokens = self.tokens.copy()
+        twin.logprobs = self.logprobs.copy()
+        twin.allowed_logprobs = self.allowed_logprobs.copy()
+        twin.banned = self.banned.copy()
         twin.forced_places = self.forced_places.copy()
         twin.bent_places = self.bent_places.copy()
         return twin
+
+    def rewind(self, kept: int) -> None:
+        """Goes back to when the answer had this many tokens."""
+        if self.matcher is not None:
+            self.matcher.rollback(len(self.tokens) - kept + (self.stop_token is not None))
+        del self.tokens[kept:], self.logprobs[kept:], self.allowed_logprobs[kept:]
+        self.forced_places = {place for place in self.forced_places if place < kept}
+        self.bent_places = {place for place in self.bent_places if place < kept}
+        self.stop_token, self.is_cut_off = None, False
+        self.banned.clear()
 
     def text_reader(self) -> TextReader:
         if self._healing is None:
             return TextReader(self, "", self._drops_space)
         return TextReader(self, self._healing.text, self._healing.allows_space)
 
-    def result(self) -> Result:
-        text = self.text_reader().read()
-        constraint = self._constraint
+    def result(self) -> Result[Any]:
+        text, constraint = self.text_reader().read(), self.constraint
+        changed = bool(self.bent_places) or self.is_cut_off
         # Free text is valid wherever it ends, so cutting it off is how it keeps to its budget.
         if self.is_cut_off and not self._options.finish_in_budget:
             raise TruncatedError(
@@ -108,13 +120,24 @@ class Answer:
                 "it be closed in time with finish_in_budget=True",
                 text,
             )
-        value, thinking = constraint._parse_with_thinking(text) if constraint else (text, None)
+        warning = (
+            f"closed early to fit {self.describe_limit()}; "
+            "allow more tokens to let the model finish"
+        )
+        try:
+            value, thinking = constraint._parse_with_thinking(text) if constraint else (text, None)
+        except OutputError as error:
+            if changed:
+                error.budget_changed = True
+                error.cause += f"\nThe answer had been {warning}."
+            raise
         return Result(
             value=value,
             text=text,
             tokens=self.tokens,
             reasoning=thinking,
-            budget_changed=bool(self.bent_places) or self.is_cut_off,
+            budget_changed=changed,
+            _warning=warning if changed else None,
         )
 
     def describe_limit(self) -> str:
@@ -139,7 +162,7 @@ class Answer:
                 "heal_prompt is for a plain prompt that the model continues; "
                 "with a chat model, pass chat=False too"
             )
-        return heal(prompt.tokens, self._constraint or regex("(?s).*"), self.vocabulary)
+        return heal(prompt.tokens, self.constraint or regex("(?s).*"), self.vocabulary)
 
     def _make_matcher(self, compiled: CompiledConstraint) -> Matcher:
         try:

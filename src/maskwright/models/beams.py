@@ -9,14 +9,12 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
-from ..bitmask import allocate_bitmask, apply_bitmask
-from ..errors import OutputError, UsageError
+from ..bitmask import allocate_bitmask
+from ..errors import OutputError
 from .answer import Answer
-from .backends.base import Backend
-from .probability import log_softmax
+from .backends.base import Read
+from .backends.logits import Logits
+from .job import Job
 
 
 class _Beam(NamedTuple):
@@ -29,32 +27,29 @@ class _Beam(NamedTuple):
 
 
 class _Step(NamedTuple):
-    score: float
-    row: int
+    parent: _Beam
     token: int
+    logprob: float
+    allowed_logprob: float
     is_bent: bool
     """The budget took away this beam's likeliest token."""
 
 
-def search_beams(answer: Answer, backend: Backend, width: int) -> Answer:
-    if not backend.batches:
-        raise UsageError("this backend runs one sequence at a time, so it has no beam search")
-    session = backend.start([answer.prompt_tokens])
+def search_beams(answer: Answer, width: int) -> Job[Answer]:
     beams = [_Beam(answer, 0.0)]
     ended: list[_Beam] = []
-    logits = session.feed([[]])
     while True:
+        found = yield [Read(beam.answer.session()) for beam in beams]
         steps = [
             step
-            for row, scores in enumerate(log_softmax(logits))
-            for step in _best_steps(beams[row], row, scores, width)
+            for beam, logits in zip(beams, found, strict=True)
+            for step in _best_steps(beam, logits, width)
         ]
-        parents, beams, rows = beams, [], []
-        for rank, step in enumerate(sorted(steps, key=lambda step: -step.score)):
-            beam = _take(step, parents[step.row].answer)
+        beams = []
+        steps.sort(key=lambda step: -step.parent.score - step.logprob)
+        for rank, beam in enumerate(map(_take, steps)):
             if not beam.answer.is_over:
                 beams.append(beam)
-                rows.append(step.row)
             elif rank < width:
                 ended.append(beam)
             if len(beams) == width:
@@ -62,8 +57,6 @@ def search_beams(answer: Answer, backend: Backend, width: int) -> Answer:
         ended = sorted(ended, key=_preference, reverse=True)[:width]
         if not beams or (len(ended) == width and ended[-1].mean_score >= beams[0].mean_score):
             break
-        session.select(rows)
-        logits = session.feed([beam.answer.tokens[-1:] for beam in beams])
     if not ended:
         raise OutputError("the model gives no allowed token a finite logit", "")
     return ended[0].answer
@@ -73,29 +66,26 @@ def _preference(beam: _Beam) -> tuple[bool, float]:
     return not beam.answer.is_cut_off, beam.mean_score
 
 
-def _best_steps(beam: _Beam, row: int, scores: NDArray[np.float64], width: int) -> list[_Step]:
+def _best_steps(beam: _Beam, logits: Logits, width: int) -> list[_Step]:
     matcher, vocabulary = beam.answer.matcher, beam.answer.vocabulary
-    is_bent = False
+    bitmask, allowed, is_bent = None, 0.0, False
     if matcher is not None:
         bitmask = allocate_bitmask(1, vocabulary.size)[0]
         matcher._fill_without_budget(bitmask)
-        apply_bitmask(scores, bitmask)
-        is_bent = not matcher.allows(int(scores.argmax()))
+        allowed = logits.allowed_logprob(bitmask)
+        is_bent = not all(map(matcher.allows, logits.best(bitmask, 1)[0]))
         matcher.fill_bitmask(bitmask)
-        apply_bitmask(scores, bitmask)
     # Enough that `width` of them go on even if every stop token is among them.
-    count = min(width + len(vocabulary.stop_tokens), len(scores))
-    tokens = np.argpartition(-scores, count - 1)[:count].tolist()
+    tokens, logprobs = logits.best(bitmask, width + len(vocabulary.stop_tokens))
     return [
-        _Step(beam.score + scores[token], row, token, is_bent)
-        for token in tokens
-        if np.isfinite(scores[token])
+        _Step(beam, token, logprob, allowed, is_bent)
+        for token, logprob in zip(tokens, logprobs.tolist(), strict=True)
     ]
 
 
-def _take(step: _Step, parent: Answer) -> _Beam:
-    answer = parent.fork()
+def _take(step: _Step) -> _Beam:
+    answer = step.parent.answer.fork()
     if step.is_bent:
         answer.bent_places.add(len(answer.tokens))
-    answer.write(step.token)
-    return _Beam(answer, step.score)
+    answer.write(step.token, step.logprob, step.allowed_logprob)
+    return _Beam(answer, step.parent.score + step.logprob)

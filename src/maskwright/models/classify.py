@@ -8,63 +8,97 @@ and without one are both ways to write it, and their probabilities add up.
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from enum import Enum, EnumMeta
 from functools import cached_property
+from typing import Any, Literal, get_args, get_origin
 
 import numpy as np
 
 from ..errors import OutputError, UnsatisfiableError, UsageError
 from ..frontends.choice import choice
 from ..vocabulary import Vocabulary
-from .backends.base import Backend
+from .backends.base import Backend, Session
+from .job import Job
 from .probability import log_softmax
 from .prompts import RenderedPrompt, room_after
+from .scoring import Scored, score_continuations
+
+
+class Labels:
+    """Texts, or the members of an `Enum`, or the values of a `Literal`."""
+
+    def __init__(self, labels: Any) -> None:
+        keys: Any = list(labels) if isinstance(labels, Iterator | EnumMeta) else labels
+        texts: Any
+        if get_origin(labels) is Literal:
+            keys = get_args(labels)
+            texts = [_text(key) for key in keys]
+        elif isinstance(keys, str | bytes) or not isinstance(keys, Iterable):
+            texts = keys
+        else:
+            texts = [_text(key) if isinstance(key, Enum) else key for key in keys]
+        choice(texts)  # Refuses whatever is no list of labels.
+        by_text = dict(zip(texts, keys, strict=True))
+        self.texts: list[str] = list(by_text)
+        self.keys: list[Any] = list(by_text.values())
+        """What stands for each text in the table of probabilities."""
+        self._classifier: Classifier | None = None
+
+    def classifier(self, backend: Backend) -> Classifier:
+        self._classifier = self._classifier or Classifier(self, backend)
+        return self._classifier
+
+
+def _text(label: Any) -> str:
+    """What the model writes for a member: its value if that is a text, and otherwise its name."""
+    if isinstance(label, Enum):
+        return label.value if isinstance(label.value, str) else label.name
+    return str(label)
 
 
 class Classifier:
-    def __init__(self, labels: Iterable[str], backend: Backend) -> None:
-        if isinstance(labels, Iterator):
-            labels = list(labels)
-        choice(labels)  # Refuses whatever is no list of labels.
-        self._labels = list(dict.fromkeys(labels))
+    def __init__(self, labels: Labels, backend: Backend) -> None:
+        self._labels = labels.texts
+        self._keys = labels.keys
         self._backend = backend
         self._vocabulary = backend.vocabulary
+        self._spellings: dict[tuple[str, ...], list[list[list[int]]]] = {}
 
-    def probabilities(self, prompt: RenderedPrompt) -> dict[str, float]:
+    def probabilities(self, prompt: RenderedPrompt) -> Job[dict[Any, float]]:
+        return self._normalised(self.scores(prompt))
+
+    def scores(self, prompt: RenderedPrompt) -> Job[list[list[Scored]]]:
+        """For each label, each way to write it."""
         context, beginnings = self._split_at_answer(prompt)
-        spellings = [
-            (index, tokens)
-            for index, label in enumerate(self._labels)
-            for tokens in self._spell(label, beginnings)
-        ]
+        if beginnings not in self._spellings:
+            self._spellings[beginnings] = [self._spell(label, beginnings) for label in self._labels]
+        spellings = self._spellings[beginnings]
         room = room_after(context, self._backend)
-        if room is not None and max(len(tokens) for _, tokens in spellings) > room:
+        if room is not None and max(len(way) for ways in spellings for way in ways) > room:
             raise UsageError("the prompt leaves no room in the model's context; shorten it")
         ends = list(self._vocabulary.stop_tokens)
         if prompt.is_plain:
             ends = sorted({*ends, *self._line_breaks})
+        return _score(Session(prompt.encoded._replace(tokens=tuple(context))), spellings, ends)
 
-        session = self._backend.start([context])
-        first = log_softmax(session.feed([[]]))
-        later = session.look_ahead([tokens for _, tokens in spellings if tokens] or [ends[:1]])
-        totals = np.full(len(self._labels), -np.inf)
-        for index, tokens in spellings:
-            scores = np.concatenate([first, log_softmax(next(later))]) if tokens else first
-            written = scores[np.arange(len(tokens)), tokens].sum()
-            ended = np.logaddexp.reduce(scores[-1, ends])
-            totals[index] = np.logaddexp(totals[index], written + ended)
+    def _normalised(self, scores: Job[list[list[Scored]]]) -> Job[dict[Any, float]]:
+        labels = yield from scores
+        totals = np.array(
+            [np.logaddexp.reduce([way.tokens.sum() + way.end for way in ways]) for ways in labels]
+        )
         if not np.isfinite(totals.max()):
             raise OutputError("the model gives no label a finite logit", "")
-        return dict(zip(self._labels, np.exp(log_softmax(totals)).tolist(), strict=True))
+        return dict(zip(self._keys, np.exp(log_softmax(totals)).tolist(), strict=True))
 
-    def _split_at_answer(self, prompt: RenderedPrompt) -> tuple[list[int], list[str]]:
+    def _split_at_answer(self, prompt: RenderedPrompt) -> tuple[list[int], tuple[str, ...]]:
         """The tokens before the answer, and what may stand between them and a label."""
         tokens = prompt.tokens
-        if self._backend.continues_prompt and len(tokens) > 1:
+        if self._backend.continues_prompt and len(tokens) > 1 and prompt.encoded.media is None:
             # A tokenizer joins a final space to the word after it.
             last = self._vocabulary._tokens[tokens[-1]]
             if last and not last.strip(b" "):
-                return tokens[:-1], [last.decode()]
-        return tokens, ["", " "] if prompt.is_plain or self._vocabulary.leading_space else [""]
+                return tokens[:-1], (last.decode(),)
+        return tokens, ("", " ") if prompt.is_plain or self._vocabulary.leading_space else ("",)
 
     def _spell(self, label: str, beginnings: Sequence[str]) -> list[list[int]]:
         if "" in beginnings and " " in beginnings and label.startswith(" "):
@@ -84,6 +118,14 @@ class Classifier:
             return []
         pieces = enumerate(self._vocabulary._tokens)
         return [token for token, piece in pieces if piece and piece[0] in b"\r\n"]
+
+
+def _score(
+    session: Session, spellings: list[list[list[int]]], ends: list[int]
+) -> Job[list[list[Scored]]]:
+    everything = [way for ways in spellings for way in ways]
+    found = iter((yield from score_continuations(session, everything, ends)))
+    return [[next(found) for _ in ways] for ways in spellings]
 
 
 def _own_tokens(text: str, vocabulary: Vocabulary) -> list[int] | None:

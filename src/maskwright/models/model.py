@@ -2,31 +2,34 @@
 
 from __future__ import annotations
 
-import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, overload
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
+from enum import Enum
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, overload
 
-from ..errors import BudgetWarning, UsageError
+from ..errors import UsageError
 from ..vocabulary import Vocabulary
-from .answer import Answer, Result
 from .backends.base import Backend, Message
-from .beams import search_beams
-from .classify import Classifier
-from .decoding import decode
-from .options import Options, OptionValues
-from .outputs import compile_outputs
-from .prompts import Prompt, render, split_prompts
-from .trace import Trace, trace_answer
+from .calls import ListCall, StreamCall, each_result
+from .classify import Labels
+from .jobs import job_for
+from .options import LabelOptions, Options, OptionValues, check_count
+from .outputs import Output, listed_outputs
+from .prompts import Prompt, is_prompt, split_prompts
+from .result import Result
+from .rows import Runner, Task, Verb
+from .scheduler import Scheduler
+from .trace import Trace
 
 if TYPE_CHECKING:
-    from tqdm import tqdm
     from typing_extensions import Unpack
 
-Prompts = Sequence[Sequence[Message]] | list[str] | tuple[str, ...]
+Prompts = Sequence[Sequence[Message]] | list[str] | tuple[str, ...] | list[Prompt]
+T = TypeVar("T")
+Member = TypeVar("Member", bound=Enum)
 
 
 class Model:
-    """Made by `load` or `wrap`.
+    """Made by `load` or `wrap`. Calls may come from several threads, and then share a batch.
 
     A prompt is a text or a list of chat messages. An output is a constraint, a Python type, or
     None for free text. With a list of prompts, it may be a list with one for each.
@@ -36,162 +39,371 @@ class Model:
         if not backend.vocabulary.stop_tokens:
             raise UsageError("the model names no token that ends an answer; set its eos_token_id")
         self._backend = backend
+        self._runner: Runner = Scheduler(backend, job_for)
 
     @property
     def vocabulary(self) -> Vocabulary:
         return self._backend.vocabulary
 
+    @overload
     def generate(
-        self, prompt: Prompt | Prompts, output: Any = None, **options: Unpack[OptionValues]
+        self, prompt: Prompt, output: type[T], *, n: None = None, **options: Unpack[OptionValues]
+    ) -> T: ...
+
+    @overload
+    def generate(
+        self, prompt: Prompt, output: type[T], *, n: int, **options: Unpack[OptionValues]
+    ) -> list[T]: ...
+
+    @overload
+    def generate(
+        self, prompt: Prompts, output: type[T], **options: Unpack[OptionValues]
+    ) -> list[T]: ...
+
+    @overload
+    def generate(
+        self, prompt: Prompt, output: Any = None, *, n: None = None, **options: Unpack[OptionValues]
+    ) -> Any: ...
+
+    @overload
+    def generate(
+        self, prompt: Prompt, output: Any = None, *, n: int, **options: Unpack[OptionValues]
+    ) -> list[Any]: ...
+
+    @overload
+    def generate(
+        self, prompt: Prompts, output: Any = None, **options: Unpack[OptionValues]
+    ) -> list[Any]: ...
+
+    def generate(
+        self,
+        prompt: Prompt | Prompts,
+        output: Any = None,
+        *,
+        n: int | None = None,
+        **options: Unpack[OptionValues],
     ) -> Any:
-        """An instance of a type, parsed JSON, or text. A list of prompts gives a list."""
-        prompts, is_list = split_prompts(prompt)
-        values = [result.value for result in self._run(prompts, output, Options.of(options))]
-        return values if is_list else values[0]
+        """An instance of a type, parsed JSON, or text.
+
+        A list of prompts gives a list, and so does one prompt with `n`, the number of samples.
+        """
+        call = self._call(prompt, output, self._options(options), n)
+        return call.shaped([result.value for result in call.run(self._runner)])
 
     @overload
     def run(
-        self, prompt: Prompt, output: Any = None, **options: Unpack[OptionValues]
-    ) -> Result: ...
+        self, prompt: Prompt, output: type[T], *, n: None = None, **options: Unpack[OptionValues]
+    ) -> Result[T]: ...
+
+    @overload
+    def run(
+        self, prompt: Prompt, output: type[T], *, n: int, **options: Unpack[OptionValues]
+    ) -> list[Result[T]]: ...
+
+    @overload
+    def run(
+        self, prompt: Prompts, output: type[T], **options: Unpack[OptionValues]
+    ) -> list[Result[T]]: ...
+
+    @overload
+    def run(
+        self, prompt: Prompt, output: Any = None, *, n: None = None, **options: Unpack[OptionValues]
+    ) -> Result[Any]: ...
+
+    @overload
+    def run(
+        self, prompt: Prompt, output: Any = None, *, n: int, **options: Unpack[OptionValues]
+    ) -> list[Result[Any]]: ...
 
     @overload
     def run(
         self, prompt: Prompts, output: Any = None, **options: Unpack[OptionValues]
-    ) -> list[Result]: ...
+    ) -> list[Result[Any]]: ...
 
     def run(
-        self, prompt: Prompt | Prompts, output: Any = None, **options: Unpack[OptionValues]
-    ) -> Result | list[Result]:
+        self,
+        prompt: Prompt | Prompts,
+        output: Any = None,
+        *,
+        n: int | None = None,
+        **options: Unpack[OptionValues],
+    ) -> Any:
         """Like `generate`, with the text, the tokens and what the budget did beside the value."""
-        prompts, is_list = split_prompts(prompt)
-        results = self._run(prompts, output, Options.of(options))
-        return results if is_list else results[0]
+        call = self._call(prompt, output, self._options(options), n)
+        return call.shaped(call.run(self._runner))
+
+    @overload
+    def map(
+        self, prompts: Iterable[Prompt], output: type[T], **options: Unpack[OptionValues]
+    ) -> Iterator[Result[T]]: ...
+
+    @overload
+    def map(
+        self, prompts: Iterable[Prompt], output: Any = None, **options: Unpack[OptionValues]
+    ) -> Iterator[Result[Any]]: ...
+
+    def map(
+        self, prompts: Iterable[Prompt], output: Any = None, **options: Unpack[OptionValues]
+    ) -> Iterator[Result[Any]]:
+        """A result for each prompt, in their order. They are read as there is room for them.
+
+        One row's fault is that result's `error`, and never ends the run.
+        """
+        if (
+            is_prompt(prompts)
+            or isinstance(prompts, bytes | Mapping)
+            or not isinstance(prompts, Iterable)
+        ):
+            raise UsageError("map takes an iterable of prompts; for one prompt, use run")
+        return each_result(
+            self._runner, enumerate(prompts), Output(output).checked(), self._options(options)
+        )
+
+    @overload
+    def stream(
+        self,
+        prompt: Prompt,
+        output: Any = None,
+        *,
+        partial: Literal[False] = False,
+        **options: Unpack[OptionValues],
+    ) -> Iterator[str]: ...
+
+    @overload
+    def stream(
+        self, prompt: Prompt, output: Any = None, *, partial: bool, **options: Unpack[OptionValues]
+    ) -> Iterator[Any]: ...
 
     def stream(
-        self, prompt: Prompt, output: Any = None, **options: Unpack[OptionValues]
-    ) -> Iterator[str]:
-        """The answer's text as it is written, in pieces of whole characters."""
-        checked = Options.of(options)
-        if checked.beams > 1:
-            raise UsageError("beam search knows its answer only at the end; use generate")
-        return self._stream(self._begin_one(prompt, output, checked), checked)
+        self,
+        prompt: Prompt,
+        output: Any = None,
+        *,
+        partial: bool = False,
+        **options: Unpack[OptionValues],
+    ) -> Iterator[Any]:
+        """The answer's text as it is written, in pieces of whole characters.
+
+        With `partial`, its value instead: dicts and lists that grow, and last the value itself.
+        """
+        task = self._one_task(prompt, output, self._options(options), "stream")
+        return StreamCall(self._runner.prepare(task), partial=partial).run(self._runner)
+
+    @overload
+    async def agenerate(
+        self, prompt: Prompt, output: type[T], *, n: None = None, **options: Unpack[OptionValues]
+    ) -> T: ...
+
+    @overload
+    async def agenerate(
+        self, prompt: Prompt, output: type[T], *, n: int, **options: Unpack[OptionValues]
+    ) -> list[T]: ...
+
+    @overload
+    async def agenerate(
+        self, prompt: Prompts, output: type[T], **options: Unpack[OptionValues]
+    ) -> list[T]: ...
+
+    @overload
+    async def agenerate(
+        self, prompt: Prompt, output: Any = None, *, n: None = None, **options: Unpack[OptionValues]
+    ) -> Any: ...
+
+    @overload
+    async def agenerate(
+        self, prompt: Prompt, output: Any = None, *, n: int, **options: Unpack[OptionValues]
+    ) -> list[Any]: ...
+
+    @overload
+    async def agenerate(
+        self, prompt: Prompts, output: Any = None, **options: Unpack[OptionValues]
+    ) -> list[Any]: ...
+
+    async def agenerate(
+        self,
+        prompt: Prompt | Prompts,
+        output: Any = None,
+        *,
+        n: int | None = None,
+        **options: Unpack[OptionValues],
+    ) -> Any:
+        """`generate` for asyncio. Calls that overlap share a batch; a cancelled one leaves."""
+        from .async_calls import run_list
+
+        call = self._call(prompt, output, self._options(options), n)
+        return call.shaped([result.value for result in await run_list(call, self._runner)])
+
+    @overload
+    async def arun(
+        self, prompt: Prompt, output: type[T], *, n: None = None, **options: Unpack[OptionValues]
+    ) -> Result[T]: ...
+
+    @overload
+    async def arun(
+        self, prompt: Prompt, output: type[T], *, n: int, **options: Unpack[OptionValues]
+    ) -> list[Result[T]]: ...
+
+    @overload
+    async def arun(
+        self, prompt: Prompts, output: type[T], **options: Unpack[OptionValues]
+    ) -> list[Result[T]]: ...
+
+    @overload
+    async def arun(
+        self, prompt: Prompt, output: Any = None, *, n: None = None, **options: Unpack[OptionValues]
+    ) -> Result[Any]: ...
+
+    @overload
+    async def arun(
+        self, prompt: Prompt, output: Any = None, *, n: int, **options: Unpack[OptionValues]
+    ) -> list[Result[Any]]: ...
+
+    @overload
+    async def arun(
+        self, prompt: Prompts, output: Any = None, **options: Unpack[OptionValues]
+    ) -> list[Result[Any]]: ...
+
+    async def arun(
+        self,
+        prompt: Prompt | Prompts,
+        output: Any = None,
+        *,
+        n: int | None = None,
+        **options: Unpack[OptionValues],
+    ) -> Any:
+        """`run` for asyncio."""
+        from .async_calls import run_list
+
+        call = self._call(prompt, output, self._options(options), n)
+        return call.shaped(await run_list(call, self._runner))
+
+    @overload
+    def astream(
+        self,
+        prompt: Prompt,
+        output: Any = None,
+        *,
+        partial: Literal[False] = False,
+        **options: Unpack[OptionValues],
+    ) -> AsyncIterator[str]: ...
+
+    @overload
+    def astream(
+        self, prompt: Prompt, output: Any = None, *, partial: bool, **options: Unpack[OptionValues]
+    ) -> AsyncIterator[Any]: ...
+
+    def astream(
+        self,
+        prompt: Prompt,
+        output: Any = None,
+        *,
+        partial: bool = False,
+        **options: Unpack[OptionValues],
+    ) -> AsyncIterator[Any]:
+        """`stream` for `async for`."""
+        from .async_calls import run_stream
+
+        task = self._one_task(prompt, output, self._options(options), "stream")
+        return run_stream(task, self._runner, partial=partial)
 
     def trace(self, prompt: Prompt, output: Any = None, **options: Unpack[OptionValues]) -> Trace:
         """Generates, and shows for each token how far the constraint bent the model."""
-        checked = Options.of(options)
-        (answer,) = self._complete([self._begin_one(prompt, output, checked)], checked, 0)
-        return trace_answer(answer, self._backend)
+        task = self._one_task(prompt, output, self._options(options), "trace")
+        trace: Trace = ListCall([task], task.options, is_list=False).run(self._runner)[0].value
+        return trace
+
+    @overload
+    def classify(  # type: ignore[overload-overlap]
+        self, prompt: Prompt, labels: type[Member], **options: Unpack[LabelOptions]
+    ) -> dict[Member, float]: ...
+
+    @overload
+    def classify(  # type: ignore[overload-overlap]
+        self, prompt: Prompts, labels: type[Member], **options: Unpack[LabelOptions]
+    ) -> list[dict[Member, float]]: ...
 
     @overload
     def classify(
-        self,
-        prompt: Prompt,
-        labels: Iterable[str],
-        *,
-        chat: bool | None = None,
-        template_options: Mapping[str, Any] | None = None,
-        progress: bool | None = None,
+        self, prompt: Prompt, labels: Iterable[str], **options: Unpack[LabelOptions]
     ) -> dict[str, float]: ...
 
     @overload
     def classify(
-        self,
-        prompt: Prompts,
-        labels: Iterable[str],
-        *,
-        chat: bool | None = None,
-        template_options: Mapping[str, Any] | None = None,
-        progress: bool | None = None,
+        self, prompt: Prompts, labels: Iterable[str], **options: Unpack[LabelOptions]
     ) -> list[dict[str, float]]: ...
+
+    @overload
+    def classify(
+        self, prompt: Prompt, labels: object, **options: Unpack[LabelOptions]
+    ) -> dict[Any, float]: ...
+
+    @overload
+    def classify(
+        self, prompt: Prompts, labels: object, **options: Unpack[LabelOptions]
+    ) -> list[dict[Any, float]]: ...
 
     def classify(
         self,
         prompt: Prompt | Prompts,
-        labels: Iterable[str],
+        labels: Any,
         *,
         chat: bool | None = None,
         template_options: Mapping[str, Any] | None = None,
         progress: bool | None = None,
-    ) -> dict[str, float] | list[dict[str, float]]:
-        """The probability of each label, given that the whole answer is one of them."""
-        prompts, is_list = split_prompts(prompt)
-        options = Options(chat=chat, template_options=template_options, progress=progress)
-        classifier = Classifier(labels, self._backend)
-        rendered = [render(each, self._backend, options) for each in prompts]
-        tables = []
-        with _progress_bar(len(prompts), options) as bar:
-            for each in rendered:
-                tables.append(classifier.probabilities(each))
-                bar.update()
-        return tables if is_list else tables[0]
+    ) -> Any:
+        """The probability of each label, given that the whole answer is one of them.
 
-    def _begin(self, prompts: list[Prompt], output: Any, options: Options) -> list[Answer]:
-        """Refuses every bad prompt and budget before the model runs at all."""
-        compiled = compile_outputs(output, self.vocabulary)
-        if not isinstance(output, list | tuple):
-            compiled *= len(prompts)
-        if len(compiled) != len(prompts):
+        `labels` are texts, an `Enum` or a `Literal`.
+        """
+        options = self._options(
+            {"chat": chat, "template_options": template_options, "progress": progress}
+        )
+        call = self._call(prompt, Labels(labels), options, verb="classify")
+        return call.shaped([result.value for result in call.run(self._runner)])
+
+    def clear_cache(self) -> None:
+        """Forgets the prompts that were run. Needed only after a change that we cannot see."""
+        self._runner.clear_cache()
+
+    def _with_defaults(self, options: OptionValues) -> OptionValues:
+        """For a kind of model whose defaults differ."""
+        return options
+
+    def _options(self, options: OptionValues) -> Options:
+        return Options.of(self._with_defaults(options))
+
+    def _call(
+        self,
+        prompt: Any,
+        output: Any,
+        options: Options,
+        n: int | None = None,
+        verb: Verb = "generate",
+    ) -> ListCall:
+        prompts, is_list = split_prompts(prompt)
+        if n is not None:
+            if is_list:
+                raise UsageError("n is for one prompt; in a list, repeat each prompt instead")
+            prompts, is_list = prompts * check_count("n", n, 1), True
+            if len(prompts) > 1 and not options.temperature:
+                raise UsageError("n samples would all be the same; give a temperature above 0 too")
+        outputs = [Output(output)] * len(prompts)
+        if isinstance(output, list | tuple):
+            outputs = [Output(each) for each in listed_outputs(output)]
+        if len(outputs) != len(prompts):
             raise UsageError(
-                f"there are {len(prompts)} prompts and {len(compiled)} outputs; "
+                f"there are {len(prompts)} prompts and {len(outputs)} outputs; "
                 "give one output, or one for each prompt"
             )
-        return [
-            Answer(render(prompt, self._backend, options), each, self._backend, options)
-            for prompt, each in zip(prompts, compiled, strict=True)
+        tasks = [
+            Task(index, each, outputs[index], options, verb) for index, each in enumerate(prompts)
         ]
+        return ListCall(tasks, options, is_list=is_list)
 
-    def _begin_one(self, prompt: Prompt, output: Any, options: Options) -> Answer:
-        prompts, is_list = split_prompts(prompt)
-        if is_list:
+    def _one_task(self, prompt: Any, output: Any, options: Options, verb: Verb) -> Task:
+        if verb == "stream" and options.beams > 1:
+            raise UsageError("beam search knows its answer only at the end; use generate")
+        call = self._call(prompt, output, options, verb=verb)
+        if call.is_list:
             raise UsageError("stream and trace take one prompt; for a list, use generate")
-        return self._begin(prompts, output, options)[0]
-
-    def _complete(self, batch: list[Answer], options: Options, position: int) -> list[Answer]:
-        if options.beams > 1:
-            return [search_beams(answer, self._backend, options.beams) for answer in batch]
-        for _ in decode(batch, self._backend, options, position):
-            pass
-        return batch
-
-    def _run(self, prompts: list[Prompt], output: Any, options: Options) -> list[Result]:
-        begun = self._begin(prompts, output, options)
-        size = options.batch_size if self._backend.batches and options.beams == 1 else 1
-        results: list[Result] = []
-        with _progress_bar(len(begun), options) as bar:
-            for start in range(0, len(begun), size):
-                batch = self._complete(begun[start : start + size], options, start)
-                results += [answer.result() for answer in batch]
-                bar.update(len(batch))
-        changed = [index for index, result in enumerate(results) if result.budget_changed]
-        if changed:
-            subject = "the answer was"
-            if len(results) > 1:
-                subject = f"{len(changed)} of {len(results)} answers were"
-            _warn_of_budget(subject, begun[changed[0]], stacklevel=4)
-        return results
-
-    def _stream(self, answer: Answer, options: Options) -> Iterator[str]:
-        reader = answer.text_reader()
-        for _ in decode([answer], self._backend, options):
-            if piece := reader.read():
-                yield piece
-        if answer.result().budget_changed:
-            _warn_of_budget("the answer was", answer, stacklevel=3)
-
-
-def _warn_of_budget(subject: str, answer: Answer, stacklevel: int) -> None:
-    warnings.warn(
-        f"{subject} closed early to fit {answer.describe_limit()}; "
-        "allow more tokens to let the model finish",
-        BudgetWarning,
-        stacklevel=stacklevel,
-    )
-
-
-def _progress_bar(total: int, options: Options) -> tqdm[Any]:
-    from tqdm.auto import tqdm
-
-    # None asks tqdm to show the bar only on a terminal or in a notebook.
-    by_default = None if total > 1 else True
-    hidden = by_default if options.progress is None else not options.progress
-    return tqdm(total=total, unit="prompt", leave=False, disable=hidden)
+        return call.tasks[0]

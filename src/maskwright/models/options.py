@@ -1,9 +1,9 @@
-"""The options of `generate`, `run`, `stream` and `trace`, checked in one place."""
+"""The options of the verbs that generate, checked in one place."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, fields
 from numbers import Integral, Real
 from typing import Any, TypedDict
@@ -11,22 +11,29 @@ from typing import Any, TypedDict
 from ..errors import UsageError, brief
 
 
-class OptionValues(TypedDict, total=False):
+class LabelOptions(TypedDict, total=False):
+    """The options that `classify` takes too."""
+
+    chat: bool | None
+    template_options: Mapping[str, Any] | None
+    progress: bool | None
+
+
+class OptionValues(LabelOptions, total=False):
     """`Options` as keywords, for type checkers."""
 
     max_tokens: int
     temperature: float
     top_k: int | None
     top_p: float
+    min_p: float
+    repetition_penalty: float
     seed: int | None
     beams: int
     finish_in_budget: bool
     force_tokens: bool
     heal_prompt: bool
-    chat: bool | None
-    template_options: Mapping[str, Any] | None
     batch_size: int
-    progress: bool | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +44,10 @@ class Options:
     """0 takes the likeliest allowed token; above 0, tokens are sampled."""
     top_k: int | None = None
     top_p: float = 1.0
+    min_p: float = 0.0
+    """Sample only tokens that are at least this share as likely as the best allowed one."""
+    repetition_penalty: float = 1.0
+    """As in transformers: above 1, tokens of the prompt and the answer so far are less likely."""
     seed: int | None = None
     beams: int = 1
     finish_in_budget: bool = True
@@ -49,6 +60,7 @@ class Options:
     """Whether a text goes through the chat template. By default it does, if there is one."""
     template_options: Mapping[str, Any] | None = None
     batch_size: int = 8
+    """The most rows that run at once."""
     progress: bool | None = None
     """A bar for a list of prompts. By default it shows on a terminal."""
 
@@ -65,13 +77,18 @@ class Options:
         for name in ("chat", "progress"):
             if getattr(self, name) is not None:
                 self._check_flag(name)
-        self._check_temperature()
-        if not (isinstance(self.top_p, Real) and 0 < self.top_p <= 1):
-            raise UsageError(f"top_p must be above 0 and at most 1, not {self.top_p!r}")
+        self._check_real("temperature", "0 or more", lambda value: value >= 0)
+        self._check_real("top_p", "above 0 and at most 1", lambda value: 0 < value <= 1)
+        self._check_real("min_p", "from 0 to 1", lambda value: 0 <= value <= 1)
+        self._check_real("repetition_penalty", "above 0", lambda value: value > 0)
         if not isinstance(self.template_options, Mapping | None):
             raise UsageError(f"template_options must be a dict, not {self.template_options!r}")
-        if not self.temperature and (self.top_k is not None or self.top_p < 1):
-            raise UsageError("top_k and top_p apply to sampling; give a temperature above 0 too")
+        if not self.temperature and (self.top_k is not None or self.top_p < 1 or self.min_p):
+            raise UsageError(
+                "top_k, top_p and min_p apply to sampling; give a temperature above 0 too"
+            )
+        if self.repetition_penalty != 1 and self.beams > 1:
+            raise UsageError("beam search ranks by the model's own scores; drop repetition_penalty")
         if self.temperature and self.beams > 1:
             raise UsageError("beam search does not sample; give either beams or a temperature")
 
@@ -83,22 +100,26 @@ class Options:
         return cls(**values)
 
     def _check_integer(self, name: str, least: int) -> None:
-        value = getattr(self, name)
-        if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-            raise UsageError(f"{name} must be an integer of {least} or more, not {value!r}")
-        # A seed or a length often comes from NumPy.
-        object.__setattr__(self, name, int(value))
+        object.__setattr__(self, name, check_count(name, getattr(self, name), least))
 
-    def _check_temperature(self) -> None:
+    def _check_real(self, name: str, words: str, is_allowed: Callable[[float], bool]) -> None:
+        given = getattr(self, name)
         try:
-            value = float(self.temperature) if isinstance(self.temperature, Real) else math.nan
+            value = float(given) if isinstance(given, Real) else math.nan
         except OverflowError:
             value = math.inf
-        if not 0 <= value < math.inf:
-            raise UsageError(f"temperature must be 0 or more, not {brief(self.temperature)}")
-        object.__setattr__(self, "temperature", value)
+        if not (math.isfinite(value) and is_allowed(value)):
+            raise UsageError(f"{name} must be {words}, not {brief(given)}")
+        object.__setattr__(self, name, value)
 
     def _check_flag(self, name: str) -> None:
         value = getattr(self, name)
         if not isinstance(value, Hashable) or value not in (True, False):
             raise UsageError(f"{name} must be True or False, not {value!r}")
+
+
+def check_count(name: str, value: Any, least: int) -> int:
+    """A seed or a length often comes from NumPy."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise UsageError(f"{name} must be an integer of {least} or more, not {value!r}")
+    return int(value)

@@ -6,39 +6,59 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ..errors import UsageError
-from .backends.base import Backend, Message
+from ..errors import UsageError, brief
+from .backends.base import Backend, Encoded, Message
+from .images import check_image, open_image
+from .messages import split_images, without_each_part
 from .options import Options
 
 Prompt = str | Sequence[Message]
+_WHAT_A_PROMPT_IS = (
+    "a prompt is a str or a list of messages such as {'role': 'user', 'content': 'Hi'}"
+)
 
 
 @dataclass(frozen=True)
 class RenderedPrompt:
     text: str
-    tokens: list[int]
+    encoded: Encoded
     is_plain: bool
     """The answer goes straight on from the text, so it may well begin with a space."""
+
+    @property
+    def tokens(self) -> list[int]:
+        return list(self.encoded.tokens)
 
 
 def split_prompts(prompts: Any) -> tuple[list[Prompt], bool]:
     """The prompts, and whether they came as a list. A list of messages is one prompt."""
-    if _is_prompt(prompts):
+    if is_prompt(prompts):
         return [prompts], False
-    if isinstance(prompts, list | tuple) and all(map(_is_prompt, prompts)):
+    if isinstance(prompts, list | tuple) and all(map(is_prompt, prompts)):
         return list(prompts), True
     raise UsageError(
-        "a prompt is a str or a list of messages such as {'role': 'user', 'content': 'Hi'}, "
+        f"{_WHAT_A_PROMPT_IS}, "
         f"and several prompts go in a list; this {type(prompts).__name__} is neither"
     )
 
 
-def _is_prompt(value: Any) -> bool:
+def is_prompt(value: Any) -> bool:
     return isinstance(value, str) or (
         isinstance(value, list | tuple)
         and bool(value)
         and all(isinstance(message, Mapping) and "role" in message for message in value)
     )
+
+
+def check_images(prompt: Any, backend: Backend) -> bool:
+    """Whether the prompt has images. Refuses those that cannot be used, without reading them."""
+    if not is_prompt(prompt):
+        raise UsageError(f"{_WHAT_A_PROMPT_IS}, not {brief(prompt)}")
+    images = [] if isinstance(prompt, str) else split_images(prompt)[1]
+    for source in images:
+        backend.check_images()
+        check_image(source)
+    return bool(images)
 
 
 def render(prompt: Prompt, backend: Backend, options: Options) -> RenderedPrompt:
@@ -47,27 +67,48 @@ def render(prompt: Prompt, backend: Backend, options: Options) -> RenderedPrompt
     if templated is None:
         templated = backend.has_chat_template or not is_text or bool(options.template_options)
     if templated:
-        if not backend.has_chat_template:
-            raise UsageError("this model has no chat template; give the prompt as a plain str")
-        messages = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else prompt
-        text = backend.render_chat(messages, options.template_options or {})
+        text, encoded = _render_chat(prompt, backend, options.template_options or {})
     elif isinstance(prompt, str) and not options.template_options:
-        text = prompt
+        text, encoded = prompt, _encode(prompt, backend, templated=False)
     else:
         raise UsageError("messages and template_options need the chat template; drop chat=False")
+    if backend.context_size is not None and len(encoded.tokens) > backend.context_size:
+        raise UsageError(
+            f"the prompt has {len(encoded.tokens):,} tokens and the model reads at most "
+            f"{backend.context_size:,}; shorten it"
+        )
+    return RenderedPrompt(text, encoded, is_plain=not templated and backend.continues_prompt)
+
+
+def _render_chat(
+    prompt: Prompt, backend: Backend, variables: Mapping[str, Any]
+) -> tuple[str, Encoded]:
+    if not backend.has_chat_template:
+        raise UsageError("this model has no chat template; give the prompt as a plain str")
+    given = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else prompt
+    messages, images = split_images(given)
+    if images:
+        backend.check_images()
+    text = backend.render_chat(messages, variables)
+    for number, kind, fewer in without_each_part(messages):
+        if backend.render_chat(fewer, variables) == text:
+            raise UsageError(
+                f"the model's chat template would drop the {kind} in message {number}; "
+                "move it to another message, or take it out"
+            )
+    if images:
+        return text, backend.encode_with_images(text, [open_image(each) for each in images])
+    return text, _encode(text, backend, templated=True)
+
+
+def _encode(text: str, backend: Backend, *, templated: bool) -> Encoded:
     try:
         text.encode()
     except UnicodeEncodeError as error:
         raise UsageError(
             f"the prompt holds the lone surrogate {text[error.start]!r}; remove it"
         ) from error
-    tokens = backend.encode(text, templated=templated)
-    if backend.context_size is not None and len(tokens) > backend.context_size:
-        raise UsageError(
-            f"the prompt has {len(tokens):,} tokens and the model reads at most "
-            f"{backend.context_size:,}; shorten it"
-        )
-    return RenderedPrompt(text, tokens, is_plain=not templated and backend.continues_prompt)
+    return Encoded(tuple(backend.encode(text, templated=templated)))
 
 
 def room_after(tokens: Sequence[int], backend: Backend) -> int | None:

@@ -9,17 +9,13 @@ where a pick was made again.
 from __future__ import annotations
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ..bitmask import allocate_bitmask, apply_bitmask
+from ..bitmask import allocate_bitmask
 from ..errors import OutputError
 from .answer import Answer
-from .backends.base import Logits
+from .backends.logits import Bitmask, Logits, Sampling
 from .options import Options
 from .probability import allowed_flags
-
-# Most distributions have their nucleus among this many tokens, which saves sorting the rest.
-_LIKELY_NUCLEUS = 512
 
 
 class Sampler:
@@ -36,15 +32,15 @@ class Sampler:
     def write_next(self, logits: Logits) -> None:
         answer, matcher = self.answer, self.answer.matcher
         if matcher is None:
-            answer.write(self._pick(logits))
-            return
-        matcher._fill_without_budget(self._bitmask)
-        token = self._pick_allowed(logits)
-        if not matcher.allows(token):
-            answer.bent_places.add(len(answer.tokens))
-            matcher.fill_bitmask(self._bitmask)
-            token = self._pick_allowed(logits)
-        answer.write(token)
+            token, allowed = self._pick(logits), 0.0
+        else:
+            matcher._fill_without_budget(self._bitmask)
+            token, allowed = self._pick(logits), logits.allowed_logprob(self._bitmask)
+            if not matcher.allows(token):
+                answer.bent_places.add(len(answer.tokens))
+                matcher.fill_bitmask(self._bitmask)
+                token = self._pick(logits)
+        answer.write(token, float(logits.logprobs([token])[0]), allowed)
 
     def write_forced(self) -> None:
         """Writes the text that must come next, and ends the answer if nothing can follow."""
@@ -63,43 +59,32 @@ class Sampler:
         self.answer.forced_places.add(len(self.answer.tokens))
         self.answer.write(token)
 
-    def _pick_allowed(self, logits: Logits) -> int:
-        apply_bitmask(logits, self._bitmask)
-        return self._pick(logits)
-
     def _pick(self, logits: Logits) -> int:
-        best = int(logits.argmax())
-        if not np.isfinite(logits[best]):
+        answer, options = self.answer, self._options
+        sampling = Sampling(
+            options.temperature,
+            options.top_k,
+            options.top_p,
+            options.min_p,
+            options.repetition_penalty,
+            seen=set(answer.session().tokens) if options.repetition_penalty != 1 else (),
+        )
+        token = None
+        if answer.banned:
+            token = logits.pick(_without(answer.banned, self._bitmask), sampling, self._random)
+        if token is None:
+            token = logits.pick(self._bitmask, sampling, self._random)
+        if token is None:
             raise OutputError(
-                f"the model's best logit for an allowed token is {logits[best]}; if it runs in "
+                "the model's best logit for an allowed token is not finite; if it runs in "
                 "float16, try bfloat16 or float32",
-                self.answer.text_reader().read(),
+                answer.text_reader().read(),
             )
-        if not self._options.temperature:
-            return best
-        tokens = np.flatnonzero(logits > -np.inf)
-        gaps = (logits[tokens] - logits[best]).astype(np.float64)
-        weights = np.exp(gaps / self._options.temperature)
-        if self._options.top_k is not None:
-            kept = _heaviest(weights, self._options.top_k)
-            tokens, weights = tokens[kept], weights[kept]
-        if self._options.top_p < 1:
-            kept = _nucleus(weights, self._options.top_p)
-            tokens, weights = tokens[kept], weights[kept]
-        bounds = weights.cumsum()
-        return int(tokens[bounds.searchsorted(self._random.random() * bounds[-1], side="right")])
+        return token
 
 
-def _heaviest(weights: NDArray[np.float64], count: int) -> NDArray[np.intp]:
-    """The places of the `count` largest weights, largest first."""
-    places = np.argpartition(-weights, min(count, len(weights)) - 1)[:count]
-    return places[np.argsort(-weights[places], kind="stable")]
-
-
-def _nucleus(weights: NDArray[np.float64], share: float) -> NDArray[np.intp]:
-    """The places of the fewest largest weights that make up `share` of the total."""
-    wanted = share * weights.sum()
-    places = _heaviest(weights, _LIKELY_NUCLEUS)
-    if weights[places].sum() < wanted:
-        places = _heaviest(weights, len(weights))
-    return places[: weights[places].cumsum().searchsorted(wanted) + 1]
+def _without(tokens: set[int], bitmask: Bitmask) -> Bitmask:
+    words = bitmask.copy()
+    for token in tokens:
+        words.view(np.uint32)[token // 32] &= ~np.uint32(1 << token % 32)
+    return words

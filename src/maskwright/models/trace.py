@@ -6,14 +6,17 @@ written, and forced tokens get their probabilities too.
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from ..bitmask import allocate_bitmask
 from .answer import Answer
-from .backends.base import Backend, Logits
+from .backends.base import Read, Session
+from .job import Job
 from .probability import allowed_flags, log_softmax
 from .token_labels import candidate_label, token_labels
 from .trace_steps import TracedText, TraceStep
@@ -40,7 +43,7 @@ class Trace(TracedText):
         return as_fragment(self)
 
 
-def trace_answer(answer: Answer, backend: Backend) -> Trace:
+def trace_answer(answer: Answer) -> Job[Trace]:
     vocabulary, matcher = answer.vocabulary, answer.matcher
     tokens = answer.tokens if answer.stop_token is None else [*answer.tokens, answer.stop_token]
     labels = token_labels(tokens, vocabulary)
@@ -49,8 +52,12 @@ def trace_answer(answer: Answer, backend: Backend) -> Trace:
         matcher = matcher.fork()
         matcher.reset()
     steps = []
-    replay = _logits_before_each(tokens, answer.prompt_tokens, backend)
-    for place, (token, logits) in enumerate(zip(tokens, replay, strict=False)):
+    replay = _reads_before_each(tokens, Session(answer.prompt))
+    rows: deque[Any] = deque()
+    for place, token in enumerate(tokens):
+        if not rows:
+            rows.extend((yield [next(replay)])[0].numpy())
+        logits = rows.popleft()
         if place == len(answer.tokens) and place in answer.forced_places:
             # Any stop token would have done, so show the one that the model would use.
             token = max(vocabulary.stop_tokens, key=logits.item)
@@ -79,12 +86,8 @@ def trace_answer(answer: Answer, backend: Backend) -> Trace:
     return Trace(answer.text_reader().read(), tuple(steps), answer.is_cut_off)
 
 
-def _logits_before_each(tokens: list[int], prompt: list[int], backend: Backend) -> Iterator[Logits]:
-    session = backend.start([prompt])
-    yield session.feed([[]])[0]
-    context = tokens[:-1]
+def _reads_before_each(tokens: list[int], session: Session) -> Iterator[Read]:
+    yield Read(session)
+    context = tuple(tokens[:-1])
     for start in range(0, len(context), _TOKENS_IN_A_PASS):
-        chunk = context[start : start + _TOKENS_IN_A_PASS]
-        (logits,) = session.look_ahead([chunk])
-        yield from logits
-        session.feed([chunk])
+        yield Read(session.extended(context[:start]), context[start : start + _TOKENS_IN_A_PASS])

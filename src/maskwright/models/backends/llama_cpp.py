@@ -1,16 +1,18 @@
 """Runs a `llama_cpp.Llama` for `Model`.
 
-A `Llama` has one sequence in its cache. A session keeps only its tokens, and each step evaluates
-what follows their common beginning with the cache. So sessions may be interleaved, and the owner's
-own calls may come between them.
+A `Llama` has one sequence in its cache, and each read evaluates what follows its common beginning
+with that. So reads may be interleaved, and the owner's own calls may come between them. A long
+sequence that has to make way is saved as llama.cpp's own state, for prompts that begin like it.
 """
 
 from __future__ import annotations
 
+import ctypes
 import inspect
 import json
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from typing import Any, NoReturn
@@ -19,18 +21,29 @@ from weakref import WeakKeyDictionary
 import jinja2.sandbox
 import llama_cpp
 import numpy as np
+from numpy.typing import NDArray
 
 from ...errors import UsageError
 from ...vocabulary import Vocabulary
-from .base import Backend, Logits, Message, Session
+from .base import Backend, Message, Read, Session, Tokens, common_length
+from .logits import Logits
+from .snapshots import WORTH_A_SNAPSHOT, Snapshots
 
 # llama-cpp-python's own are a context of 512 tokens, no GPU, and pages of logs.
 _DEFAULTS = {"n_ctx": 4096, "n_gpu_layers": -1, "verbose": False}
 
 _vocabularies: WeakKeyDictionary[Any, Vocabulary] = WeakKeyDictionary()
+# Two `Model`s may wrap one `Llama`.
+_locks: WeakKeyDictionary[Any, threading.Lock] = WeakKeyDictionary()
 
 
-def load(name: str, **options: Any) -> Backend:
+@dataclass(frozen=True, eq=False)
+class _State:
+    tokens: Tokens
+    data: ctypes.Array[ctypes.c_uint8]
+
+
+def load(name: str, cache_bytes: int, **options: Any) -> Backend:
     # `Llama` takes any keyword and ignores those that it does not know.
     if unknown := options.keys() - inspect.signature(llama_cpp.Llama).parameters.keys():
         raise UsageError(f"llama_cpp.Llama has no option {', '.join(sorted(unknown))}")
@@ -38,13 +51,13 @@ def load(name: str, **options: Any) -> Backend:
         llama = llama_cpp.Llama(name, **{**_DEFAULTS, **options})
     except (OSError, ValueError, TypeError) as error:
         raise UsageError(f"cannot load the model {name!r}: {error}") from error
-    return LlamaBackend(llama)
+    return LlamaBackend(llama, cache_bytes)
 
 
-def wrap(model: Any, tokenizer: Any) -> Backend:
+def wrap(model: Any, tokenizer: Any, cache_bytes: int) -> Backend:
     if tokenizer is not None:
         raise UsageError("a Llama has its own tokenizer; call wrap(llama)")
-    return LlamaBackend(model)
+    return LlamaBackend(model, cache_bytes)
 
 
 def vocabulary_of(llama: Any) -> Vocabulary:
@@ -56,7 +69,7 @@ def vocabulary_of(llama: Any) -> Vocabulary:
 
 
 class LlamaBackend(Backend):
-    def __init__(self, llama: Any) -> None:
+    def __init__(self, llama: Any, cache_bytes: int) -> None:
         self.vocabulary = vocabulary_of(llama)
         if llama.model_params.vocab_only or llama.context_params.embeddings:
             raise UsageError("this Llama cannot generate; load it without vocab_only or embedding")
@@ -64,7 +77,8 @@ class LlamaBackend(Backend):
         # llama.cpp may round its context up, but the list of tokens is as long as was asked.
         self.context_size = min(llama.n_ctx(), len(llama.input_ids))
         self._llama = llama
-        self._lock = threading.Lock()
+        self._lock = _locks.setdefault(llama, threading.Lock())
+        self._saved: Snapshots[_State] = Snapshots(cache_bytes)
 
     def render_chat(self, messages: Sequence[Message], options: Mapping[str, Any]) -> str:
         if options.get("continue_final_message"):
@@ -100,41 +114,58 @@ class LlamaBackend(Backend):
         first = self._llama.token_bos()
         return list(tokens) or [first if first >= 0 else self.vocabulary.stop_tokens[0]]
 
-    def start(self, prompts: Sequence[Sequence[int]]) -> Session:
-        (prompt,) = prompts
-        return _LlamaSession(self, prompt)
-
-    def logits_after(self, tokens: list[int]) -> Logits:
-        llama = self._llama
+    def read(self, reads: Sequence[Read], held: Sequence[Session]) -> list[Logits]:
+        found = []
         with self._lock:
-            # The last token is always evaluated, since logits are not cached.
-            cached = llama.input_ids[: min(llama.n_tokens, len(tokens) - 1)]
-            differences = np.flatnonzero(cached != tokens[: len(cached)])
-            kept = int(differences[0]) if len(differences) else len(cached)
-            # A recurrent model cannot forget only the end of a sequence.
-            if not llama_cpp.llama_memory_seq_rm(
-                llama_cpp.llama_get_memory(llama.ctx), 0, kept, -1
-            ):
-                kept = 0
-            llama.n_tokens = kept
-            llama.eval(tokens[kept:])
-            logits = llama_cpp.llama_get_logits_ith(llama.ctx, -1)
-            return np.array(np.ctypeslib.as_array(logits, (1, self.vocabulary.size)), np.float32)
+            for read in reads:
+                tokens = read.tokens
+                ends = range(len(tokens) - read.rows + 1, len(tokens) + 1)
+                found.append(Logits(np.stack([self._logits_after(tokens[:end]) for end in ends])))
+        return found
 
+    def clear_cache(self) -> None:
+        with self._lock:
+            self._saved.clear()
+            self._llama.reset()
 
-class _LlamaSession(Session):
-    def __init__(self, backend: LlamaBackend, prompt: Sequence[int]) -> None:
-        self._backend = backend
-        self._tokens = list(prompt)
+    def _logits_after(self, tokens: Tokens) -> NDArray[np.float32]:
+        llama = self._llama
+        # The last token is always evaluated, since logits are not cached.
+        kept = self._recall(tokens[:-1])
+        # A recurrent model cannot forget only the end of a sequence.
+        if not llama_cpp.llama_memory_seq_rm(llama_cpp.llama_get_memory(llama.ctx), 0, kept, -1):
+            kept = 0
+        llama.n_tokens = kept
+        llama.eval(tokens[kept:])
+        logits = llama_cpp.llama_get_logits_ith(llama.ctx, -1)
+        return np.array(np.ctypeslib.as_array(logits, (self.vocabulary.size,)), np.float32)
 
-    def feed(self, tokens: Sequence[Sequence[int]]) -> Logits:
-        self._tokens += tokens[0]
-        return self._backend.logits_after(self._tokens)
+    def _recall(self, tokens: Tokens) -> int:
+        """Puts the most useful state into the `Llama`, and gives how many of `tokens` it holds."""
+        llama = self._llama
+        cached = tuple(llama.input_ids[: llama.n_tokens].tolist())
+        kept = common_length(cached, tokens)
+        if len(tokens) - kept < WORTH_A_SNAPSHOT:
+            return kept
+        best = max(self._saved, key=lambda state: common_length(state.tokens, tokens), default=None)
+        known = 0 if best is None else common_length(best.tokens, tokens)
+        if len(cached) - kept >= max(kept, WORTH_A_SNAPSHOT):
+            self._save(cached)
+        if best is None or known < kept + WORTH_A_SNAPSHOT:
+            return kept
+        self._saved.use(best)
+        llama.n_tokens = 0
+        if not llama_cpp.llama_state_seq_set_data(llama.ctx, best.data, len(best.data), 0):
+            return 0
+        llama.input_ids[: len(best.tokens)] = best.tokens
+        return known
 
-    def look_ahead(self, continuations: Sequence[Sequence[int]]) -> Iterator[Logits]:
-        for tokens in continuations:
-            prefixes = ([*self._tokens, *tokens[: end + 1]] for end in range(len(tokens)))
-            yield np.concatenate([self._backend.logits_after(prefix) for prefix in prefixes])
+    def _save(self, tokens: Tokens) -> None:
+        size = llama_cpp.llama_state_seq_get_size(self._llama.ctx, 0)
+        if size <= self._saved.most_bytes:
+            data = (ctypes.c_uint8 * size)()
+            if llama_cpp.llama_state_seq_get_data(self._llama.ctx, data, size, 0):
+                self._saved.add(_State(tokens, data), size)
 
 
 def _refuse(message: str) -> NoReturn:

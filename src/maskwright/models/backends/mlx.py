@@ -1,20 +1,34 @@
-"""Runs an mlx-lm model for `Model`."""
+"""Runs an mlx-lm model for `Model`, one sequence at a time.
+
+Each read goes on from the last one's cache, cut back to their common beginning. A long sequence
+that has to make way goes into mlx-lm's own cache of prompts.
+"""
 
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterator, Sequence
+import weakref
+from collections.abc import Sequence
 from typing import Any
 
 import mlx.core as mx
 import mlx_lm
 import numpy as np
-from mlx_lm.models.cache import make_prompt_cache
+from mlx.utils import tree_flatten
+from mlx_lm.models.cache import (
+    LRUPromptCache,
+    can_trim_prompt_cache,
+    make_prompt_cache,
+    trim_prompt_cache,
+)
 from mlx_lm.tokenizer_utils import TokenizerWrapper
+from numpy.typing import NDArray
 
 from ...errors import UsageError
 from ...vocabulary import Vocabulary
-from .base import Backend, Logits, Session
+from .base import Backend, Read, Session, Tokens, common_length
+from .logits import Logits
+from .snapshots import MOST_SNAPSHOTS, WORTH_A_SNAPSHOT
 from .tokenizer import TokenizerBackend
 
 _PREFILL_TOKENS = 2048
@@ -22,17 +36,17 @@ _PREFILL_TOKENS = 2048
 _ONE_PASS_TOKENS = 16
 
 
-def load(name: str, **options: Any) -> Backend:
+def load(name: str, cache_bytes: int, **options: Any) -> Backend:
     try:
         network, tokenizer, *_ = mlx_lm.load(name, **options)
     except (OSError, ValueError, TypeError, RuntimeError) as error:
         cause = str(error).strip().partition("\n")[0]
         raise UsageError(f"cannot load the model {name!r}: {cause}") from error
-    return MlxBackend(network, tokenizer)
+    return MlxBackend(network, tokenizer, cache_bytes)
 
 
-def wrap(model: Any, tokenizer: Any) -> Backend:
-    return MlxBackend(model, tokenizer)
+def wrap(model: Any, tokenizer: Any, cache_bytes: int) -> Backend:
+    return MlxBackend(model, tokenizer, cache_bytes)
 
 
 def unwrap(tokenizer: Any) -> tuple[Any, list[int] | None]:
@@ -46,12 +60,13 @@ def unwrap(tokenizer: Any) -> tuple[Any, list[int] | None]:
     return tokenizer, None
 
 
-def to_numpy(logits: Any) -> Logits:
+def to_numpy(logits: Any) -> NDArray[np.float32]:
     return np.array(logits.astype(mx.float32), order="C")
 
 
 class MlxBackend(TokenizerBackend):
-    def __init__(self, network: Any, tokenizer: Any) -> None:
+    def __init__(self, network: Any, tokenizer: Any, cache_bytes: int) -> None:
+        super().__init__(tokenizer)
         inner, stop_tokens = unwrap(tokenizer)
         # MLX is lazy, so this finds the width without running the network.
         size = network(mx.array([[0]]), cache=make_prompt_cache(network)).shape[-1]
@@ -60,30 +75,66 @@ class MlxBackend(TokenizerBackend):
         arguments = getattr(network, "args", None)
         self.context_size = getattr(arguments, "max_position_embeddings", None)
         self._network = network
-        self._tokenizer = tokenizer
+        self._cache_bytes = cache_bytes
+        self._weights: list[Any] = []
+        self.clear_cache()
 
-    def start(self, prompts: Sequence[Sequence[int]]) -> Session:
-        (prompt,) = prompts
-        return _MlxSession(self._network, prompt)
+    def clear_cache(self) -> None:
+        self._saved = LRUPromptCache(MOST_SNAPSHOTS, self._cache_bytes)
+        self._cache = make_prompt_cache(self._network)
+        self._cached: Tokens = ()
 
+    def refresh(self) -> None:
+        """Training puts new arrays in place of the old."""
+        weights = [array for _, array in tree_flatten(self._network.parameters())]
+        if [id(array) for array in weights] != [id(known()) for known in self._weights]:
+            self.clear_cache()
+            self._weights = [weakref.ref(array) for array in weights]
 
-class _MlxSession(Session):
-    def __init__(self, network: Any, prompt: Sequence[int]) -> None:
-        self._network = network
-        self._cache = make_prompt_cache(network)
-        self._waiting = list(prompt)
+    def rest(self) -> None:
+        self._save()
 
-    def feed(self, tokens: Sequence[Sequence[int]]) -> Logits:
-        fresh, self._waiting = [*self._waiting, *tokens[0]], []
-        while len(fresh) > _ONE_PASS_TOKENS:
-            count = min(len(fresh) - 1, _PREFILL_TOKENS)
-            # Only the cache is evaluated, so no logits are computed for these.
-            self._network(mx.array([fresh[:count]]), cache=self._cache)
-            mx.eval([layer.state for layer in self._cache])
-            fresh = fresh[count:]
-        return to_numpy(self._network(mx.array([fresh]), cache=self._cache)[:, -1])
+    def read(self, reads: Sequence[Read], held: Sequence[Session]) -> list[Logits]:
+        return [Logits(to_numpy(self._logits(read))) for read in reads]
 
-    def look_ahead(self, continuations: Sequence[Sequence[int]]) -> Iterator[Logits]:
-        for tokens in continuations:
+    def _logits(self, read: Read) -> Any:
+        if read.ahead and not can_trim_prompt_cache(self._cache):
+            # A recurrent layer cannot go back, so it looks ahead on a copy.
+            self._run(self._recall(read.session.tokens))
             cache = copy.deepcopy(self._cache)
-            yield to_numpy(self._network(mx.array([list(tokens)]), cache=cache)[0])
+            return self._network(mx.array([read.ahead]), cache=cache)[0, read.skip :]
+        tokens = read.tokens
+        fresh = self._recall(tokens[: -read.rows])
+        if len(fresh) > _ONE_PASS_TOKENS:
+            self._run(fresh)
+            fresh = ()
+        return self._run(fresh + tokens[-read.rows :])[0, -read.rows :]
+
+    def _recall(self, tokens: Tokens) -> Tokens:
+        """Makes the cache hold as much of `tokens` as is known, and gives the rest."""
+        kept = common_length(self._cached, tokens)
+        surplus = len(self._cached) - kept
+        is_near = max(surplus, len(tokens) - kept) < WORTH_A_SNAPSHOT
+        if surplus and is_near and can_trim_prompt_cache(self._cache):
+            trim_prompt_cache(self._cache, surplus)
+        elif surplus or not kept:
+            self._save()
+            cache, rest = self._saved.fetch_nearest_cache(None, list(tokens))
+            self._cache, kept = cache or make_prompt_cache(self._network), len(tokens) - len(rest)
+        self._cached = tokens[:kept]
+        return tokens[kept:]
+
+    def _save(self) -> None:
+        if self._cached:
+            self._saved.insert_cache(None, list(self._cached), self._cache)
+        self._cache, self._cached = make_prompt_cache(self._network), ()
+
+    def _run(self, tokens: Tokens) -> Any:
+        """Gives the last pass's logits, which are computed only if they are used."""
+        logits = None
+        for start in range(0, len(tokens), _PREFILL_TOKENS):
+            some = tokens[start : start + _PREFILL_TOKENS]
+            logits = self._network(mx.array([some]), cache=self._cache)
+            mx.eval([layer.state for layer in self._cache])
+        self._cached += tokens
+        return logits

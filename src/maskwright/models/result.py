@@ -1,0 +1,35 @@
+"""What comes of one row."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Generic, TypeVar
+
+if TYPE_CHECKING:
+    import typing_extensions
+
+    # With a default, a bare `Result` stays a whole type.
+    Value = typing_extensions.TypeVar("Value", covariant=True, default=typing_extensions.Any)
+else:
+    Value = TypeVar("Value", covariant=True)
+
+
+@dataclass(frozen=True)
+class Result(Generic[Value]):
+    """All that `Model.run` and `Model.map` know about an answer."""
+
+    value: Value
+    """An instance of the type, the parsed JSON or the text. None if there is an `error`."""
+    text: str
+    tokens: list[int]
+    """What the model wrote, without the stop token."""
+    reasoning: str | None
+    """The thinking before the answer, if the constraint has a section for it."""
+    budget_changed: bool
+    """Whether the model would have written something else but for `max_tokens`."""
+    index: int = field(default=0, compare=False)
+    """The prompt's place among those of its call."""
+    error: Exception | None = None
+    """Why this row has no value. Only `map` gives such results; the other verbs raise."""
+    _warning: str | None = field(default=None, compare=False, repr=False)
+    """What the budget did, in words that follow "the answer was"."""
