@@ -173,3 +173,9 @@ WRONG_PAIRS = {
 def test_wrong_logits_or_bitmasks_are_refused(name):
     with pytest.raises(mw.UsageError):
         mw.apply_bitmask(*WRONG_PAIRS[name])
+
+
+def test_threads_may_be_a_numpy_integer():
+    vocabulary, bitmask = mw.Vocabulary.from_bytes([b"a", b"b"]), mw.allocate_bitmask(1, 2)
+    mw.fill_bitmasks([mw.choice(["b"]).compile(vocabulary).matcher()], bitmask, threads=np.int64(2))
+    assert bitmask.tolist() == [[0b10]]

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
+from .counts import plain_int
 from .errors import UsageError
 from .matcher import Matcher
 
@@ -40,6 +41,7 @@ def fill_bitmasks(
 
     A matcher that passes a limit leaves its row empty. Its error is raised once all are filled.
     """
+    threads = plain_int(threads)
     if type(threads) is not int or not 1 <= threads <= _MOST_THREADS:
         raise UsageError(f"threads must be an integer from 1 to {_MOST_THREADS}, not {threads!r}")
     _core.fill_bitmasks(matchers, bitmask, rows, threads)
