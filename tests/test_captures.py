@@ -4,6 +4,7 @@ import json
 import random
 
 import pytest
+from reference.matcher import ReferenceMatcher
 from support.walks import random_walk
 
 import maskwright as mw
@@ -205,3 +206,26 @@ def test_parse_says_where_a_text_goes_wrong(constraint):
 def test_captures_do_not_count_as_rules():
     labels = [str(number) for number in range(50)]
     assert mw.one_of(*labels, limits=mw.Limits(grammar_size=51)).parse("7") == "7"
+
+
+@pytest.mark.parametrize(
+    "constraint",
+    [
+        mw.one_of(mw.one_of("a", ""), mw.reasoning(mw.one_of("b"), end="/", max_tokens=0)),
+        mw.sequence(mw.reasoning(bool, end="/", max_tokens=2), mw.repeat(mw.one_of("", "a"))),
+        mw.tool_calls([{"name": "f"}], format="mistral-v11", tool_choice="required"),
+    ],
+)
+def test_captures_change_no_mask(constraint):
+    matcher = constraint.compile(BYTES).matcher()
+    reference = ReferenceMatcher(constraint._program, BYTES)
+    for seed in range(3):
+        rng, steps = random.Random(seed), 0
+        while steps < 40 and (allowed := matcher.allowed_tokens()):
+            assert set(allowed) == set(reference.allowed_tokens())
+            token = rng.choice(allowed)
+            assert matcher.accept(token) and reference.accept(token)
+            steps += 1
+        assert matcher.is_complete() == reference.is_complete()
+        matcher.reset()
+        reference.rollback(steps)

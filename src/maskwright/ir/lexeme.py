@@ -7,6 +7,7 @@ from array import array
 from collections.abc import Iterable, Sequence
 from enum import IntEnum
 from fractions import Fraction
+from functools import lru_cache
 from typing import NamedTuple
 
 from .. import _core
@@ -27,6 +28,7 @@ _PATTERN, _NUMBER = 0, 1
 _MAX_MODULUS = 10**18
 # Several times what any front end asks for.
 _MOST_DIGITS = 10_000
+_MOST_CACHED_BYTES = 2**15
 
 
 class Spelling(IntEnum):
@@ -136,17 +138,21 @@ def _encode_bound(bound: Bound | None) -> list[int]:
 def checked_code(words: Sequence[int]) -> bytes:
     """The code of a lexeme that came from outside, if `pattern` or `number` could have made it."""
     try:
-        kind, spelling, *rest = words
-        if kind == _PATTERN:
-            Spelling(spelling)
-            is_sound = is_well_formed(rest)
-        else:
-            is_sound = (kind, spelling) == (_NUMBER, Spelling.RAW) and _is_number_code(rest)
-    except (ValueError, IndexError):
-        is_sound = False
-    if not is_sound:
-        raise ConstraintError("a lexeme's code is malformed; write the program again")
-    return array("I", words).tobytes()
+        code = array("I", words).tobytes()
+        if (_is_sound if len(code) <= _MOST_CACHED_BYTES else _is_sound.__wrapped__)(code):
+            return code
+    except (TypeError, OverflowError, ValueError, IndexError):
+        pass
+    raise ConstraintError("a lexeme's code is malformed; write the program again")
+
+
+# Most programs share their punctuation, strings and numbers.
+@lru_cache(maxsize=256)
+def _is_sound(code: bytes) -> bool:
+    kind, spelling, *rest = array("I", code)
+    if kind == _PATTERN:
+        return spelling < len(Spelling) and is_well_formed(rest)
+    return (kind, spelling) == (_NUMBER, Spelling.RAW) and _is_number_code(rest)
 
 
 def _is_number_code(code: Sequence[int]) -> bool:

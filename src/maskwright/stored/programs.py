@@ -106,7 +106,7 @@ class _NodeReader:
     def read(self, data: object, own: Symbol) -> Node:
         match data:
             case ["lexeme", list(code), least, most, max_tokens]:
-                lexeme = Lexeme(checked_code(_integers(code, 0, UNBOUNDED)), *_bounds(least, most))
+                lexeme = Lexeme(checked_code(code), *_bounds(least, most))
                 return LexemeUse(lexeme, *_integers([max_tokens], 0, UNBOUNDED))
             case ["literals", list(texts)]:
                 return Literals(_encoded(texts))
