@@ -1,5 +1,7 @@
 """A wrong call gives a `UsageError` that says what is wrong, and changes nothing."""
 
+import ctypes
+
 import numpy as np
 import pytest
 import torch
@@ -70,6 +72,8 @@ WRONG_BITMASKS = {
     "booleans": (words(1, SIZE, dtype=bool), "int32"),
     "the other byte order": (words(1, WORDS, dtype=np.dtype("i4").newbyteorder()), "byte order"),
     "unaligned": (words(4 * WORDS + 1, dtype=np.uint8)[1:].view(np.int32), "aligned"),
+    "unaligned, from ctypes": ((ctypes.c_int32 * WORDS).from_buffer(bytearray(99), 1), "aligned"),
+    "floats from ctypes": ((ctypes.c_float * WORDS)(), "int32"),
     "no dimension": (words(), "dimensions"),
     "three dimensions": (words(1, 1, WORDS), "dimensions"),
     "no rows": (words(0, WORDS), "row"),
@@ -155,3 +159,38 @@ def test_a_choice_needs_labels(labels):
 def test_a_source_of_the_wrong_type_is_refused(make, source):
     with pytest.raises(mw.MaskwrightError):
         make(source)
+
+
+def test_a_ctypes_array_is_a_bitmask(matcher):
+    expected = mw.allocate_bitmask(1, SIZE)
+    matcher.fill_bitmask(expected)
+    one, two = (ctypes.c_int32 * WORDS)(), (ctypes.c_int32 * WORDS * 2)()
+    matcher.fill_bitmask(one)
+    mw.fill_bitmasks([matcher], two, rows=[1])
+    assert list(one) == list(two[1]) == expected[0].tolist() and not any(two[0])
+    logits = np.zeros(SIZE)
+    mw.apply_bitmask(logits, one)
+    assert np.flatnonzero(logits == 0).tolist() == [ord("b")]
+
+
+def interrupt(*arguments):
+    """A signal's handler runs in whatever Python code comes next, and this stands for it."""
+    raise KeyboardInterrupt
+
+
+def test_an_interrupt_while_the_core_raises_stays_one(matcher, monkeypatch):
+    monkeypatch.setattr(mw.BudgetError, "__init__", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        mw.regex("a{9}").compile(byte_vocabulary()).matcher(max_tokens=1)
+    monkeypatch.setattr(mw.errors, "UsageError", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        matcher.accept(-1)
+
+
+@pytest.mark.parametrize("method", ["accept", "accept_all", "fill_bitmask", "rollback"])
+def test_an_interrupt_while_an_argument_is_read_stays_one(matcher, method):
+    class Interrupted:
+        __index__ = __iter__ = numpy = interrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        getattr(matcher, method)(Interrupted())

@@ -37,16 +37,20 @@ class MaskwrightError(Exception):
         return super().__str__()
 
 
-class ConstraintError(MaskwrightError, ValueError):
-    """A constraint is malformed. `place` is a JSON pointer, or a line and column."""
+class _Placed:
+    """`place` is a JSON pointer, or a line and column."""
 
     def __init__(self, cause: str, place: str | None = None) -> None:
-        super().__init__(cause, place)
+        self.args = cause, place
         self.cause = cause
         self.place = place
 
     def _describe(self) -> str:
         return f"{self.place}: {self.cause}" if self.place else self.cause
+
+
+class ConstraintError(_Placed, MaskwrightError, ValueError):
+    """A constraint is malformed. `place` is a JSON pointer, or a line and column."""
 
 
 class UnsupportedError(ConstraintError):
@@ -111,6 +115,10 @@ class TruncatedError(OutputError):
     """`max_tokens` cut the output off before it was valid."""
 
     budget_changed = True
+
+
+class ConstraintWarning(_Placed, UserWarning):
+    """A constraint was made, but part of its source is unlikely to mean what was meant."""
 
 
 class BudgetWarning(UserWarning):

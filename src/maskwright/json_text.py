@@ -6,17 +6,20 @@ Python 3.13, or where the recursion limit has been raised. So the levels are cou
 
 from __future__ import annotations
 
+import io
 import json
-from collections.abc import Callable
 from contextlib import suppress
 from decimal import Decimal
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
-from .errors import ConstraintError
+from .doubts import MOST_DOUBTS, doubt, doubts_are_heard
+from .errors import ConstraintError, brief
 from .limits import Limits, check_source_size
-from .text_files import as_if_read
+from .slips import json_slip, place_in, repeated_keys
+from .text_files import as_if_read, read_text
 
 MOST_LEVELS = 1000
 
@@ -26,10 +29,10 @@ _STEPS = np.array([(byte in b"[{") - (byte in b"]}") for byte in range(256)], dt
 _SKIPPER = json.JSONDecoder(parse_int=len, parse_float=len)
 
 
-def read_json(text: str, parse_float: Callable[[str], Any]) -> Any:
+def read_json(text: str, **hooks: Any) -> Any:
     """As `json.loads`, with a `RecursionError` past `MOST_LEVELS`."""
     _check_levels(text)
-    return json.loads(text, parse_float=parse_float)
+    return json.loads(text, **hooks)
 
 
 def load_document(source: Any, limits: Limits, uri: str = "", *, kind: str = "schema") -> Any:
@@ -37,14 +40,29 @@ def load_document(source: Any, limits: Limits, uri: str = "", *, kind: str = "sc
     if not isinstance(source, str | bytes):
         return source
     check_source_size(len(source), limits)
+    repeats = False
+
+    def members(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        nonlocal repeats
+        found = dict(pairs)
+        if len(found) < len(pairs):
+            repeats = True
+        return found
+
     try:
-        text = as_if_read(source if isinstance(source, str) else source.decode())
-        return read_json(text, parse_float=_lossless)
+        text = as_if_read(source) if isinstance(source, str) else read_text(io.BytesIO(source))
+        hook = members if doubts_are_heard() else None
+        document = read_json(text, parse_float=_lossless, object_pairs_hook=hook)
     except json.JSONDecodeError as error:
-        place = f"{uri} line {error.lineno}, column {error.colno}".lstrip()
-        raise ConstraintError(f"the {kind} is not JSON: {error.msg}", place) from None
+        cause, offset = json_slip(error)
+        place = f"{uri} {place_in(error.doc, offset)}".lstrip()
+        raise ConstraintError(f"the {kind} is not JSON: {cause}", place) from None
     except (ValueError, ArithmeticError) as error:
         raise ConstraintError(f"the {kind} cannot be read: {error}", uri or None) from None
+    for key, offset in islice(repeated_keys(text), MOST_DOUBTS) if repeats else ():
+        cause = f"the key {brief(key)} is repeated, and only its last value counts; remove one"
+        doubt(cause, f"{uri} {place_in(text, offset)}".lstrip())
+    return document
 
 
 def _lossless(spelling: str) -> float | Decimal:

@@ -133,6 +133,32 @@ def test_a_mistake_in_a_resource_is_named_with_its_own_file(run, name, content, 
     assert status == 2 and err.startswith(f"maskwright: error: {place}")
 
 
+@pytest.mark.parametrize(
+    ("name", "content", "start"),
+    [
+        (
+            "s.yaml",
+            "type: object\npropertes: {}",
+            "s.yaml: line 2: #/propertes: 'propertes' is not",
+        ),
+        (
+            "s.yaml",
+            "anyOf:\n- type: string\n- type: null",
+            "s.yaml: line 3: #/anyOf/1/type: a null",
+        ),
+        (
+            "s.json",
+            '{"type": "null",\n"type": "string"}',
+            "s.json: line 2, column 1: the key 'type'",
+        ),
+    ],
+)
+def test_a_likely_mistake_gets_one_line(run, name, content, start):
+    status, out, err = run("check", "--schema", name, files={name: content})
+    assert (status, out) == (0, "the constraint compiles\n")
+    assert err.startswith(f"maskwright: warning: {start}") and err.count("\n") == 1
+
+
 def test_yaml_is_not_held_once_for_each_level():
     from maskwright.cli.yaml_source import read_yaml
 
@@ -154,7 +180,16 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for 
         ("s.json", '{\n"type": "object",\ntitle}', "line 3"),
         ("s.json", '{\n\t"properties": {\n\t\t"a/b": {\n\t\t\t"type": "text"}}}', "line 4"),
         ("s.json", '{\n"title": "é"}'.encode("cp1252"), "line 2: this is not UTF-8"),
-        ("s.json", "", "line 1"),
+        ("s.json", "", "line 1, column 1: the schema is not JSON: it is empty"),
+        ("s.json", '{"type": "string",\r\n}', "line 1, column 18: the schema is not JSON: a trail"),
+        (
+            "s.yaml",
+            "```yaml\ntype: string\n```",
+            "line 1, column 1: this is not YAML: this is a Ma",
+        ),
+        ("s.yaml", "type:\xa0object\nproperties: {}", "line 1, column 6: a no-break space"),
+        ("g.lark", '```lark\nstart: "a"\n```', "line 1, column 1: this is a Markdown code fence"),
+        ("g.gbnf", '```\nroot ::= "a"\n```', "line 1, column 1: this is a Markdown code fence"),
         ("s.json", b"{" + b"\r\n" * 9000 + b'"\xe9"', "line 9001: this is not UTF-8"),
         ("s.json", " " * 8_000_001, "source_size"),
         ("s.json", json.dumps({"properties": {"🐈": {"type": "text"}}}, indent=1), "line 4"),

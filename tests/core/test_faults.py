@@ -24,9 +24,6 @@ PENDING = {
     "dependent-schemas-1",
     "independent-ifs-1",
     #
-    "null-keyword-1",
-    "email-length-1",
-    #
     "budget-distinct-objects-1",
     "budget-ranking-1",
     "budget-records-1",

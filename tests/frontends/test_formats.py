@@ -105,6 +105,38 @@ def test_host_names_keep_their_lengths_and_avoid_punycode():
     assert constraint_for("hostname", "4").matches("a.XN--x")
 
 
+@pytest.mark.parametrize("name", ["email", "idn-email"])
+def test_addresses_keep_their_lengths(name):
+    schema = mw.json_schema({"type": "string", "format": name})
+    labels = f"{'b' * 63}.{'c' * 63}."
+    for fits, too_long in [
+        ("a" * 64 + "@example.org", "a" * 65 + "@example.org"),
+        ("a." * 31 + "aa@example.org", "a." * 32 + "a@example.org"),
+        (f'"{"@" * 62}"@example.org', f'"{"@" * 63}"@example.org'),
+        (f"a@{'b' * 63}.org", f"a@{'b' * 64}.org"),
+        (f"{'a' * 64}@{labels}{'d' * 61}", f"{'a' * 64}@{labels}{'d' * 62}"),
+    ]:
+        assert schema.matches(json.dumps(fits)) and not schema.matches(json.dumps(too_long))
+
+
+@pytest.mark.parametrize("name", ["email", "idn-email"])
+@pytest.mark.parametrize("least", [20, 100, 200])
+def test_an_address_with_a_large_minimum_length(name, least):
+    schema = mw.json_schema({"type": "string", "format": name, "minLength": least})
+    assert not schema.matches('"ana@example.org"')
+    rng, vocabulary = random.Random(least), byte_vocabulary()
+    tokens = random_walk(schema.compile(vocabulary).matcher(max_tokens=400), vocabulary, rng)
+    text = json.loads(spelled(vocabulary, tokens))
+    assert least <= len(text) <= 254 and conforms(text, name)
+
+
+@pytest.mark.parametrize("letter", "é名🐈")
+def test_an_international_local_part_is_counted_in_bytes(letter):
+    local_part = letter * 5 + "a" * (64 - 5 * len(letter.encode()))
+    assert constraint_for("idn-email").matches(f"{local_part}@example.org")
+    assert not constraint_for("idn-email").matches(f"{local_part}a@example.org")
+
+
 def test_the_longest_international_names_fit_once_encoded():
     rng = random.Random(0)
     for _ in range(300):

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..constraint import Constraint
+from ..doubts import rewording_doubts
 from ..errors import ConstraintError, LimitError, MaskwrightError, UsageError
 from ..frontends.choice import choice
 from ..frontends.gbnf import gbnf
@@ -109,15 +110,19 @@ def _schema(name: str, options: dict[str, Any]) -> Constraint:
 @contextmanager
 def _naming(name: str, schemas: Mapping[str, _SchemaFile] | None = None) -> Iterator[None]:
     """`schemas` are by the URI with which a place in them begins."""
-    try:
-        yield
-    except ConstraintError as error:
-        place = error.place or ""
+
+    def file_of(place: str | None) -> str:
         for uri, file in (schemas or {}).items():
-            if place.startswith(f"{uri}#"):
-                name = file.place_of(place.removeprefix(uri))
-            elif place.startswith(f"{uri} line "):
-                name = file.name
-        raise ConstraintError(str(error), name) from error
+            if place and place.startswith(f"{uri}#"):
+                return file.place_of(place.removeprefix(uri))
+            if place and place.startswith(f"{uri} line "):
+                return file.name
+        return name
+
+    try:
+        with rewording_doubts(lambda doubt: type(doubt)(str(doubt), file_of(doubt.place))):
+            yield
+    except ConstraintError as error:
+        raise ConstraintError(str(error), file_of(error.place)) from error
     except LimitError as error:
         raise ConstraintError(f"{error.cause} (the limit {error.limit})", name) from error

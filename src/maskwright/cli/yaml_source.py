@@ -18,6 +18,7 @@ import yaml
 
 from ..errors import ConstraintError, LimitError
 from ..limits import DEFAULT_LIMITS, check_source_size
+from ..slips import place_in, slip_at
 
 # A subschema is two levels below its parent: the keyword, then a name or an index.
 _MOST_LEVELS = 2 * DEFAULT_LIMITS.nesting + 2
@@ -79,9 +80,15 @@ def read_yaml(text: str) -> Node:
         return _Reader(text).document()
     except yaml.MarkedYAMLError as error:
         cause = ", ".join(filter(None, [error.context, error.problem]))
-        # The parser's own message does not name the tab, which cannot be seen.
-        if error.problem_mark and text[error.problem_mark.index :].startswith("\t"):
+        # The parser's own message does not name what cannot be seen.
+        at = error.problem_mark.index if error.problem_mark else len(text)
+        if text.startswith("\t", at):
             cause += "; use spaces here, not a tab"
+        elif (after_key := text.find(":\xa0", 0, at)) >= 0:
+            raise ConstraintError(
+                str(slip_at(text, after_key + 1)), place_in(text, after_key + 1)
+            ) from None
+        cause = slip_at(text, at) or cause
         raise ConstraintError(f"this is not YAML: {cause}", _place(error.problem_mark)) from None
     except yaml.reader.ReaderError as error:
         character = chr(error.character)

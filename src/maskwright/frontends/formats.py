@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from functools import cache
 
-from ..ir.expr import Expr
+from ..ir.expr import ANY_CHAR, EMPTY, Expr, chars, concat, intersect, repeat, union
 from ..limits import DEFAULT_LIMITS
 from .regex import python_expr
 
@@ -77,14 +77,32 @@ _IDN_LETTER = "[a-z0-9ß-öø-ÿά-ώа-џぁ-ゖァ-ヺー一-龥가-힣]"
 _IDN_LABEL = f"(?:{_IDN_LETTER}{{1,12}}|{_ALNUM}(?:-?{_ALNUM}){{0,29}})"
 
 
-def _mailbox(letters: str, domain: str) -> str:
-    """RFC 5321, section 4.1.2, with more `letters` in the local part."""
+_MAX_LOCAL_PART = 64
+_MAX_MAILBOX = 254
+_MAIL_DOMAINS = {"email": _dotted(_LABEL), "idn-email": f"{_dotted(_LABEL)}|{_dotted(_IDN_LABEL)}"}
+_CODE_POINTS_BY_UTF8_LENGTH = [(0, 0x7F), (0x80, 0x7FF), (0x800, 0xFFFF), (0x10000, 0x10FFFF)]
+
+
+@cache
+def _mailbox(name: str) -> Expr:
+    """RFC 5321, sections 4.1.2 and 4.5.3.1. RFC 6531 adds letters, and still counts bytes."""
+    letters = r"\x80-\U0010ffff" if name == "idn-email" else ""
     atom = f"[A-Za-z0-9!#$%&'*+/=?^_`{{|}}~{letters}-]+"
     quoted = rf'"(?:[ !#-\[\]-~{letters}]|\\[ -~])*"'
-    return rf"(?:{_dotted(atom)}|{quoted})@(?:{domain}|\[(?:{_IPV4}|IPv6:{_IPV6})\])"
+    short = _within_bytes(_MAX_LOCAL_PART) if letters else repeat(ANY_CHAR, 0, _MAX_LOCAL_PART)
+    domain = rf"@(?:{_MAIL_DOMAINS[name]}|\[(?:{_IPV4}|IPv6:{_IPV6})\])"
+    return concat(intersect(_lower(f"{_dotted(atom)}|{quoted}"), short), _lower(domain))
 
 
-_MAIL_DOMAIN = _dotted(f"{_ALNUM}(?:{_LDH}*{_ALNUM})?")
+def _within_bytes(most: int) -> Expr:
+    """The texts of at most so many bytes in UTF-8."""
+    by_length = [chars([codes]) for codes in _CODE_POINTS_BY_UTF8_LENGTH]
+    within = [EMPTY]
+    for _ in range(most):
+        within.append(union(EMPTY, *map(concat, by_length, reversed(within))))
+    return within[-1]
+
+
 _IRI_LETTERS = r"\xa0-\ud7ff\uf900-\ufdcf\ufdf0-\uffef"
 
 
@@ -141,9 +159,7 @@ _PATTERNS = {
     "date": _DATE,
     "date-time": f"{_DATE}[Tt]{_TIME}",
     "duration": _DURATION,
-    "email": _mailbox("", _MAIL_DOMAIN),
     "hostname": _dotted(_LABEL_NOT_PUNYCODE),
-    "idn-email": _mailbox(r"\x80-\U0010ffff", f"{_MAIL_DOMAIN}|{_dotted(_IDN_LABEL)}"),
     "idn-hostname": rf"{_dotted(_LABEL_NOT_RESERVED)}|{_IDN_LABEL}(?:\.{_IDN_LABEL}){{0,3}}",
     "ipv4": _IPV4,
     "ipv6": _IPV6,
@@ -159,6 +175,7 @@ _PATTERNS = {
     "uri-template": _URI_TEMPLATE,
     "uuid": f"{_HEX}{{8}}(?:-{_HEX}{{4}}){{3}}-{_HEX}{{12}}",
 }
+FORMAT_NAMES = frozenset({*_PATTERNS, *_MAIL_DOMAINS})
 _EXACT = {
     "date",
     "date-time",
@@ -174,6 +191,8 @@ _EXACT = {
 
 def format_expr(name: str, draft: str) -> Expr | None:
     """The strings of a format but for `format_length`, or None if it is only an annotation."""
+    if name in _MAIL_DOMAINS:
+        return _mailbox(name)
     if name not in _PATTERNS:
         return None
     # Before draft 7, a host name's Punycode need not be valid.
@@ -183,6 +202,8 @@ def format_expr(name: str, draft: str) -> Expr | None:
 
 def format_length(name: str) -> int | None:
     """The most characters. Inside the pattern, this count would multiply its states."""
+    if name in _MAIL_DOMAINS:
+        return _MAX_MAILBOX
     return _MAX_HOSTNAME if name.endswith("hostname") else None
 
 

@@ -6,6 +6,7 @@ import json
 from typing import Any, Literal, NamedTuple
 
 from ..constraint import CompiledConstraint, Constraint
+from ..doubts import without_doubts
 from ..errors import ConstraintError, UnsatisfiableError
 from ..frontends.choice import choice
 from ..frontends.grammar_text import grammar
@@ -36,6 +37,10 @@ class Source(NamedTuple):
     extra_keys: bool = True
 
     def constraint(self, limits: Limits) -> Constraint:
+        with without_doubts():
+            return self._constraint(limits)
+
+    def _constraint(self, limits: Limits) -> Constraint:
         if self.kind == "choice":
             return choice(json.loads(self.text), limits=limits)
         if self.kind in ("regex", "grammar"):

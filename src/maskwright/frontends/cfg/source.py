@@ -9,10 +9,12 @@ from contextlib import contextmanager
 from itertools import islice
 from typing import Any, NamedTuple
 
+from ...doubts import rewording_doubts
 from ...errors import ConstraintError, LimitError, UnsupportedError, UsageError
 from ...ir.expr import MAX_COUNT
 from ...json_text import end_of_json
 from ...limits import Limits, check_source_size
+from ...slips import json_slip, place_in, slip_at
 from ...text_files import as_if_read
 from .tree import Budget, Embedded, Tokens
 
@@ -43,24 +45,26 @@ class Source:
             raise self.error("a lone surrogate is no character; remove it", surrogate.start())
 
     def place(self, offset: int) -> str:
-        line = self.text.count("\n", 0, offset) + 1
-        column = offset - self.text.rfind("\n", 0, offset)
-        return f"{self._file + ', ' if self._file else ''}line {line}, column {column}"
+        return (f"{self._file}, " if self._file else "") + place_in(self.text, offset)
 
     def error(self, cause: str, offset: int) -> ConstraintError:
-        return ConstraintError(cause, self.place(offset))
+        return ConstraintError(slip_at(self.text, offset) or cause, self.place(offset))
 
     def unsupported(self, cause: str, offset: int) -> UnsupportedError:
         return UnsupportedError(cause, self.place(offset))
 
     @contextmanager
     def errors_at(self, offset: int) -> Iterator[None]:
-        """Puts this place before that of any error. Finding it takes a pass over the text."""
+        """Puts this place before that of any error or warning. Finding it takes a pass."""
+
+        def whole(inner: str | None) -> str:
+            return self.place(offset) + (f", {inner}" if inner else "")
+
         try:
-            yield
+            with rewording_doubts(lambda doubt: type(doubt)(doubt.cause, whole(doubt.place))):
+                yield
         except ConstraintError as error:
-            place = self.place(offset) + (f", {error.place}" if error.place else "")
-            raise type(error)(error.cause, place) from None
+            raise type(error)(error.cause, whole(error.place)) from None
         except LimitError as error:
             raise LimitError(error.limit, f"{self.place(offset)}: {error.cause}") from None
 
@@ -93,7 +97,8 @@ class Source:
         try:
             return end_of_json(self.text, start)
         except json.JSONDecodeError as error:
-            raise self.error(f"the schema is not JSON: {error.msg}", error.pos) from None
+            cause, offset = json_slip(error)
+            raise self.error(f"the schema is not JSON: {cause}", offset) from None
 
     def count(self, digits: str, offset: int) -> int:
         """A count of repeats. Any that no text can reach is as good as another."""

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ...constraint import Constraint
+from ...doubts import rewording_doubts
 from ...errors import ConstraintError, LimitError, brief
 from ...ir.program import Program
 from ...limits import Limits
@@ -30,14 +31,18 @@ class Composite(Constraint, kind="composite"):
 
 @contextmanager
 def errors_within(place: str) -> Iterator[None]:
-    """Puts the place of a part before that of any error in it."""
+    """Puts the place of a part before that of any error or warning in it."""
+
+    def whole(inner: str | None) -> str:
+        if inner and inner.startswith("#") and place.startswith("#"):
+            return place + inner[1:]
+        return f"{place}, {inner}" if inner else place
+
     try:
-        yield
+        with rewording_doubts(lambda warning: type(warning)(warning.cause, whole(warning.place))):
+            yield
     except ConstraintError as error:
-        inner = error.place or "#"
-        if inner.startswith("#") and place.startswith("#"):
-            raise type(error)(error.cause, place + inner[1:]) from error
-        raise type(error)(error.cause, f"{place}, {inner}" if error.place else place) from error
+        raise type(error)(error.cause, whole(error.place)) from error
 
 
 def check_marker(name: str, marker: object) -> None:

@@ -16,6 +16,7 @@ from ...stored import Fields
 from .diagnosis import diagnose
 from .document import Document, DynamicScopeNeeded, Skipped
 from .lowering.lowerer import Lowerer
+from .misreads import refuse_typed_wrapper
 from .normalizer import Normalizer
 from .options import Options, Whitespace, check_options
 
@@ -102,13 +103,17 @@ def lower_schema(schema: Schema, **options: Any) -> tuple[Program, int]:
 
 def _lower(source: Schema, options: Options, dynamic: bool = False) -> tuple[Program, Lowerer]:
     try:
-        document = Document(load_document(source, options.limits), options, dynamic=dynamic)
+        source = load_document(source, options.limits)
+        refuse_typed_wrapper(source)
+        document = Document(source, options, dynamic=dynamic)
         lowerer = Lowerer(Normalizer(document))
-        return lowerer.builder.finish(lowerer.lower(document.root)), lowerer
+        program = lowerer.builder.finish(lowerer.lower(document.root))
     except DynamicScopeNeeded:
         return _lower(source, options, dynamic=True)
     except RecursionError:
         raise LimitError("nesting", "the schema is nested too deeply for Python's stack") from None
+    document.misreads.warn()
+    return program, lowerer
 
 
 def _finite(spelling: str) -> float:

@@ -11,6 +11,7 @@ from urllib.parse import unquote
 from ...errors import ConstraintError, LimitError, UnsupportedError, brief
 from ...ir.lexeme import Lexeme
 from ...limits import Limits
+from .misreads import Misreads
 from .nodes import ANYTHING, NOTHING, Node, Scope, Subschema, endless_loop, negate
 from .options import Options
 from .references import RECURSIVE_ANCHOR, Path, Registry, Resource, Target, pointer
@@ -59,6 +60,11 @@ def _type_node(name: str) -> Node:
 _TYPE_NODES = {name: _type_node(name) for name in TYPES}
 
 
+def _without_nulls(schema: dict[str, Any]) -> dict[str, Any]:
+    """Clients in Go, and other typed languages, write null for a keyword that they did not set."""
+    return {key: value for key, value in schema.items() if value is not None or key == "const"}
+
+
 class Document:
     def __init__(self, schema: Any, options: Options, *, dynamic: bool) -> None:
         self.options = options
@@ -73,6 +79,7 @@ class Document:
         self._steps_left = self.limits.grammar_size * _STEPS_PER_RULE
         self._following: set[int] = set()
         resource = self._registry.root
+        self.misreads = Misreads(schema, resource.draft, resource.path)
         self.root = self._node(schema, self._scope(resource, {}), resource.path, 0)
 
     def child(self, parent: Subschema, schema: Any, *steps: str | int) -> Node:
@@ -188,20 +195,31 @@ class Document:
             resource = self._registry.enter(schema, scope.resource, path)
             scope = self._scope(resource, scope.bindings)
         keywords = scope.draft.keywords.intersection(schema)
+        if not scope.familiar_keys.issuperset(schema):
+            self.misreads.check(schema, scope.draft, path)
         if keywords == _ONLY_TYPE:
             name = schema["type"]
             if isinstance(name, str) and name in _TYPE_NODES:
                 return _TYPE_NODES[name]
         elif not keywords:
             return ANYTHING
-        node = scope.by_identity.get(id(schema))
+        identity = id(schema)
+        node = scope.by_identity.get(identity)
         if node is None:
             self._check_depth(path, depth)
             self.spend(_STEPS_PER_SUBSCHEMA)
+            for value in schema.values():
+                if value is None:
+                    self.misreads.check(schema, scope.draft, path)
+                    schema = _without_nulls(schema)
+                    keywords = keywords.intersection(schema)
+                    if not keywords:
+                        return ANYTHING
+                    break
             node = Subschema(schema, keywords, scope, path, depth)
             if "$ref" in keywords and (scope.draft.ref_hides_siblings or keywords == _ONLY_REF):
                 node = self.referenced(node, "$ref")
-            scope.by_identity[id(schema)] = node
+            scope.by_identity[identity] = node
         return node
 
     def _check_depth(self, path: Path, depth: int) -> None:

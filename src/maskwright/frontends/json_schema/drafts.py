@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 from typing import Final, NamedTuple
 
 STRING_KEYWORDS: Final = frozenset({"minLength", "maxLength", "pattern", "format"})
@@ -40,6 +41,13 @@ _DRAFT_7: Final = _DRAFT_2019 - {
     "minContains",
     "maxContains",
 }
+_ANNOTATIONS: Final = frozenset(
+    {"title", "description", "default", "examples", "deprecated", "readOnly", "writeOnly"}
+    | {"$schema", "$id", "id", "$comment", "$defs", "definitions", "$vocabulary", "$anchor"}
+    | {"$dynamicAnchor", "$recursiveAnchor", "contentEncoding", "contentMediaType", "contentSchema"}
+    # OpenAPI's, and those of editors.
+    | {"example", "discriminator", "externalDocs", "xml", "markdownDescription", "nullable"}
+)
 
 
 class Draft(NamedTuple):
@@ -65,6 +73,12 @@ UNDECLARED: Final = Draft("2020-12", _ALL | {"nullable"})
 _DRAFT_NAME = re.compile(
     r"(?:https?://json-schema\.org/)?(?:draft[-/]?)?0?(\d|\d{4}-\d\d)(?:/(?:hyper-)?schema#?)?"
 )
+
+
+@lru_cache(maxsize=32)
+def familiar_keys(keywords: frozenset[str]) -> frozenset[str]:
+    """A draft's keywords, those that only serve them, and the usual annotations."""
+    return keywords | {"then", "else", "additionalItems"} | _ANNOTATIONS
 
 
 def draft_name(text: str) -> str | None:

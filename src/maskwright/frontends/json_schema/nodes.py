@@ -10,6 +10,7 @@ from __future__ import annotations
 from typing import Any, Final
 
 from ...errors import ConstraintError, brief
+from .drafts import familiar_keys
 from .references import Path, Resource, Target, pointer
 
 
@@ -43,6 +44,7 @@ class Scope:
     def __init__(self, resource: Resource, bindings: dict[str, Target]) -> None:
         self.resource = resource
         self.draft = resource.draft
+        self.familiar_keys = familiar_keys(self.draft.keywords)
         self.bindings = bindings
         self.by_identity: dict[int, Node] = {}
         self.by_reference: dict[str, Node] = {}

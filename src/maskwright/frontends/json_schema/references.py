@@ -225,7 +225,7 @@ def _custom_draft(metaschema: dict[str, Any], default: Draft, place: str) -> Dra
 
 def _own_id(schema: dict[str, Any], draft: Draft) -> str:
     name = schema.get(draft.id_keyword)
-    hidden = draft.ref_hides_siblings and "$ref" in schema
+    hidden = draft.ref_hides_siblings and schema.get("$ref") is not None
     return name if isinstance(name, str) and not hidden else ""
 
 

@@ -11,6 +11,7 @@ from lark.load_grammar import eval_escaping
 
 from ..cfg.source import Source
 from ..cfg.tree import Budget
+from ..regex.python import doubt_posix_classes
 from .modules import Definition, Module
 from .syntax import Syntax, offset, parts, words
 
@@ -133,6 +134,9 @@ def _literal(word: Token, source: Source) -> Spelling:
         raise source.error("a string cannot be empty; leave it out, or use ?", offset(word))
     if word.type == "STRING":
         text = text.replace("\\\\", "\\")
+    elif ":]" in text:
+        with source.errors_at(offset(word)):
+            doubt_posix_classes(text)
     pattern = re.escape(text) if word.type == "STRING" else text
     if flags:
         return Spelling(f"(?{flags}:{pattern})", None, word.type == "STRING")

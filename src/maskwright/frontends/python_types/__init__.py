@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from ...captures import Span
 from ...constraint import Constraint
+from ...doubts import without_doubts
 from ...errors import OutputError
 from ...limits import DEFAULT_LIMITS, Limits
 from ...stored import Fields
@@ -28,9 +29,11 @@ class TypeConstraint(JsonSchema, kind="type"):
         return make_adapter(self._annotation, self._limits)
 
     def _value(self, span: Span) -> Any:
+        from .decimals import load_json
+
         text = span.text
         try:
-            return self._adapter.validate_json(text)
+            return load_json(self._adapter, text)
         # Pydantic wraps only some of the exceptions that a custom validator may raise.
         except Exception as error:
             raise OutputError(f"the type rejects the output {text!r}: {error}", text) from error
@@ -69,7 +72,9 @@ def from_type(
         limits=limits,
     )
     adapter = make_adapter(annotation, limits)
-    constraint = TypeConstraint(*_lower(loadable_schema(adapter), options))
+    schema = loadable_schema(adapter)
+    with without_doubts():
+        constraint = TypeConstraint(*_lower(schema, options))
     constraint._annotation = annotation
     constraint._adapter = adapter
     return constraint

@@ -58,7 +58,7 @@ def _constrained(core: Core, name: str, value: Any) -> Core:
     if core["type"] in kinds:
         changes = {name: value if core.get(name) is None else stricter(core[name], value)}
     elif core["type"] == "union":
-        changes = {"choices": [_constrained(choice, name, value) for choice in _choices(core)]}
+        changes = {"choices": [_constrained(choice, name, value) for choice in union_choices(core)]}
     else:
         wrapped = _WRAPPED.get(core["type"], ())
         changes = {key: _constrained(core[key], name, value) for key in wrapped}
@@ -70,7 +70,7 @@ def _changed(core: Core, changes: Core) -> Core:
     return {key: part for key, part in {**core, **changes}.items() if key != "ref"}
 
 
-def _choices(union: Core) -> list[Core]:
+def union_choices(union: Core) -> list[Core]:
     return [choice[0] if isinstance(choice, tuple) else choice for choice in union["choices"]]
 
 
@@ -88,7 +88,7 @@ def is_unhashable(core: Core, definitions: Mapping[str, Core]) -> bool:
             seen.add(core["schema_ref"])
             pending.append(definitions[core["schema_ref"]])
         elif kind == "union":
-            pending += _choices(core)
+            pending += union_choices(core)
         elif kind == "tuple":
             pending += core["items_schema"]
         elif kind in ("nullable", "default"):
@@ -105,7 +105,7 @@ def with_any_as_scalar(core: Core) -> Core:
     if kind == "any":
         return _ANY_SCALAR
     if kind == "union":
-        changes = {"choices": list(map(with_any_as_scalar, _choices(core)))}
+        changes = {"choices": list(map(with_any_as_scalar, union_choices(core)))}
     elif kind == "tuple":
         changes = {"items_schema": list(map(with_any_as_scalar, core["items_schema"]))}
     elif kind in ("nullable", "default"):

@@ -47,7 +47,7 @@ _DAY = timedelta(days=1)
 NATURAL = "(?:0|[1-9][0-9]{0,99})"
 INTEGER = f"(?!-0)-?{NATURAL}"
 FIXED_POINT = rf"-?{NATURAL}(?:\.[0-9]{{1,100}})?"
-# Pydantic reads a JSON number with a fraction as a float, which keeps this many digits.
+# On its own, Pydantic reads a JSON number with a fraction as a float, which keeps this many digits.
 _FLOAT_DIGITS = 15
 
 _HEX = "[0-9a-fA-F]"
@@ -224,7 +224,7 @@ def _bounds(core: Core, convert: Callable[[Any], Any]) -> Schema:
 
 def decimal_schema(core: Core) -> Schema:
     digits, places, step = map(core.get, ("max_digits", "decimal_places", "multiple_of"))
-    number: Schema = {"type": "number", **_bounds(core, Decimal)}
+    number: Schema = {"type": "number", **_bounds(core, lambda bound: Decimal(str(bound)))}
     if step is not None:
         number["multipleOf"] = Decimal(str(step))
     shapes = _decimal_shapes(digits, places)

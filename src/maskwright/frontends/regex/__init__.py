@@ -13,7 +13,7 @@ from ...ir.program import Builder
 from ...limits import DEFAULT_LIMITS, Limits, check_source_size
 from .ecma import EcmaParser
 from .parser import Parser
-from .python import PythonParser
+from .python import PythonParser, doubt_posix_classes
 
 _LONGEST_CACHED = 2_000
 _MOST_LARGE_SETS = 12
@@ -31,7 +31,9 @@ def regex(pattern: str | re.Pattern[str], *, limits: Limits = DEFAULT_LIMITS) ->
 
 def python_expr(pattern: str, limits: Limits, *, flags: int = 0) -> Expr:
     """The texts that `re.fullmatch(pattern, text, flags)` accepts."""
-    return _lower(PythonParser, pattern, limits, int(flags))
+    expr = _lower(PythonParser, pattern, limits, int(flags))
+    doubt_posix_classes(pattern)
+    return expr
 
 
 def ecma_search_expr(pattern: str, limits: Limits) -> Expr:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 
+from ...doubts import doubt
 from ...ir.expr import ANY_CHAR, Expr, ahead, chars, concat, literal, optional, union
 from .assertions import Side, look, trim
 from .characters import ASCII
@@ -15,6 +16,38 @@ _CHARACTER_NAME = re.compile(r"\{([ -|]{1,200})\}")
 # Before Python 3.14, \B does not match the empty text.
 _NON_BOUNDARY_NEEDS_TEXT = re.fullmatch(r"\B", "") is None
 _IN_SOME_TEXT = union(look(ANY_CHAR, Side.LEFT), look(ANY_CHAR, Side.RIGHT))
+_ESCAPE_OR_CLASS = re.compile(r"\\.|\[\^?\]?[^\\\]]*(?:\\.[^\\\]]*)*\]?", re.DOTALL)
+_POSIX_CLASS = re.compile(r"(?<!\\)\[:\^?([a-z]{4,6}):\]\Z")
+_POSIX_RANGES = {
+    "alnum": "a-zA-Z0-9",
+    "alpha": "a-zA-Z",
+    "ascii": r"\x00-\x7f",
+    "blank": r" \t",
+    "cntrl": r"\x00-\x1f\x7f",
+    "digit": "0-9",
+    "graph": "!-~",
+    "lower": "a-z",
+    "print": " -~",
+    "punct": r"!-/:-@\[-`{-~",
+    "space": r"\s",
+    "upper": "A-Z",
+    "word": r"\w",
+    "xdigit": "0-9a-fA-F",
+}
+
+
+def doubt_posix_classes(pattern: str) -> None:
+    """`re` reads `[[:alpha:]]` as one of the characters `[:alph`, and then a `]`."""
+    if ":]" not in pattern:
+        return
+    for piece in _ESCAPE_OR_CLASS.finditer(pattern):
+        if (found := _POSIX_CLASS.search(piece[0])) and found[1] in _POSIX_RANGES:
+            cause = (
+                f"Python has no POSIX classes, so {found[0]} stands for its own characters; "
+                f"write [{'^' * ('^' in found[0])}{_POSIX_RANGES[found[1]]}]"
+            )
+            doubt(cause, f"column {piece.start() + found.start() + 1}")
+            return
 
 
 class PythonParser(Parser):

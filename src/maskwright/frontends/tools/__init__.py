@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
 from ...captures import Span
 from ...constraint import Constraint
+from ...doubts import without_doubts
 from ...errors import ConstraintError, OutputError, UnsatisfiableError, brief
 from ...ir.nodes import Symbol
 from ...ir.program import Builder, Program
@@ -64,10 +66,11 @@ def tool_calls(
     builder = Builder(limits)
     arguments = {}
     for name, tool in by_name.items():
-        with errors_within(tool.place):
+        is_typed = isinstance(tool, FunctionTool)
+        with errors_within(tool.place), without_doubts() if is_typed else nullcontext():
             program = allowance.schema(
                 tool.schema(limits),
-                finite_floats=isinstance(tool, FunctionTool),
+                finite_floats=is_typed,
                 only_objects=True,
                 key_order=key_order,
                 extra_keys=extra_keys,

@@ -48,7 +48,9 @@ class FunctionTool:
         return loadable_schema(self._adapter(limits))
 
     def load(self, arguments: str, limits: Limits) -> dict[str, Any]:
-        return dict(self._adapter(limits).validate_json(arguments))
+        from ..python_types.decimals import load_json
+
+        return dict(load_json(self._adapter(limits), arguments))
 
     def stored_fields(self) -> Fields:
         return {"name": self.name, "function": self.function, "place": self.place}
@@ -102,7 +104,7 @@ def _read_tool(source: Any, place: str) -> Tool:
             if name in source:
                 raise ConstraintError(f"give the tool's {name} as 'parameters'", place)
         parameters = _NO_PARAMETERS
-    if not isinstance(parameters, Mapping) or parameters.get("type", "object") != "object":
+    if not isinstance(parameters, Mapping) or parameters.get("type") not in ("object", None):
         raise ConstraintError("a tool's parameters must be the schema of an object", place)
     return DefinedTool(source.get("name", ""), dict(parameters), place)
 
