@@ -1,9 +1,25 @@
 #include "python/arguments.h"
 
+#include <bit>
+
 namespace mw {
 namespace {
 
 std::string type_of(nb::handle value) { return Py_TYPE(value.ptr())->tp_name; }
+
+// Reading an argument may run Python code, in which Ctrl-C is no fault of the argument.
+void clear_unless_interrupt() {
+  if (!PyErr_ExceptionMatches(PyExc_Exception)) throw nb::python_error();
+  PyErr_Clear();
+}
+
+bool is_native_int32(const Py_buffer& view) {
+  constexpr char kOwnOrder = std::endian::native == std::endian::little ? '<' : '>';
+  std::string_view format = view.format ? view.format : "B";
+  if (format.starts_with(kOwnOrder) || format.starts_with('=') || format.starts_with('@'))
+    format.remove_prefix(1);
+  return view.itemsize == sizeof(u32) && (format == "i" || format == "l");
+}
 
 constexpr const char* kExpanded =
     " must not be an expanded view, whose parts share memory; copy it";
@@ -29,7 +45,7 @@ i64 read_integer(nb::handle value, const char* what) {
   int overflow = 0;
   const i64 integer = PyLong_AsLongLongAndOverflow(value.ptr(), &overflow);
   if (integer == -1 && PyErr_Occurred()) {
-    PyErr_Clear();
+    clear_unless_interrupt();
     throw Misuse(std::string(what) + " must be an integer, not " + type_of(value));
   }
   return overflow ? overflow * INT64_MAX : integer;
@@ -97,7 +113,7 @@ Rows::Rows(nb::handle array, bool writable, const char* what) {
     array = view;
   }
   if (!array || PyObject_GetBuffer(array.ptr(), &view_, PyBUF_RECORDS_RO) != 0) {
-    PyErr_Clear();
+    clear_unless_interrupt();
     throw Misuse(std::string(what) + " must be a NumPy array or a tensor on the CPU");
   }
   const char* const fault = view_.ndim != 1 && view_.ndim != 2 ? " must have one or two dimensions"
@@ -111,8 +127,9 @@ Rows::Rows(nb::handle array, bool writable, const char* what) {
 }
 
 Bitmask::Bitmask(nb::handle array, bool writable) : Rows(array, writable, "the bitmask") {
-  const std::string_view format = view_.format;
-  if (item_size() != sizeof(u32) || (format != "i" && format != "l")) {
+  const bool is_aligned = reinterpret_cast<std::uintptr_t>(data(0)) % alignof(u32) == 0 &&
+                          (count() < 2 || row_stride() % std::ptrdiff_t{alignof(u32)} == 0);
+  if (!is_native_int32(view_) || !is_aligned) {
     throw Misuse(
         "the bitmask must hold aligned int32 in this machine's byte order; make one with "
         "allocate_bitmask");

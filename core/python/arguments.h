@@ -48,8 +48,13 @@ class Rows {
   }
   std::size_t width() const { return static_cast<std::size_t>(view_.shape[view_.ndim - 1]); }
   std::size_t item_size() const { return static_cast<std::size_t>(view_.itemsize); }
-  std::ptrdiff_t stride() const { return view_.strides[view_.ndim - 1]; }
-  std::ptrdiff_t row_stride() const { return view_.strides[0]; }
+  // A ctypes array gives no strides, which means that it is dense.
+  std::ptrdiff_t stride() const {
+    return view_.strides ? view_.strides[view_.ndim - 1] : view_.itemsize;
+  }
+  std::ptrdiff_t row_stride() const {
+    return view_.strides ? view_.strides[0] : view_.shape[view_.ndim - 1] * view_.itemsize;
+  }
   char* data(std::size_t row) const {
     return static_cast<char*>(view_.buf) + static_cast<std::ptrdiff_t>(row) * row_stride();
   }

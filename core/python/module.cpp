@@ -62,8 +62,13 @@ struct Shared {
 
 template <class... Arguments>
 void raise(const char* name, Arguments&&... arguments) {
-  const nb::object type = nb::module_::import_("maskwright.errors").attr(name);
-  PyErr_SetObject(type.ptr(), type(std::forward<Arguments>(arguments)...).ptr());
+  try {
+    const nb::object type = nb::module_::import_("maskwright.errors").attr(name);
+    PyErr_SetObject(type.ptr(), type(std::forward<Arguments>(arguments)...).ptr());
+  } catch (nb::python_error& interrupt) {
+    // Making the error runs Python code, and with it the handler of any signal that is waiting.
+    interrupt.restore();
+  }
 }
 
 void translate(const std::exception_ptr& error, void*) {
