@@ -13,9 +13,10 @@ import signal
 import sys
 import time
 import traceback
+import warnings
 from pathlib import Path
 
-from maskwright import _core
+from maskwright import ConstraintWarning, _core
 
 from .execution import execute
 from .files import FILES
@@ -35,6 +36,7 @@ def draw(target, rng):
 
 def run(saved):
     """Gives whether the input was taken."""
+    warnings.simplefilter("ignore", ConstraintWarning)
     target, *arguments = json.loads(saved)
     if target in FILES:
         return FILES[target][1](bytes.fromhex(*arguments))

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import io
 import json
+from collections.abc import Callable
 from contextlib import suppress
 from decimal import Decimal
 from itertools import islice
@@ -29,10 +30,10 @@ _STEPS = np.array([(byte in b"[{") - (byte in b"]}") for byte in range(256)], dt
 _SKIPPER = json.JSONDecoder(parse_int=len, parse_float=len)
 
 
-def read_json(text: str, **hooks: Any) -> Any:
+def read_json(text: str, parse_float: Callable[[str], Any], **hooks: Any) -> Any:
     """As `json.loads`, with a `RecursionError` past `MOST_LEVELS`."""
     _check_levels(text)
-    return json.loads(text, **hooks)
+    return json.loads(text, parse_float=parse_float, **hooks)
 
 
 def load_document(source: Any, limits: Limits, uri: str = "", *, kind: str = "schema") -> Any:

@@ -37,6 +37,7 @@ def test_json_parsing_suite():
     }
 
 
+@pytest.mark.filterwarnings("ignore::maskwright.ConstraintWarning")
 @pytest.mark.parametrize("draft", ["4", "6", "7", "2019-09", "2020-12"])
 def test_official_suite(draft):
     """No schema is refused, and every instance gets its label."""

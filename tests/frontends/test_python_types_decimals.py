@@ -87,10 +87,7 @@ def itself(value):
         (Annotated[Decimal, pydantic.AfterValidator(str)], "N", Decimal),
         (Annotated[Decimal, pydantic.WithJsonSchema({"type": "number"})], "N", itself),
         (pydantic.RootModel[Decimal], "N", lambda model: model.root),
-        *[
-            (kind[Decimal], "[N]", first)
-            for kind in (list, set, frozenset, tuple, Sequence, collections.deque)
-        ],
+        *[(kind[Decimal], "[N]", first) for kind in (list, tuple, Sequence, collections.deque)],
         (tuple[Money, ...], "[1, N]", lambda items: items[1]),
         (tuple[Money, str | Money], "[1, N]", lambda items: items[1]),
         *[
@@ -117,6 +114,11 @@ def test_every_digit_is_kept(annotation, text, find):
     for spelling in SPELLINGS:
         found = find(constraint.parse(text.replace("N", spelling)))
         assert repr(found) == repr(Decimal(spelling))
+
+
+@pytest.mark.parametrize("kind", [set, frozenset])
+def test_the_items_of_a_set(kind):
+    assert sorted(map(str, mw.from_type(kind[Decimal]).parse("[19.90, 5.00]"))) == ["19.90", "5.00"]
 
 
 def test_numbers_that_are_one_float_stay_apart():

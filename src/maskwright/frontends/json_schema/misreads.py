@@ -9,7 +9,7 @@ from typing import Any
 from ...doubts import MOST_DOUBTS, doubt, doubts_are_heard
 from ...errors import ConstraintError, brief
 from ..formats import FORMAT_NAMES
-from .drafts import UNDECLARED, Draft, familiar_keys
+from .drafts import DRAFTS, UNDECLARED, Draft, familiar_keys
 from .references import Path, pointer
 from .shapes import TYPES
 
@@ -127,6 +127,8 @@ def _misreads(schema: dict[str, Any], draft: Draft) -> Iterator[tuple[str, tuple
             continue
         if not isinstance(key, str) or key.startswith(_SET_ASIDE):
             continue
+        if key in DRAFTS[draft.name].keywords:
+            continue  # A custom metaschema has switched it off.
         if key in _KEYWORDS:
             cause = f"draft {draft.name} has no {key}, so it is ignored; change $schema or draft="
         elif meant := _meant_keyword(key, value, schema):
