@@ -120,6 +120,9 @@ class TruncatedError(OutputError):
 class ConstraintWarning(_Placed, UserWarning):
     """A constraint was made, but part of its source is unlikely to mean what was meant."""
 
+    def __str__(self) -> str:
+        return self._describe()
+
 
 class BudgetWarning(UserWarning):
     """The answer was closed early so that it would fit in `max_tokens`."""
