@@ -47,6 +47,7 @@ def describe_class(name, cls):
         return
     fields = dataclasses.fields(cls) if dataclasses.is_dataclass(cls) else ()
     members = {*dir(cls), *(field.name for field in fields)}
+    members -= set(dir(str)) if issubclass(cls, str) else set()
     for member in sorted(member for member in members if not member.startswith("_")):
         value = getattr(cls, member, None)
         yield f"{name}.{member}{signature(value) if callable(value) else ''}"

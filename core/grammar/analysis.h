@@ -21,6 +21,9 @@ struct Analysis {
       !alphabet.is_everything() &&
       (alphabet.by_hex_escape != Alphabet::everything().raw || !alphabet.spells("{}[]:,\"-."));
 
+  // By the address and size of their bytes. Many uses may have one code, with other bounds.
+  FlatMap<std::array<u64, 2>, u32> first_uses{};
+
   bool keeps(std::string_view literal) {
     const bool is_spelled = alphabet.spells(literal);
     has_lost_values |= !is_spelled;

@@ -55,8 +55,11 @@ void Grammar::add(const Record& record, Analysis& analysis) {
       if (record.texts.size() != 1) throw Misuse("the intermediate form has a lexeme without code");
       const Words bounds = numbers.take(3);
       symbols_.push_back({record.kind, size32(lexemes_)});
-      lexemes_.push_back(
-          {LexemeCode(record.texts[0]), bounds[0], bounds[2] == 0 ? 0 : bounds[1], bounds[2]});
+      const std::string_view bytes = record.texts[0];
+      const auto [first_use, is_new] = analysis.first_uses.insert(
+          {reinterpret_cast<std::uintptr_t>(bytes.data()), bytes.size()}, size32(lexemes_));
+      lexemes_.push_back({is_new ? LexemeCode(bytes) : lexemes_[*first_use].code, bounds[0],
+                          bounds[2] == 0 ? 0 : bounds[1], bounds[2]});
       const LexemeUse& use = lexemes_.back();
       has_token_caps_ |= use.max_tokens != kUnbounded;
       analysis.lexemes.push_back(find_lexeme(use.code, analysis.alphabet, limits_));

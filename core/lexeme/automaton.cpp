@@ -13,7 +13,10 @@ constexpr Cost kUnknownDetour = 1 << 18;
 }  // namespace
 
 Automaton::Automaton(std::unique_ptr<Machine> machine, Account& account)
-    : machine_(std::move(machine)), account_(account), detour_(machine_->detour()) {
+    : machine_(std::move(machine)),
+      sparse_(machine_->as_sparse()),
+      account_(account),
+      detour_(machine_->detour()) {
   dead_.shortest = kUnbounded;
   account_.charge(partition().spans.size() * sizeof(Span));
   CharState* start = intern(machine_->start());
@@ -27,26 +30,30 @@ CharState* Automaton::intern(Words key) {
   if (outlook.least == kUnbounded) return &dead_;
   const auto loop_key = machine_->as_loop(key);
   const CharState* loop = loop_key ? intern(*loop_key) : nullptr;
-  Meter::spend_states(1 + class_count() / 32);
+  if (sparse_) sparse_->list_ways(key, next_ways_);
+  const std::size_t moves = sparse_ ? next_ways_.size() : class_count();
+  Meter::spend_states(1 + moves / 32);
 
   CharState& state = states_.emplace_back();
-  state.next = std::make_unique<std::atomic<CharState*>[]>(class_count());
+  state.next = std::make_unique<std::atomic<CharState*>[]>(moves);
+  state.ways = next_ways_;
   state.id = keys_.intern(key).first;
   state.outlook = outlook;
   state.as_loop = loop;
   if (outlook.accepting || outlook.least_is_exact)
     state.shortest = outlook.accepting ? 0 : outlook.least;
   const std::size_t machine_bytes = machine_->bytes();
-  account_.charge(sizeof(CharState) + 64 + 8 * (class_count() + key.size()) + machine_bytes -
-                  std::exchange(machine_bytes_, machine_bytes));
+  account_.charge(sizeof(CharState) + 64 + 8 * (moves + key.size()) + 4 * state.ways.size() +
+                  machine_bytes - std::exchange(machine_bytes_, machine_bytes));
   return &state;
 }
 
 CharState* Automaton::successor(const CharState* from, ClassId on) {
-  CharState* to = from->next[on].load(std::memory_order_relaxed);
+  std::atomic<CharState*>& move = *move_of(from, on);
+  CharState* to = move.load(std::memory_order_relaxed);
   if (!to) {
     to = machine_->step(keys_[from->id], on, next_key_) ? intern(next_key_) : &dead_;
-    from->next[on].store(to, std::memory_order_release);
+    move.store(to, std::memory_order_release);
   }
   return to;
 }
@@ -55,7 +62,7 @@ CharState* Automaton::live_successor(const CharState* from, ClassId on) {
   CharState* to = successor(from, on);
   find_shortest(to);
   if (to->shortest != kUnbounded) return to;
-  from->next[on].store(&dead_, std::memory_order_release);
+  move_of(from, on)->store(&dead_, std::memory_order_release);
   return nullptr;
 }
 
@@ -146,9 +153,10 @@ void Automaton::add_layer(Lengths& lengths, const CharState* from) {
   account_.charge((index == 0 ? 1500 : 48) + 8 * layer.size());
 }
 
-u32 Automaton::shortest_by_layers(const CharState* from, u32 least, u32 most) {
+u32 Automaton::search_shortest(const CharState* from, u32 least, u32 most) {
   const std::lock_guard lock(mutex_);
   Meter::spend(2);
+  if (sparse_) return sparse_->shortest(keys_[from->id], least);
   Lengths& lengths = lengths_[from->id];
   for (u64 length = least; length <= most; ++length) {
     while (lengths.cycle_start == kNone && lengths.accepted.size() <= length)
@@ -161,6 +169,12 @@ u32 Automaton::shortest_by_layers(const CharState* from, u32 least, u32 most) {
     if (lengths.accepted[index]) return static_cast<u32>(length);
   }
   return kUnbounded;
+}
+
+u64 Automaton::count(const CharState* from, u32 least, u32 most, u64 cap) {
+  if (!sparse_) return count(from, least, most, cap, partition().sizes);
+  const std::lock_guard lock(mutex_);
+  return sparse_->count(keys_[from->id], least, most, cap);
 }
 
 // Counts prefixes layer by layer. Each live prefix of a layer leads to a text of its own.

@@ -18,7 +18,9 @@ namespace mw {
 struct CharState {
   static constexpr u32 kUnknown = kUnbounded - 1;
 
+  // One for each class or, if the machine is sparse, for each of `ways`.
   std::unique_ptr<std::atomic<CharState*>[]> next;
+  std::vector<ClassId> ways;
   std::atomic<u32> shortest{kUnknown};  // kUnbounded for a dead state
   u32 id = kNone;
   Outlook outlook;
@@ -37,10 +39,23 @@ class Automaton {
   // Null if the language is empty.
   const CharState* start() const { return start_; }
 
+  bool is_sparse() const { return sparse_; }
+
   const CharState* next(const CharState* from, ClassId on) {
-    const CharState* to = from->next[on].load(std::memory_order_acquire);
+    const std::atomic<CharState*>* move = move_of(from, on);
+    if (!move) return nullptr;
+    const CharState* to = move->load(std::memory_order_acquire);
     if (to && to->shortest.load(std::memory_order_relaxed) < CharState::kUnknown) return to;
     return to == &dead_ ? nullptr : build_next(from, on);
+  }
+
+  // Whether `test` holds for one of the sorted classes. Those that lead nowhere may be passed over.
+  template <class Test>
+  bool any_way(const CharState* from, std::span<const ClassId> classes, Test test) const {
+    if (!sparse_ || classes.size() <= from->ways.size()) return std::ranges::any_of(classes, test);
+    return std::ranges::any_of(from->ways, [&](ClassId on) {
+      return std::ranges::binary_search(classes, on) && test(on);
+    });
   }
 
   // The least length in [least, most] of a text accepted from a live state, or kUnbounded.
@@ -48,7 +63,7 @@ class Automaton {
     u32 length = from->shortest.load(std::memory_order_relaxed);
     if (length < least) {
       if (least > from->outlook.most) return kUnbounded;
-      length = from->outlook.gapless ? least : shortest_by_layers(from, least, most);
+      length = from->outlook.gapless ? least : search_shortest(from, least, most);
     }
     return length <= most ? length : kUnbounded;
   }
@@ -60,9 +75,7 @@ class Automaton {
   }
 
   // How many texts of such a length are accepted, or `cap` if more are.
-  u64 count(const CharState* from, u32 least, u32 most, u64 cap) {
-    return count(from, least, most, cap, partition().sizes);
-  }
+  u64 count(const CharState* from, u32 least, u32 most, u64 cap);
   // The same, of only so many characters of each class, and at least one.
   u64 count(const CharState* from, u32 least, u32 most, u64 cap, Words sizes);
 
@@ -75,8 +88,15 @@ class Automaton {
     u32 cycle_start = kNone;
   };
 
+  // Null if the machine is sparse and has no such move.
+  std::atomic<CharState*>* move_of(const CharState* from, ClassId on) const {
+    if (!sparse_) return from->next.get() + on;
+    const auto way = std::ranges::lower_bound(from->ways, on);
+    return way != from->ways.end() && *way == on ? &from->next[way - from->ways.begin()] : nullptr;
+  }
+
   const CharState* build_next(const CharState* from, ClassId on);
-  u32 shortest_by_layers(const CharState* from, u32 least, u32 most);
+  u32 search_shortest(const CharState* from, u32 least, u32 most);
 
   // These need the lock.
   CharState* intern(Words key);
@@ -86,6 +106,7 @@ class Automaton {
   void add_layer(Lengths& lengths, const CharState* from);
 
   std::unique_ptr<Machine> machine_;
+  SparseMachine* sparse_;
   Account& account_;
   CharState dead_;
   const CharState* start_;
@@ -94,6 +115,7 @@ class Automaton {
   Interner keys_;
   std::deque<CharState> states_;
   StateKey next_key_;
+  std::vector<ClassId> next_ways_;
   std::size_t machine_bytes_ = 0;
   std::map<u32, Lengths> lengths_;
 };

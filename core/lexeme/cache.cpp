@@ -22,7 +22,7 @@ void release_free_memory() {
 }
 
 struct Entry {
-  std::vector<u32> code;
+  std::shared_ptr<const std::vector<u32>> code;
   u64 alphabet;
   std::shared_ptr<Lexeme> lexeme;
   u64 last_used;
@@ -63,7 +63,12 @@ struct Cache {
 
   std::shared_ptr<Lexeme> find(u64 hash, const LexemeCode& code, u64 alphabet) {
     for (auto [at, end] = entries.equal_range(hash); at != end; ++at) {
-      if (at->second.alphabet != alphabet || at->second.code != code.words) continue;
+      if (at->second.alphabet != alphabet) continue;
+      if (at->second.code != code.words) {
+        if (*at->second.code != *code.words) continue;
+        // The same grammar is likely to ask next, and is then known without a comparison.
+        at->second.code = code.words;
+      }
       at->second.last_used = ++clock;
       return at->second.lexeme;
     }
@@ -86,9 +91,11 @@ Cache& the_cache() {
 
 }  // namespace
 
-LexemeCode::LexemeCode(std::string_view bytes) : words(bytes.size() / sizeof(u32)) {
-  if (!words.empty()) std::memcpy(words.data(), bytes.data(), words.size() * sizeof(u32));
-  hash = hash_of(Words(words));
+LexemeCode::LexemeCode(std::string_view bytes) {
+  std::vector<u32> copy(bytes.size() / sizeof(u32));
+  if (!copy.empty()) std::memcpy(copy.data(), bytes.data(), copy.size() * sizeof(u32));
+  hash = hash_of(Words(copy));
+  words = std::make_shared<const std::vector<u32>>(std::move(copy));
 }
 
 std::shared_ptr<Lexeme> find_lexeme(const LexemeCode& code, const Alphabet& alphabet,
@@ -108,7 +115,7 @@ std::shared_ptr<Lexeme> find_lexeme(const LexemeCode& code, const Alphabet& alph
   if (auto known = cache.find(hash, code, alphabet.id)) return known;
 
   lock.unlock();
-  auto lexeme = std::make_shared<Lexeme>(code.words, alphabet);
+  auto lexeme = std::make_shared<Lexeme>(*code.words, alphabet);
   lock.lock();
   if (auto known = cache.find(hash, code, alphabet.id)) return known;
   cache.entries.emplace(hash, Entry{code.words, alphabet.id, lexeme, ++cache.clock});

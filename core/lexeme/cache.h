@@ -12,7 +12,8 @@ namespace mw {
 struct LexemeCode {
   explicit LexemeCode(std::string_view bytes = {});
 
-  std::vector<u32> words;
+  // Shared, since a quote's code is as long as its source.
+  std::shared_ptr<const std::vector<u32>> words;
   u64 hash;
 };
 

@@ -11,13 +11,12 @@ constexpr u32 kMostAddedCharacters = 8;
 
 Spelling spelling_of(Words code) {
   CodeReader reader(code);
-  reader.below(2);
+  reader.below(kMachineMakers.size());
   return static_cast<Spelling>(reader.below(3));
 }
 
 std::unique_ptr<Machine> make_machine(Words code, Spelling spelling, const Alphabet& alphabet) {
-  const auto make = code[0] == 0 ? make_pattern_machine : make_number_machine;
-  return make(CodeReader(code.subspan(2)), Decoder::usable(spelling, alphabet));
+  return kMachineMakers[code[0]](CodeReader(code.subspan(2)), Decoder::usable(spelling, alphabet));
 }
 
 }  // namespace
@@ -74,6 +73,12 @@ void Lexeme::pick_representatives() {
     }
   }
   if (missing == 0) return;
+  const DecodeState* escape = decoder_.move(decoder_.between(), '\\').state();
+  for (const char letter : kEscapeLetters) {
+    const Move move = decoder_.move(escape, static_cast<u8>(letter));
+    if (move.is_character()) offer('\\', move.class_id(), 2);
+  }
+  if (missing == 0) return;
   representatives_ += '\\';
   widest_char_ = kLongestEscape;
 }
@@ -90,7 +95,7 @@ bool Lexeme::enter(Cursor& cursor, const DecodeState* decoding) {
   cursor.decoding = decoding;
   if (cursor.is_between_characters()) return true;
   if (cursor.is_closed()) return cursor.state->outlook.accepting && cursor.least == 0;
-  return std::ranges::any_of(decoding->classes, [&](ClassId on) {
+  return automaton_.any_way(cursor.state, decoding->classes, [&](ClassId on) {
     Cursor after = cursor;
     return take(after, on);
   });
@@ -100,11 +105,12 @@ u32 Lexeme::chars_left(const Cursor& cursor) {
   if (!cursor.is_inside_character())
     return automaton_.shortest(cursor.state, cursor.least, cursor.most);
   u32 fewest = kUnbounded;
-  for (const ClassId on : cursor.decoding->classes) {
+  automaton_.any_way(cursor.state, cursor.decoding->classes, [&](ClassId on) {
     Cursor after = cursor;
     if (take(after, on))
       fewest = std::min(fewest, 1 + automaton_.shortest(after.state, after.least, after.most));
-  }
+    return fewest == 1;
+  });
   return fewest;
 }
 
@@ -160,7 +166,7 @@ std::vector<u32> Lexeme::narrow_sizes() const {
 
 Cost Lexeme::bytes_for_values(u32 least, u32 most, u64 count) {
   const std::optional<Cursor> cursor = start(least, most);
-  if (!cursor || is_punctuation_ || widest_char_ > 1) return kImpossible;
+  if (!cursor || is_punctuation_ || widest_char_ > 1 || automaton_.is_sparse()) return kImpossible;
   const u32 last = std::min(most, is_quoted() ? kLongestMeasuredText : kLongestExactNumber);
   const u32 first = chars_left(*cursor);
   const std::vector<u32> sizes = narrow_sizes();
@@ -220,7 +226,7 @@ const Reach& Lexeme::cached_reach(const Cursor& cursor, Place place, const Vocab
   if (const Reach* known = reaches_.find(key)) return *known;
 
   std::optional<Cover> cover;
-  if (place.node == Trie::kRoot && cursor.is_between_characters())
+  if (place.node == Trie::kRoot && cursor.is_between_characters() && !automaton_.is_sparse())
     cover = find_cover(*this, class_groups(), cursor, vocabulary, last);
   std::unique_ptr<Reach> reach = walk_reach(*this, cursor, place, vocabulary, last, cover);
   reach->key = key;

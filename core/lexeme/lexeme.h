@@ -1,5 +1,6 @@
-// A terminal that is a pattern or a number: a decoder, an automaton, and what its states do to the
-// tokens of each vocabulary. One is shared by every grammar and thread that has the same code.
+// A terminal that is a pattern, a number or a quote: a decoder, an automaton, and what its states
+// do to the tokens of each vocabulary. One is shared by every grammar and thread that has the same
+// code.
 #pragma once
 
 #include "lexeme/automaton.h"

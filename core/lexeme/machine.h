@@ -48,6 +48,8 @@ struct Outlook {
   u32 after_any_text = kUnbounded;
 };
 
+class SparseMachine;
+
 class Machine {
  public:
   virtual ~Machine() = default;
@@ -61,8 +63,23 @@ class Machine {
   // How many characters it can take to turn away from one text and finish another, if known.
   virtual std::optional<Cost> detour() const = 0;
   virtual std::size_t bytes() const = 0;
+  virtual SparseMachine* as_sparse() { return nullptr; }
 
   Partition partition;
+};
+
+// One with many classes, of which a state moves on few, and with too many states to explore. It
+// answers for itself what the automaton would find out by trying every class.
+class SparseMachine : public Machine {
+ public:
+  SparseMachine* as_sparse() override { return this; }
+
+  // The sorted classes that a state may move on. Asked before any step from it.
+  virtual void list_ways(Words state, std::vector<ClassId>& ways) = 0;
+  // The least length, from `least` up, of a text accepted from the state, or kUnbounded.
+  virtual u32 shortest(Words state, u32 least) = 0;
+  // As `Automaton::count`. Each class is one character.
+  virtual u64 count(Words state, u32 least, u32 most, u64 cap) = 0;
 };
 
 // Reads a lexeme's code, which `ir/lexeme.py` wrote.
@@ -76,6 +93,7 @@ class CodeReader {
     rest_ = rest_.subspan(count);
     return taken;
   }
+  Words take_rest() { return take(rest_.size()); }
   u32 next() { return take(1)[0]; }
   u32 below(std::size_t end) {
     const u32 value = next();
@@ -90,5 +108,10 @@ class CodeReader {
 
 std::unique_ptr<Machine> make_pattern_machine(CodeReader code, const CharSet& usable);
 std::unique_ptr<Machine> make_number_machine(CodeReader code, const CharSet& usable);
+std::unique_ptr<Machine> make_quote_machine(CodeReader code, const CharSet& usable);
+
+// The kinds of lexeme, by the first word of their code.
+inline constexpr std::array kMachineMakers{make_pattern_machine, make_number_machine,
+                                           make_quote_machine};
 
 }  // namespace mw

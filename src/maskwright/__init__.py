@@ -25,6 +25,7 @@ from .frontends.gbnf import gbnf
 from .frontends.json_schema import JSON, json_schema
 from .frontends.lark import lark
 from .frontends.python_types import from_type
+from .frontends.quotes import Quote, quote
 from .frontends.reasoning import reasoning
 from .frontends.regex import regex
 from .frontends.structural_tag import structural_tag
@@ -52,6 +53,7 @@ __all__ = [
     "Matcher",
     "Model",
     "OutputError",
+    "Quote",
     "Result",
     "ToolCall",
     "Trace",
@@ -72,6 +74,7 @@ __all__ = [
     "lark",
     "load",
     "one_of",
+    "quote",
     "reasoning",
     "regex",
     "repeat",

@@ -9,12 +9,13 @@ from collections import defaultdict
 from functools import cache, cached_property
 
 from maskwright.ir import nodes
-from maskwright.ir.lexeme import Spelling
+from maskwright.ir.lexeme import Kind, Spelling
 
 from .expressions import decode, one_of
 from .frames import Frame, Object, Rule
 from .json_values import is_in_string, might_become
 from .numbers import Number
+from .quotes import pieces
 from .terminals import Text, Tokens
 
 _WHITE_SPACE = b" \t\r\n"
@@ -32,10 +33,11 @@ def start_parse(program, alphabet, text_tokens):
     def make(node):
         match node:
             case nodes.LexemeUse((code, least, most), max_tokens):
-                is_number, spelling, *code = array("I", code)
-                if is_number:
+                kind, spelling, *code = array("I", code)
+                if kind == Kind.NUMBER:
                     return Number(code, alphabet.ascii)
-                return Text(decode(code), spelling, alphabet, least, most, max_tokens)
+                expression = pieces(code) if kind == Kind.QUOTE else decode(code)
+                return Text(expression, spelling, alphabet, least, most, max_tokens)
             case nodes.Literals(texts):
                 return literals(*texts)
             case nodes.Tokens(ids, exclude=exclude):

@@ -1,6 +1,6 @@
 """One name for each kind of random constraint, and a way to draw one that can be used."""
 
-from support import random_programs, random_sources
+from support import quotes, random_programs, random_sources
 from support.random_sources import Source
 from support.vocabularies import vocabulary_for
 
@@ -12,6 +12,7 @@ SOURCES = {
     "grammar": random_sources.random_grammar,
     "schema": random_sources.random_schema,
     "unique-array": random_sources.random_unique_array,
+    "quotes": quotes.random_quotes,
 }
 PROGRAMS = {
     "lexeme": random_programs.random_lexeme,

@@ -23,12 +23,21 @@ from .expr import (
     is_well_formed,
 )
 
-_PATTERN, _NUMBER = 0, 1
 # The core keeps remainders in 64 bits, with room for one more digit.
 _MAX_MODULUS = 10**18
 # Several times what any front end asks for.
 _MOST_DIGITS = 10_000
 _MOST_CACHED_BYTES = 2**15
+_QUOTE_BYTES_PER_WEIGHT = 256
+
+
+class Kind(IntEnum):
+    """The first word of a lexeme's code, as in the core's table in `lexeme/machine.h`."""
+
+    PATTERN = 0
+    NUMBER = 1
+    QUOTE = 2
+    """Made by `source.py`."""
 
 
 class Spelling(IntEnum):
@@ -50,13 +59,24 @@ class Lexeme(NamedTuple):
     max_length: int = UNBOUNDED
 
     @property
+    def is_quote(self) -> bool:
+        return array("I", self.code[:4])[0] == Kind.QUOTE
+
+    @property
+    def weight(self) -> int:
+        """What a use of it costs, in bytes of a pattern's code. A source is shared by its uses."""
+        return len(self.code) // _QUOTE_BYTES_PER_WEIGHT if self.is_quote else len(self.code)
+
+    @property
     def spelling(self) -> Spelling | None:
         """None for a number."""
         kind, spelling = array("I", self.code[:8])
-        return Spelling(spelling) if kind == _PATTERN else None
+        return None if kind == Kind.NUMBER else Spelling(spelling)
 
     def narrowed(self, spelling: Spelling, *others: Expr) -> Lexeme:
         """The texts of a pattern that the other expressions match too, in the given spelling."""
+        if self.is_quote:
+            raise UnsupportedError("a quote cannot be written in this style; use plain JSON")
         own = decode(array("I", self.code[8:]))
         return self._replace(code=pattern(intersect(own, *others), spelling).code)
 
@@ -79,7 +99,7 @@ class Lexeme(NamedTuple):
 
 
 def pattern(expr: Expr, spelling: Spelling = Spelling.RAW) -> Lexeme:
-    return Lexeme(array("I", [_PATTERN, spelling, *encode(expr)]).tobytes())
+    return Lexeme(array("I", [Kind.PATTERN, spelling, *encode(expr)]).tobytes())
 
 
 class Bound(NamedTuple):
@@ -113,7 +133,7 @@ def number(
     if multiple_of is None:
         scaled_steps.insert(0, 0)
 
-    code = [_NUMBER, Spelling.RAW, integer, max_digits, step_scale, len(scaled_steps)]
+    code = [Kind.NUMBER, Spelling.RAW, integer, max_digits, step_scale, len(scaled_steps)]
     for step in scaled_steps:
         code += divmod(step, 2**32)
     code += _encode_bound(low) + _encode_bound(high)
@@ -150,9 +170,9 @@ def checked_code(words: Sequence[int]) -> bytes:
 @lru_cache(maxsize=256)
 def _is_sound(code: bytes) -> bool:
     kind, spelling, *rest = array("I", code)
-    if kind == _PATTERN:
+    if kind == Kind.PATTERN:
         return spelling < len(Spelling) and is_well_formed(rest)
-    return (kind, spelling) == (_NUMBER, Spelling.RAW) and _is_number_code(rest)
+    return (kind, spelling) == (Kind.NUMBER, Spelling.RAW) and _is_number_code(rest)
 
 
 def _is_number_code(code: Sequence[int]) -> bool:

@@ -1,6 +1,7 @@
 """A program as data that JSON can hold. Reading checks it, since a stranger may have sent it.
 
-A node is a list: its tag, and then its fields in the order of `ir/nodes.py`.
+A node is a list: its tag, and then its fields in the order of `ir/nodes.py`. A quote has an index
+into the program's sources, and its spelling, in place of its code.
 """
 
 from __future__ import annotations
@@ -12,7 +13,7 @@ from typing import Any
 
 from ..errors import ConstraintError, LimitError, brief
 from ..ir.expr import MAX_COUNT, UNBOUNDED
-from ..ir.lexeme import Lexeme, checked_code
+from ..ir.lexeme import Lexeme, Spelling, checked_code
 from ..ir.nodes import (
     EPSILON,
     Array,
@@ -32,14 +33,19 @@ from ..ir.nodes import (
     Tokens,
 )
 from ..ir.program import Program, utf8
-from ..limits import Limits
+from ..ir.source import Quotable, quotable, source_of
+from ..limits import Limits, check_source_size
 from . import VERSION, check_version
 
+_RULES_PER_SOURCE = 100
 _KEY = re.compile(r'"(?:[^"\\\0-\x1f]|\\["\\bfnrt]|\\u00(?:0[0-7bef]|1[0-9a-f]))*"')
 
 
 def program_to_data(program: Program) -> dict[str, Any]:
-    return {"version": VERSION, "nodes": list(map(_write, program.nodes)), "start": program.start}
+    sources: dict[bytes, int] = {}
+    nodes = [_write(node, sources) for node in program.nodes]
+    data = {"version": VERSION, "nodes": nodes, "start": program.start}
+    return data | {"sources": list(map(source_of, sources))} if sources else data
 
 
 def program_from_data(data: object, limits: Limits) -> Program:
@@ -50,7 +56,8 @@ def program_from_data(data: object, limits: Limits) -> Program:
     listed, start = data.get("nodes"), data.get("start")
     if not isinstance(listed, list) or type(start) is not int or not 0 <= start < len(listed):
         raise ConstraintError("a program needs a list of nodes, and one of them as its start", "#")
-    reader, nodes, room = _NodeReader(len(listed), limits), [], limits.grammar_size
+    reader = _NodeReader(len(listed), _sources(data.get("sources", []), limits), limits)
+    nodes, room = [], limits.grammar_size
     for symbol, written in enumerate(listed):
         try:
             node = reader.read(written, symbol)
@@ -63,8 +70,22 @@ def program_from_data(data: object, limits: Limits) -> Program:
     return Program(nodes, start)
 
 
-def _write(node: Node) -> list[Any]:
+def _sources(texts: object, limits: Limits) -> list[Quotable]:
+    if not isinstance(texts, list) or not all(isinstance(text, str) for text in texts):
+        raise ConstraintError("a program's sources are a list of strings", "#/sources")
+    distinct = dict.fromkeys(texts)
+    check_source_size(sum(map(len, distinct)), limits)
+    if len(distinct) * _RULES_PER_SOURCE > limits.grammar_size:
+        raise LimitError("grammar_size", f"{len(distinct):,} sources are too many for one program")
+    made = {text: quotable(text) for text in distinct}
+    return [made[text] for text in texts]
+
+
+def _write(node: Node, sources: dict[bytes, int]) -> list[Any]:
     match node:
+        case LexemeUse((code, least, most) as lexeme, max_tokens) if lexeme.is_quote:
+            source = sources.setdefault(code, len(sources))
+            return ["quote", source, int(lexeme.spelling or 0), least, most, max_tokens]
         case LexemeUse((code, least, most), max_tokens):
             return ["lexeme", array("I", code).tolist(), least, most, max_tokens]
         case Literals(texts):
@@ -80,7 +101,7 @@ def _write(node: Node) -> list[Any]:
         case Rule(edges, finals, least, most):
             return ["rule", list(map(list, edges)), list(finals), least, most]
         case Array(rule, distinct):
-            return ["array", _write(rule), distinct]
+            return ["array", _write(rule, sources), distinct]
         case Capture():
             return ["capture", *node]
     return [
@@ -98,7 +119,8 @@ def _write(node: Node) -> list[Any]:
 
 
 class _NodeReader:
-    def __init__(self, node_count: int, limits: Limits) -> None:
+    def __init__(self, node_count: int, sources: list[Quotable], limits: Limits) -> None:
+        self._sources = sources
         self._node_count = node_count
         # The core makes room for every state up to a rule's highest, whether or not it is used.
         self._spare_states = limits.grammar_size
@@ -107,6 +129,12 @@ class _NodeReader:
         match data:
             case ["lexeme", list(code), least, most, max_tokens]:
                 lexeme = Lexeme(checked_code(code), *_bounds(least, most))
+                return LexemeUse(lexeme, *_integers([max_tokens], 0, UNBOUNDED))
+            case ["quote", source, spelling, least, most, max_tokens]:
+                (index,) = _integers([source], 0, len(self._sources) - 1)
+                (way,) = _integers([spelling], 0, len(Spelling) - 1)
+                lexeme = self._sources[index].lexeme(Spelling(way))
+                lexeme = Lexeme(lexeme.code, *_bounds(least, most))
                 return LexemeUse(lexeme, *_integers([max_tokens], 0, UNBOUNDED))
             case ["literals", list(texts)]:
                 return Literals(_encoded(texts))

@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from ...errors import LimitError
-from ...ir.nodes import texts_of
+from ...ir.nodes import LexemeUse, texts_of
 from ...ir.program import Program
 from ...limits import Limits, check_source_size
 from ..cfg.tree import Budget
@@ -50,7 +50,10 @@ class Allowance(Budget):
         return program
 
     def keep(self, program: Program) -> None:
-        size = sum(len(text) for node in program.nodes for text in texts_of(node))
+        size = sum(
+            node.lexeme.weight if type(node) is LexemeUse else sum(map(len, texts_of(node)))
+            for node in program.nodes
+        )
         self.spend(size // _BYTES_PER_RULE)
 
     def grant(self, make: Callable[[Limits], _Made]) -> _Made:

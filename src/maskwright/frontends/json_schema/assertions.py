@@ -10,10 +10,12 @@ from typing import Any
 
 from ...errors import ConstraintError, brief
 from ...ir.expr import MAX_COUNT
+from ..quotes.value import QUOTE_KEYWORD
 from .document import Document
 from .drafts import ARRAY_KEYWORDS, NUMBER_KEYWORDS, OBJECT_KEYWORDS, STRING_KEYWORDS
 from .languages import Language, format_language, pattern_language
 from .nodes import ANYTHING, Node, Subschema
+from .quotes import read_quotes
 from .scalars import tighter
 from .shapes import (
     AS_FLOAT,
@@ -126,7 +128,7 @@ def read_constants(document: Document, node: Subschema, keyword: str) -> Shape:
 
 
 def _read_strings(document: Document, node: Subschema) -> Strings:
-    matching = []
+    matching = read_quotes(document, node) if QUOTE_KEYWORD in node.keywords else []
     least = _count(node, "minLength") or 0
     if "pattern" in node.keywords:
         if not isinstance(node.schema["pattern"], str):

@@ -30,6 +30,7 @@ class JsonSchema(Constraint, kind="json"):
 
     def __init__(self, program: Program, lowerer: Lowerer) -> None:
         self._skipped = tuple(lowerer.document.skipped)
+        self._source = lowerer.document.source if lowerer.document.has_quotes else None
         try:
             super().__init__(program, lowerer.options.limits)
         except UnsatisfiableError:
@@ -49,10 +50,12 @@ class JsonSchema(Constraint, kind="json"):
             raise OutputError(f"the output cannot be loaded as JSON: {error}", text) from None
 
     def _stored_fields(self) -> Fields:
-        return super()._stored_fields() | {"skipped": list(map(list, self._skipped))}
+        own = {"skipped": list(map(list, self._skipped)), "source": self._source}
+        return super()._stored_fields() | own
 
     def _restore(self, fields: Fields) -> None:
         self._skipped = tuple(map(Skipped._make, fields["skipped"]))
+        self._source = fields.get("source")
 
 
 def json_schema(
@@ -65,6 +68,7 @@ def json_schema(
     formats: bool = True,
     resources: Mapping[str, Schema] | None = None,
     strict: bool = True,
+    source: str | None = None,
     limits: Limits = DEFAULT_LIMITS,
 ) -> JsonSchema:
     """JSON that is valid under the schema, which is a dict, a bool or JSON text.
@@ -76,6 +80,7 @@ def json_schema(
     - `formats`: False makes `format` an annotation.
     - `resources`: other documents by URI, for `$ref`. Nothing is fetched.
     - `strict`: False skips what cannot be enforced, and lists it in `.skipped`.
+    - `source`: the text of which each string with `"x-quote": true` is a piece.
     """
     options = check_options(
         draft=draft,
@@ -85,6 +90,7 @@ def json_schema(
         formats=formats,
         resources=resources,
         strict=strict,
+        source=source,
         limits=limits,
     )
     return JsonSchema(*_lower(schema, options))

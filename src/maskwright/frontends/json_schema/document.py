@@ -11,6 +11,7 @@ from urllib.parse import unquote
 from ...errors import ConstraintError, LimitError, UnsupportedError, brief
 from ...ir.lexeme import Lexeme
 from ...limits import Limits
+from ..quotes.value import SOURCE_KEYWORD
 from .misreads import Misreads
 from .nodes import ANYTHING, NOTHING, Node, Scope, Subschema, endless_loop, negate
 from .options import Options
@@ -72,6 +73,11 @@ class Document:
         self.skipped: dict[Skipped, None] = {}
         self.users: dict[object, list[Subschema]] = {}
         """Where each pattern, format or step that may have to be refused was read."""
+        self.source = options.source
+        """The text that quotes are taken from."""
+        if self.source is None and isinstance(schema, dict) and SOURCE_KEYWORD in schema:
+            self.source = schema[SOURCE_KEYWORD]
+        self.has_quotes = False
         self._dynamic = dynamic
         self._registry = Registry(schema, options)
         self.scopes: dict[tuple[object, ...], Scope] = {}
@@ -166,7 +172,7 @@ class Document:
         """The core does not say what a count cost, so we pay for ever larger allowances."""
         work = _FIRST_WORK
         while True:
-            self.spend((work + len(lexeme.code)) // _WORK_PER_STEP)
+            self.spend((work + lexeme.weight) // _WORK_PER_STEP)
             if work >= self.limits.compile_work:
                 return lexeme.count_texts(cap, self.limits)
             try:

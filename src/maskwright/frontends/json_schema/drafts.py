@@ -6,7 +6,9 @@ import re
 from functools import lru_cache
 from typing import Final, NamedTuple
 
-STRING_KEYWORDS: Final = frozenset({"minLength", "maxLength", "pattern", "format"})
+from ..quotes.value import QUOTE_KEYWORD
+
+STRING_KEYWORDS: Final = frozenset({"minLength", "maxLength", "pattern", "format", QUOTE_KEYWORD})
 NUMBER_KEYWORDS: Final = frozenset(
     {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"}
 )
@@ -31,7 +33,7 @@ _VALIDATION: Final = frozenset(
     | {"dependentRequired", *NUMBER_KEYWORDS}
 )
 _ALL: Final = _VALIDATION | STRING_KEYWORDS | ARRAY_KEYWORDS | OBJECT_KEYWORDS | IN_PLACE
-_APPLICATORS: Final = _ALL - _VALIDATION - {"format", *REFERENCES}
+_APPLICATORS: Final = _ALL - _VALIDATION - {"format", QUOTE_KEYWORD, *REFERENCES}
 _DRAFT_2019: Final = _ALL - {"prefixItems", "$dynamicRef"}
 _DRAFT_7: Final = _DRAFT_2019 - {
     *UNEVALUATED,

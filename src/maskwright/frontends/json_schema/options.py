@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from ...errors import UsageError
 from ...ir.expr import Expr
+from ...ir.source import check_source
 from ...limits import DEFAULT_LIMITS, Limits, check_limits
 from .drafts import DRAFTS, Draft, draft_name
 
@@ -27,6 +28,7 @@ class Options(NamedTuple):
     finite_floats: bool
     only_objects: bool
     counts_every_item: bool
+    source: str | None
     limits: Limits
 
 
@@ -39,6 +41,7 @@ def check_options(
     formats: bool = True,
     resources: Mapping[str, Any] | None = None,
     strict: bool = True,
+    source: str | None = None,
     finite_floats: bool = False,
     only_objects: bool = False,
     counts_every_item: bool = False,
@@ -82,5 +85,6 @@ def check_options(
         finite_floats,
         only_objects,
         counts_every_item,
+        None if source is None else check_source(source, limits),
         check_limits(limits),
     )

@@ -29,11 +29,14 @@ class TypeConstraint(JsonSchema, kind="type"):
         return make_adapter(self._annotation, self._limits)
 
     def _value(self, span: Span) -> Any:
-        from .decimals import load_json
+        return self._parse_at(span.text, {})
 
-        text = span.text
+    def _parse_at(self, text: str, starts: Mapping[str, int], shift: int = 0) -> Any:
+        """The value of a valid text, with its quotes placed as by `load_placed`."""
+        from .placing import load_placed
+
         try:
-            return load_json(self._adapter, text)
+            return load_placed(self._adapter, text, self._source, starts, shift)
         # Pydantic wraps only some of the exceptions that a custom validator may raise.
         except Exception as error:
             raise OutputError(f"the type rejects the output {text!r}: {error}", text) from error
@@ -55,9 +58,13 @@ def from_type(
     formats: bool = True,
     resources: Mapping[str, Any] | None = None,
     strict: bool = True,
+    source: str | None = None,
     limits: Limits = DEFAULT_LIMITS,
 ) -> JsonSchema:
-    """JSON that Pydantic loads as this type. The options are those of `json_schema`."""
+    """JSON that Pydantic loads as this type. The options are those of `json_schema`.
+
+    Each `Quote` in the type is a piece of `source`.
+    """
     from .adapter import make_adapter
     from .schema import loadable_schema
 
@@ -68,6 +75,7 @@ def from_type(
         formats=formats,
         resources=resources,
         strict=strict,
+        source=source,
         finite_floats=True,
         limits=limits,
     )

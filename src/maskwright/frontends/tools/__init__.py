@@ -40,12 +40,13 @@ def tool_calls(
     key_order: str = "schema",
     extra_keys: bool = True,
     whitespace: str | int = "bounded",
+    source: str | None = None,
     limits: Limits = DEFAULT_LIMITS,
 ) -> Constraint:
     """Calls of the tools. The value is a list of `ToolCall`, or the text if there is no call.
 
     `tool_choice` is "auto", "required", "none", or a tool, by its name or as OpenAI gives it. A
-    tool that is named is called once. The last three options are those of `json_schema`.
+    tool that is named is called once. The options from `key_order` on are those of `json_schema`.
     """
     if not isinstance(format, str) or format not in FORMATS:
         raise ConstraintError(f"format must be one of {', '.join(FORMATS)}, not {brief(format)}")
@@ -75,17 +76,20 @@ def tool_calls(
                 key_order=key_order,
                 extra_keys=extra_keys,
                 whitespace=whitespace,
+                source=source,
             )
         arguments[name] = builder.embed(program)
     free = tool_choice in ("auto", "none")
     start = lower_calls(builder, FORMATS[format], arguments, free=free, parallel=parallel)
     constraint = _ToolCalls(builder.finish(start), limits, by_name, arguments)
+    constraint._source = source
     constraint._check_callable()
     return constraint
 
 
 class _ToolCalls(Composite, kind="tool_calls"):
     _has_value = True
+    _source: str | None = None
     _arguments: Mapping[str, Symbol] = {}
     """Only to name the tool that makes a new constraint unsatisfiable."""
 
@@ -107,7 +111,7 @@ class _ToolCalls(Composite, kind="tool_calls"):
         parts = {part.name: part for part in call.children}
         name, arguments = str(parts["name"].label), parts["arguments"].text
         try:
-            loaded = self._tools[name].load(arguments, self._limits)
+            loaded = self._tools[name].load(arguments, self._source, self._limits)
         # A custom validator may raise anything.
         except Exception as error:
             raise OutputError(f"{name} rejects {arguments}: {error}", output.text) from error
@@ -115,11 +119,12 @@ class _ToolCalls(Composite, kind="tool_calls"):
 
     def _stored_fields(self) -> Fields:
         tools = [tool.stored_fields() for tool in self._tools.values()]
-        return super()._stored_fields() | {"tools": tools}
+        return super()._stored_fields() | {"tools": tools, "source": self._source}
 
     def _restore(self, fields: Fields) -> None:
         super()._restore(fields)
         self._tools = {tool.name: tool for tool in map(tool_from_stored, fields["tools"])}
+        self._source = fields.get("source")
 
     def _unsatisfiable(self) -> UnsatisfiableError:
         self._check_callable()

@@ -29,7 +29,7 @@ class DefinedTool:
     def schema(self, limits: Limits) -> Any:
         return self.parameters
 
-    def load(self, arguments: str, limits: Limits) -> dict[str, Any]:
+    def load(self, arguments: str, source: str | None, limits: Limits) -> dict[str, Any]:
         return dict(JSON._parse(arguments))
 
     def stored_fields(self) -> Fields:
@@ -47,10 +47,10 @@ class FunctionTool:
 
         return loadable_schema(self._adapter(limits))
 
-    def load(self, arguments: str, limits: Limits) -> dict[str, Any]:
-        from ..python_types.decimals import load_json
+    def load(self, arguments: str, source: str | None, limits: Limits) -> dict[str, Any]:
+        from ..python_types.placing import load_placed
 
-        return dict(load_json(self._adapter(limits), arguments))
+        return dict(load_placed(self._adapter(limits), arguments, source))
 
     def stored_fields(self) -> Fields:
         return {"name": self.name, "function": self.function, "place": self.place}

@@ -59,7 +59,7 @@ class ObjectPlanner:
         if names is _FREE_KEYS.names:
             return _FREE_LEXEME
         lexeme = key_lexeme(names, self._document)
-        self._document.spend(10 + len(lexeme.code) // 64)
+        self._document.spend(10 + lexeme.weight // 64)
         return lexeme
 
     def frames(self, objects: Objects, node: Node) -> list[Frame]:

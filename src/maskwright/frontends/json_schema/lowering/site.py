@@ -130,7 +130,7 @@ class Site:
     def _lexeme(self, lexeme: Lexeme) -> Symbol:
         symbol = self._by_lexeme.get(lexeme)
         if symbol is None:
-            self.workspace.document.spend(_STEPS_PER_LEXEME + len(lexeme.code) // _BYTES_PER_STEP)
+            self.workspace.document.spend(_STEPS_PER_LEXEME + lexeme.weight // _BYTES_PER_STEP)
             symbol = self._by_lexeme[lexeme] = self._builder.lexeme(lexeme)
         return symbol
 

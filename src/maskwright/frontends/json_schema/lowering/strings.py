@@ -9,13 +9,17 @@ from ....ir.expr import ANY_CHAR, ANY_TEXT, Expr
 from ....ir.lexeme import Lexeme, Spelling, pattern
 from ..document import Document
 from ..languages import Language
+from ..quotes import sole_source
 from ..scalars import has_text, steps_to_judge
 from ..shapes import Shape, Strings, smaller
 
 
-def enforceable(strings: Strings, document: Document) -> Strings:
-    """Refuses the patterns and formats that cannot be enforced, or skips them."""
-    if not strings.matching and not strings.avoiding:
+def enforceable(strings: Strings, document: Document, *, alone: bool = True) -> Strings:
+    """Refuses the patterns, formats and quotes that cannot be enforced, or skips them.
+
+    A quote needs a lexeme to itself, so the strings must be `alone` in theirs.
+    """
+    if (not strings.matching and not strings.avoiding) or (alone and sole_source(strings)):
         return strings
     refused = [language for language in strings.matching if not language.inner]
     refused += [language for language in strings.avoiding if not language.outer]
@@ -44,7 +48,9 @@ def has_key(names: Shape, key: str, document: Document) -> bool:
 
 def string_lexeme(strings: Strings, spelling: Spelling = Spelling.JSON_STRING) -> Lexeme:
     languages = strings.matching + strings.avoiding
-    if (
+    if source := strings.matching and sole_source(strings):
+        lexeme = source.lexeme(spelling)
+    elif (
         strings.excluded
         or strings.only is not None
         or not all(each.cacheable for each in languages)
@@ -60,8 +66,9 @@ def string_lexeme(strings: Strings, spelling: Spelling = Spelling.JSON_STRING) -
 
 def key_lexeme(names: Shape, document: Document) -> Lexeme:
     """One lexeme for all the strings of a shape, since classes of keys must not overlap."""
-    alternatives = [enforceable(strings, document) for strings in names.strings]
-    if len(alternatives) == 1 and not names.texts:
+    alone = len(names.strings) == 1 and not names.texts
+    alternatives = [enforceable(strings, document, alone=alone) for strings in names.strings]
+    if alone:
         return string_lexeme(alternatives[0], Spelling.JSON_KEY)
     options = [
         expr.intersect(_expr(strings), expr.repeat(ANY_CHAR, strings.least, _most(strings)))

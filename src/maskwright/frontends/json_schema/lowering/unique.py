@@ -20,6 +20,8 @@ from .strings import enforceable, string_lexeme
 
 MANY = 10**9
 _DEEPEST = 12
+# To count them all could take the square of a repetitive source's length.
+_MOST_QUOTES_COUNTED = 5_000
 
 
 class Count(NamedTuple):
@@ -156,7 +158,9 @@ class ValueCounter:
 
     def _count_strings(self, strings: Strings) -> Count:
         lexeme = string_lexeme(enforceable(strings, self._document))
-        return Count(self._document.count_texts(lexeme, MANY), True)
+        cap = _MOST_QUOTES_COUNTED if lexeme.is_quote else MANY
+        count = self._document.count_texts(lexeme, cap)
+        return Count(count, count < cap or cap == MANY)
 
     def _count_arrays(self, arrays: Arrays) -> Count:
         if arrays.contains or arrays.repeating:
