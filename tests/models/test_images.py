@@ -8,7 +8,7 @@ import torch
 import transformers
 from PIL import Image, ImageDraw, ImageFont
 from pydantic import BaseModel
-from support.tiny_models import ARCHITECTURES, tiny_model
+from support.tiny_models import ARCHITECTURES, tiny_model, tiny_network
 from support.tokenizers import load_tokenizer
 
 import maskwright as mw
@@ -210,3 +210,11 @@ def test_other_families_lay_out_their_images_as_in_generate(family):
     for count in (0, 2, 3):
         (logits,) = backend.read([Read(session.extended(tokens[:count]))], [])
         assert logits.numpy() == pytest.approx(expected.logits[count].numpy(), abs=1e-3)
+
+
+def test_a_text_part_keeps_what_else_it_tells_the_template():
+    tokenizer = copy.copy(load_tokenizer("gpt2"))
+    tokenizer.chat_template = "{% set p = messages[0].content[0] %}{{ p.to }}:{{ p.text }}"
+    model = mw.wrap(tiny_network("gpt2"), tokenizer)
+    messages = [{"role": "user", "content": [{"type": "text", "text": "Hi", "to": "de"}]}]
+    assert model.run(messages, max_tokens=3) == model.run("de:Hi", max_tokens=3, chat=False)

@@ -67,6 +67,15 @@ def test_sessions_that_fork_go_back_join_and_leave(architecture, cache_bytes):
             backend.rest()
 
 
+def test_half_precision_runs_as_a_tree_too():
+    network = copy.deepcopy(tiny_network("gpt2")).bfloat16()
+    backend = mw.wrap(network, load_tokenizer("gpt2"))._backend
+    assert isinstance(backend._for_text, PackedEngine)
+    (logits,) = answered(backend, [Read(Session(Encoded((5, 6, 7))))])
+    expected = uncached_log_probabilities(network, [5, 6, 7], [])[0, :50]
+    assert logits.logprobs(range(50)) == pytest.approx(expected, abs=0.2)
+
+
 def test_a_sequence_longer_than_a_pass():
     model, network = fresh_model("mistral")
     prompt = random.Random(0).choices(range(100), k=1300)

@@ -1,13 +1,16 @@
 import mlx.core as mx
 import mlx_lm
+import numpy as np
 import outlines
 import pytest
+from mlx_lm.models import mamba
 from model_checks import ModelChecks
 from stack_cases import FOODS, SMOLLM2, SPACE_P, STORY, TINY, UNIQUE, run_page, valid
 
 import maskwright as mw
 from maskwright.integrations import outlines as for_outlines
 from maskwright.integrations.mlx import LogitsProcessor
+from maskwright.models.backends.base import Encoded, Read, Session
 
 
 @pytest.fixture(scope="module")
@@ -87,3 +90,16 @@ def test_outlines(loaded):
 
 def test_page():
     assert run_page("mlx.md", [(SMOLLM2, TINY)])["text"] in ("yes", "no")
+
+
+def test_a_recurrent_network_forks_and_goes_back(tiny):
+    sizes = {"hidden_size": 16, "intermediate_size": 32, "state_size": 4, "time_step_rank": 2}
+    layers = {"num_hidden_layers": 1, "conv_kernel": 3, "use_bias": False, "use_conv_bias": True}
+    network = mamba.Model(mamba.ModelArgs("mamba", tiny.vocabulary.size, **sizes, **layers))
+    backend = mw.wrap(network, tiny._backend._tokenizer)._backend
+    start = Session(Encoded(tuple(range(40))))
+    reads = [Read(start), Read(start, (7, 8)), Read(start, (7, 9), 1), Read(start.extended([5, 6]))]
+    reads += [Read(start.extended([5])), Read(start, (3,))]
+    for read, logits in zip(reads, backend.read(reads, []), strict=True):
+        expected = np.array(network(mx.array([read.tokens]))[0, -read.rows :, :50])
+        assert logits.numpy()[:, :50] == pytest.approx(expected, abs=1e-4)

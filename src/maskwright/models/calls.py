@@ -99,10 +99,11 @@ class ListCall:
                         waiting.clear()
 
     def run(self, runner: Runner) -> list[Result[Any]]:
-        self.prepare(runner)
-        with self.keeping_results(), opened(runner, self.options) as window:
-            for _ in self.steps(window):
-                window.runner.wait(window.has_news)
+        with self.keeping_results():
+            self.prepare(runner)
+            with opened(runner, self.options) as window:
+                for _ in self.steps(window):
+                    window.runner.wait(window.has_news)
         return self.results(stacklevel=5)
 
     @contextmanager
@@ -110,7 +111,8 @@ class ListCall:
         try:
             yield
         except BaseException as interruption:
-            self._annotate(interruption, None)
+            if not isinstance(interruption, Exception):
+                self._annotate(interruption, None)
             raise
 
     def results(self, stacklevel: int) -> list[Result[Any]]:

@@ -18,7 +18,7 @@ _ADVICE = "write {'type': 'text', 'text': ...} or {'type': 'image', 'image': pat
 def split_images(messages: Sequence[Message]) -> tuple[list[Message], list[Any]]:
     """The messages with a bare `{"type": "image"}` for each image, and the images' sources.
 
-    A content that is nothing but text becomes a str.
+    A content that is nothing but text becomes a str, unless a part has more for the template.
     """
     plain: list[Message] = []
     images: list[Any] = []
@@ -31,7 +31,7 @@ def split_images(messages: Sequence[Message]) -> tuple[list[Message], list[Any]]
         content = message.get("content")
         if isinstance(content, list | tuple):
             parts = [_part(part, f"message {number}", images) for part in content]
-            is_text = all(part["type"] == "text" for part in parts)
+            is_text = all(part["type"] == "text" and len(part) == 2 for part in parts)
             content = "".join(part["text"] for part in parts) if is_text else parts
             message = {**message, "content": content}
         elif not isinstance(content, str | None) and message["role"] in ("user", "system"):
