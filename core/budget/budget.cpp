@@ -231,7 +231,7 @@ std::optional<Plan> Budget::decide(TokenId token, const Position& position, std:
   bool may_have_own_plan = position.may_skip_space && bytes == " ";
   const auto consider = [&](const Origin& origin, ExpectId id) {
     const Set& set = parser[parser[id].set];
-    const bool needs_check = set.exposure.in_distinct_array || set.exposure.has_guesses ||
+    const bool needs_check = set.exposure.in_distinct_array() || set.exposure.has_guesses ||
                              parser[id].kind == Expecting::kUnlistedKey;
     const auto [found, depends_on_text, has_no_spelling] = planner_.plan_without_text(origin);
     may_have_own_plan |= needs_check || has_no_spelling;

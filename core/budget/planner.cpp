@@ -72,7 +72,7 @@ void Planner::leave_tails(const Completion& completion, Plan plan, std::size_t s
     if (offset >= end) break;
     for (; spelled < offset + skipped; plan = plan.rest())
       spelled += vocabulary_.bytes(plan.front()).size();
-    const bool needs_no_text = !scanner_.parser[set].exposure.in_distinct_array &&
+    const bool needs_no_text = !scanner_.parser[set].exposure.in_distinct_array() &&
                                !scanner_.parser[set].exposure.has_guesses;
     if (needs_no_text && spelled == offset + skipped && tails_.insert(set, plan).second)
       stored_tokens_ += kTokensForAnEntry;

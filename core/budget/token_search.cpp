@@ -15,12 +15,12 @@ u64 TokenSearch::fingerprint(const Position& position, std::string_view text) co
   const Parser& parser = scanner_.parser;
   u64 hash = hash_of(pack(position.boundary, position.may_skip_space));
   bool needs_text =
-      position.boundary != kNoSet && parser[position.boundary].exposure.in_distinct_array;
+      position.boundary != kNoSet && parser[position.boundary].exposure.in_distinct_array();
   for (const Thread& thread : position.threads) {
     const Expect& expect = parser[thread.expect];
     hash = mix(hash, hash_of(thread.key()));
     needs_text |=
-        expect.kind == Expecting::kUnlistedKey || parser[expect.set].exposure.in_distinct_array;
+        expect.kind == Expecting::kUnlistedKey || parser[expect.set].exposure.in_distinct_array();
   }
   return needs_text ? mix(hash, std::hash<std::string_view>()(text)) : hash;
 }

@@ -64,6 +64,8 @@ class ObjectShape {
 
   // Sets a bit in `allowed` for each member that may come next.
   Choices choose(const Progress& progress, u32* allowed) const;
+  // Sets the bits of the members that must still come, and counts them.
+  u32 find_owed(const Progress& progress, u32* owed) const;
   Remainder remainder(const Progress& progress, const u32* allowed) const;
   // With its comma, the keys that it needs, and detours round the keys that it must not be.
   Cost member_cost(MemberId member, u32 in_the_way) const;
@@ -91,8 +93,6 @@ class ObjectShape {
 
   std::vector<Offer> class_offers(u32 used, u32 in_the_way) const;
   void close_dependencies(CodeReader& pairs);
-  // Sets the bits of the members that must still come, and counts them.
-  u32 find_owed(const Progress& progress, u32* owed) const;
 
   std::vector<SymbolId> values_;
   Bits required_;

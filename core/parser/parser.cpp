@@ -116,6 +116,20 @@ Item Parser::begin_item(SymbolId symbol, SetId origin) {
           intern_frame({symbol}), origin};
 }
 
+SetId Parser::set_of(Item item) {
+  item.origin = kNoSet;
+  Text text = Text::unknown();
+  pending_.clear();
+  arrive(item, text);
+  return complete(text);
+}
+
+std::vector<Item> Parser::kernel(SetId id) const {
+  std::vector<Item> items;
+  for_each_kernel_item(set_keys_[id], [&](const Item& item) { items.push_back(item); });
+  return items;
+}
+
 SetId Parser::scan_anew(ExpectId id, u32 detail, Text& text) {
   const Expect expect = expects_[id];
   const bool is_listed_key = expect.kind == Expecting::kListedKey;
@@ -155,9 +169,9 @@ std::optional<Item> Parser::after_key(ExpectId id, u32 detail, Text& text) {
   if (!is_listed) {
     used_text_ = true;
     ++next.unlisted_keys;
-    if (detail >= text.known_from && object.keys.contains(text.bytes.substr(detail)))
-      return std::nullopt;
-    if (!memory_.add_key(next.seen, detail, text)) return std::nullopt;
+    const bool is_a_listed_one =
+        detail >= text.known_from && object.keys.contains(text.bytes.substr(detail));
+    if (!memory_.add_key(next.seen, detail, is_a_listed_one, text)) return std::nullopt;
   }
   return Item{item.symbol, Item::object_state(Phase::kBeforeColon, member), intern_frame(next),
               item.origin};
@@ -272,16 +286,12 @@ void Parser::expand(SetId id) {
   for (std::size_t i = 0; i < pending_.items.size(); ++i) {
     const Item item = pending_.items[i];
     const bool is_predicted = item.origin == id;
-    u32 inherited_offset = 0;
-    if (item.origin != kNoSet) {
-      const Set& origin = sets_[item.origin];
-      inherited_offset = origin.exposure.item_offset;
-      set.exposure.in_distinct_array |= origin.exposure.in_distinct_array;
-      set.exposure.has_guesses |= origin.exposure.has_guesses;
-    }
-    if (!is_predicted && has_frame(item)) {
-      set.exposure.in_distinct_array |= !is_object(item);
-      set.exposure.has_guesses |= frame(item).seen.guessed != 0;
+    const Exposure outer = item.origin == kNoSet ? Exposure{} : sets_[item.origin].exposure;
+    const u32 inherited_offset = outer.item_offset;
+    if (!is_predicted) {
+      const bool is_framed = has_frame(item);
+      set.exposure.add(outer, is_framed && !is_object(item),
+                       is_framed && frame(item).seen.guessed != 0);
     }
     if (is_object(item) && item.phase() == Phase::kBeforeKey)
       expect_keys(id, item, inherited_offset);
@@ -292,6 +302,7 @@ void Parser::expand(SetId id) {
       const Kind kind = grammar_.kind(symbol);
       if (kind >= Kind::kRule) {
         set.exposure.item_offset = std::max(set.exposure.item_offset, item_offset);
+        set.exposure.calls_item |= (next.state & Item::kEndsDistinctItem) != 0;
         calls_.push_back({symbol, item_offset, skip_tail_calls(next, id)});
         pending_.add(begin_item(symbol, id));
       } else if (kind != Kind::kLiterals || grammar_.literals(symbol).size() > 0) {

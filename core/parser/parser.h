@@ -88,6 +88,7 @@ class Parser {
   explicit Parser(const Grammar& grammar);
 
   const Grammar& grammar() const { return grammar_; }
+  Memory& memory() { return memory_; }
   const Memory& memory() const { return memory_; }
   SetId start() const { return SetId{0}; }
   // References last until the next set is made.
@@ -115,6 +116,12 @@ class Parser {
   SetId merge(SetId a, SetId b);
   SetId merge(std::span<const SetId> sets);
 
+  // A set that accepts once this item alone has ended, or a rule or object from its start.
+  SetId set_of(Item item);
+  SetId set_of(SymbolId symbol) { return set_of(begin_item(symbol, kNoSet)); }
+
+  // The items of a set that began before it and can go on.
+  std::vector<Item> kernel(SetId id) const;
   // The items after a terminal; for a key, the one before it.
   std::span<const Item> items_of(ExpectId id) const {
     return {scanned_.data() + expects_[id].first_item, expects_[id].item_count};

@@ -58,9 +58,15 @@ class Scanner {
     const Expect& expect = parser[id];
     if (expect.kind == Expecting::kLiterals || expect.kind == Expecting::kListedKey)
       return {id, offset, 0, literals(id).start()};
-    const Start& start = starts_[grammar().index(expect.symbol)];
-    if (!start.lexeme) load(expect.symbol);
-    return {id, offset, 0, {}, start.cursor, start.lexeme.get()};
+    const auto [lexeme, cursor] = start_of(expect.symbol);
+    return {id, offset, 0, {}, cursor, lexeme};
+  }
+
+  // Of a symbol that is a lexeme.
+  std::pair<Lexeme*, Cursor> start_of(SymbolId symbol) {
+    const Start& start = starts_[grammar().index(symbol)];
+    if (!start.lexeme) load(symbol);
+    return {start.lexeme.get(), start.cursor};
   }
 
   // Of the terminals that may begin with one of the bytes.

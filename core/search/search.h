@@ -95,9 +95,9 @@ class Search {
     if (at.set == kNoSet) {
       const Expect& expect = parser_[at.thread.expect];
       return expect.kind == Expecting::kUnlistedKey ||
-             parser_[expect.set].exposure.in_distinct_array;
+             parser_[expect.set].exposure.in_distinct_array();
     }
-    bool compares = parser_[at.set].exposure.in_distinct_array;
+    bool compares = parser_[at.set].exposure.in_distinct_array();
     parser_.for_each_expect(
         at.set, [&](ExpectId id) { compares |= parser_[id].kind == Expecting::kUnlistedKey; });
     return compares;

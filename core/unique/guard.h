@@ -31,7 +31,7 @@ class RepeatGuard {
 
   // Adds to a recipe's key what the guard depends on. False if that is the text itself.
   bool describe(const Position& position, std::vector<u32>& key) const {
-    if (position.boundary != kNoSet && parser_[position.boundary].exposure.in_distinct_array)
+    if (position.boundary != kNoSet && parser_[position.boundary].exposure.in_distinct_array())
       return false;
     for (const Thread& thread : position.threads) {
       const Expect& expect = parser_[thread.expect];
@@ -72,7 +72,7 @@ class RepeatGuard {
     const bool is_key = expect.kind == Expecting::kUnlistedKey;
     // Even a first item must differ from those that are planned after it.
     const bool in_item = state.open_item_offset != 0 ||
-                         (thorough_ && parser_[expect.set].exposure.in_distinct_array);
+                         (thorough_ && parser_[expect.set].exposure.in_distinct_array());
     if (state.doubtful || (!is_key && !in_item)) return {{state.doubtful, state}};
     if (visit.thread.lexeme->is_quoted()) return on_string(visit, exits, state, in_item, doubtful);
     return on_unquoted(visit, state, doubtful);

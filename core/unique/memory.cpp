@@ -2,7 +2,7 @@
 
 namespace mw {
 
-bool Memory::add_key(Seen& seen, std::size_t start, Text& text) {
+bool Memory::add_key(Seen& seen, std::size_t start, bool is_listed, Text& text) {
   if (start < text.known_from) return guess(seen, text);
   const std::string_view key = text.bytes.substr(start);
   KnownStrings::Node* end = nullptr;
@@ -10,7 +10,7 @@ bool Memory::add_key(Seen& seen, std::size_t start, Text& text) {
     if (text.learns) end = &strings_.add(decoded);
   }));
   if (end) end->key = value;
-  return add(seen, value, key.size(), text);
+  return add(seen, value, start, is_listed, text);
 }
 
 bool Memory::add_item(Seen& seen, std::size_t& start, Text& text) {
@@ -21,14 +21,21 @@ bool Memory::add_item(Seen& seen, std::size_t& start, Text& text) {
   const ValueId value = values_.intern(canonical_value(item, [&](std::string_view decoded) {
     if (text.learns) strings_.add(decoded);
   }));
-  return add(seen, value, item.size(), text);
+  return add(seen, value, start, false, text);
 }
 
-bool Memory::add(Seen& seen, ValueId value, std::size_t length, Text& text) {
+ValueId Memory::foresee(std::string_view json) {
+  return values_.intern(
+      canonical_value(json, [&](std::string_view decoded) { strings_.add(decoded); }));
+}
+
+bool Memory::add(Seen& seen, ValueId value, std::size_t start, bool is_taken, Text& text) {
   text.remembered = true;
-  if (has(seen, value)) return false;
+  const bool is_repeat = is_taken || has(seen, value);
+  if (journal) journal->push_back({start, text.bytes.size(), value, is_repeat});
+  if (is_repeat) return false;
   seen.values = values_.add(seen.values, value);
-  seen.longest = std::max(seen.longest, static_cast<u32>(length));
+  seen.longest = std::max(seen.longest, static_cast<u32>(text.bytes.size() - start));
   return true;
 }
 

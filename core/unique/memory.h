@@ -42,23 +42,48 @@ inline constexpr u32 kUnknownOffset = kNone;
 
 // What a parser's set lies within, as far as repeats go.
 struct Exposure {
+  // Takes in one of the set's items, which was called from a set with the `outer` exposure.
+  void add(const Exposure& outer, bool is_distinct_array, bool has_guessed_values) {
+    const int arrays = std::min(outer.distinct_arrays + is_distinct_array, 255);
+    distinct_arrays = std::max(distinct_arrays, static_cast<u8>(arrays));
+    in_item |= outer.in_item || outer.calls_item;
+    has_guesses |= outer.has_guesses || has_guessed_values;
+  }
+  bool in_distinct_array() const { return distinct_arrays > 0; }
+
   u32 item_offset = 0;
-  bool in_distinct_array = false;
+  u8 distinct_arrays = 0;   // how many enclose it; 255 stands for any more
+  bool in_item = false;     // an item of one of them has begun
+  bool calls_item = false;  // or may begin here
   bool has_guesses = false;
+};
+
+// A key or an item that has ended.
+struct Ended {
+  std::size_t start, end;  // in the text
+  ValueId value;
+  bool is_repeat;
 };
 
 class Memory {
  public:
   // Both add the value that ends the text, and give false if it is there already.
-  bool add_key(Seen& seen, std::size_t start, Text& text);
+  bool add_key(Seen& seen, std::size_t start, bool is_listed, Text& text);
   // `start` becomes where the item begins, or npos if it is guessed.
   bool add_item(Seen& seen, std::size_t& start, Text& text);
 
+  // The id of a value that may come later. Its strings become known.
+  ValueId foresee(std::string_view json);
+
+  const Values& values() const { return values_; }
   bool has(const Seen& seen, ValueId value) const { return values_.contains(seen.values, value); }
   const KnownStrings& strings() const { return strings_; }
 
+  // While this is set, it gets each value that ends.
+  std::vector<Ended>* journal = nullptr;
+
  private:
-  bool add(Seen& seen, ValueId value, std::size_t length, Text& text);
+  bool add(Seen& seen, ValueId value, std::size_t start, bool is_taken, Text& text);
   static bool guess(Seen& seen, Text& text);
 
   Values values_;

@@ -16,6 +16,11 @@ enum ValueSetId : u32 { kNoValues };
 // shares all but one path with the set that it was made from.
 class Values {
  public:
+  struct Addition {
+    ValueSetId to;
+    ValueId value;
+  };
+
   ValueId intern(std::string canonical) {
     return ids_.try_emplace(std::move(canonical), ValueId{size32(ids_)}).first->second;
   }
@@ -24,14 +29,19 @@ class Values {
   ValueSetId add(ValueSetId set, ValueId value) {
     const auto [known, is_new] = additions_.insert(pack(set, value), ValueSetId{size32(nodes_)});
     if (!is_new) return *known;
+    const Addition addition{set, value};
     for (u32 path = path_of(value); set != kNoValues; path >>= 1) {
       Node copy = nodes_[set];
       set = std::exchange(copy.children[path & 1], ValueSetId{size32(nodes_) + 1});
       nodes_.push_back(copy);
     }
     nodes_.push_back({value});
+    last_additions_.insert(*known, addition);
     return *known;
   }
+
+  // How a set that is not empty was made.
+  Addition last_addition(ValueSetId set) const { return *last_additions_.find(set); }
 
   bool contains(ValueSetId set, ValueId value) const {
     for (u32 path = path_of(value); set != kNoValues && nodes_[set].value != value; path >>= 1)
@@ -49,6 +59,7 @@ class Values {
 
   std::unordered_map<std::string, ValueId> ids_;
   FlatMap<u64, ValueSetId> additions_;
+  mutable FlatMap<u64, Addition> last_additions_;
   std::vector<Node> nodes_{1};
 };
 

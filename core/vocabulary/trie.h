@@ -54,8 +54,7 @@ class Trie {
     const Node& node = nodes_[parent];
     if (node.index) return indexes_[node.index].next_bytes;
     ByteSketch sketch = 0;
-    for (u32 i = 0; i < node.children; ++i)
-      sketch |= kSketchOfByte[nodes_[node.child(i)].byte];
+    for (u32 i = 0; i < node.children; ++i) sketch |= kSketchOfByte[nodes_[node.child(i)].byte];
     return sketch;
   }
 

@@ -25,7 +25,7 @@ def costliest_token(matcher, allowed, vocabulary, rng):
         loose = mw.allocate_bitmask(1, vocabulary.size)
         twin._fill_without_budget(loose)
         kept = len(mask_of(twin, vocabulary))
-        return not twin.is_complete(), np.unpackbits(loose.view(np.uint8)).sum() / kept
+        return not twin.is_complete(), np.unpackbits(loose.view(np.uint8)).sum() / max(kept, 1)
 
     return max((pick_token(allowed, vocabulary, rng) for _ in range(6)), key=cost)
 
