@@ -1,21 +1,30 @@
 // Keeps a sequence able to finish in the tokens that it has left.
 //
 // The invariant: either the position's cost in bytes fits, since any byte of the alphabet is at
-// most one token, or there is a plan, a list of real tokens that finishes the text and fits. While
-// the cost after every allowed token fits, the budget is one comparison. Otherwise a token stays
-// allowed if a plan is found from where it leads.
-// The plan in hand always gives one such token, so no mask is empty.
+// most one token, or there is a plan in hand, a list of real tokens that finishes the text and
+// fits. While the cost after every allowed token fits, the budget is one comparison. Otherwise it
+// is tight, and a token stays allowed if a plan from where it leads fits. The plan in hand always
+// gives one such token, so no mask is empty.
+//
+// A tight mask is decided once, as a `Verdict`, and accepting a token reads that same verdict.
 //
 // Where a byte may have no token that can be used (see `Speller::may_get_stuck`) only plans count,
 // and every matcher has a budget, however large.
 #pragma once
 
-#include "budget/planner.h"
+#include "budget/auditor.h"
 #include "budget/sinks.h"
 #include "mask/recipe_book.h"
 #include "unique/guard.h"
 
 namespace mw {
+
+// What a tight budget leaves of one mask.
+struct Verdict {
+  Bits allowed;
+  // The plans after those tokens that were judged one by one, sorted.
+  std::vector<std::pair<TokenId, Plan>> plans;
+};
 
 class Budget {
  public:
@@ -26,12 +35,13 @@ class Budget {
         prices_(prices),
         vocabulary_(scanner.vocabulary),
         speller_(speller),
-        needs_plans_(speller.may_get_stuck(scanner.grammar())),
+        trusts_bytes_(!speller.may_get_stuck(scanner.grammar())),
         max_tokens_(max_tokens),
-        planner_(scanner, prices, speller_, max_tokens),
         recipes_(scanner, guard, {prices}),
         thorough_guard_(std::move(thorough_guard)),
-        walk_(scanner, thorough_guard_, listed_, ingredients_) {}
+        walk_(scanner, thorough_guard_, listed_, ingredients_),
+        completer_(scanner, prices, speller_),
+        auditor_(scanner, prices, speller_, completer_) {}
 
   TokenCount max_tokens() const { return max_tokens_; }
   // The plan at the start, which is missing if the cost in bytes fits. Throws if nothing fits.
@@ -44,45 +54,37 @@ class Budget {
   // Whether any token that the position allows may leave more to do than `limit`.
   bool is_tight(const Position& position, Cost dearest, TokenCount limit);
 
-  // `plan` is the position's, and is found if it is missing. `limit` tokens may follow the next.
-  // These two leave `text` as it was.
+  // `in_hand` is the position's plan, if it has one. `limit` tokens may follow the next. These two
+  // leave `text` as it was.
   //
-  // Takes from a row the tokens that cannot finish in time.
-  void restrict(u32* row, const Position& position, std::string& text, Plan& plan,
+  // Which of the tokens in `row` can finish in time.
+  Verdict judge(Words row, const Position& position, std::string& text, const Plan& in_hand,
                 TokenCount limit);
-  // Nothing if a token that the grammar allows cannot finish in time. Otherwise the plan after it,
-  // which is missing if the cost in bytes fits.
-  std::optional<Plan> admit(TokenId token, const Position& position, std::string& text, Plan& plan,
-                            TokenCount limit);
+  // For a token that the verdict allows. It is missing if only the cost in bytes vouches for it.
+  Plan plan_after(TokenId token, const Verdict& verdict, const Position& position,
+                  std::string& text, TokenCount limit);
 
  private:
-  enum class Verdict { kFits, kTooLong, kUndecided };
-
-  // Whether a cost in bytes is sure to fit in so many tokens.
-  bool fits(Cost bytes, TokenCount limit) const { return bytes <= (needs_plans_ ? 0 : limit); }
+  bool fits(Cost bytes, TokenCount limit) const { return bytes <= (trusts_bytes_ ? limit : 0); }
+  Planner& planner();
   // Lists the position's parts, and gives its doubtful tokens.
   Tokens list_parts(const Position& position, std::string& text);
-  // The fewest bytes are not always the fewest tokens. This follows a short plan, and wherever
-  // another token leads to a shorter one, turns that way.
+  std::vector<const Planned*> endings_after(TokenId token, const Position& position,
+                                            TokenCount limit);
+  void audit(Verdict& verdict, const Bits& tokens, const Position& position, std::string& text,
+             TokenCount limit);
+  std::optional<Plan> audit(TokenId token, const Position& position, const Position& after,
+                            std::string& text, TokenCount limit);
+  void allow_plan(Verdict& verdict, const Plan& plan) const;
   Plan shorten(Position position, std::string& text, Plan plan);
-  bool fits_whole(const Part& part, TokenCount limit);
-  Verdict judge(const Part& part, Thread thread, TokenCount limit);
-  Tokens closing_tokens(const Part& part) const;
-  void record(TokenId token, Verdict verdict);
-  void keep_fitting(const Part& part, NodeId node, const Thread& thread, TokenCount limit);
-  void keep_fitting_in_loop(const Part& part, TokenCount limit);
-  std::optional<Plan> decide(TokenId token, const Position& position, std::string& text,
-                             const Plan& plan, TokenCount limit, bool may_search = true);
-  Plan shorter_by_one_token(const Position& position, std::string& text, Plan plan);
-  bool finishes(Position position, std::string& text, Plan plan);
+  Plan shorter_by_one_token(const Position& position, std::string& text, const Plan& plan);
 
   Scanner& scanner_;
   Prices& prices_;
   const Vocabulary& vocabulary_;
   Speller speller_;
-  bool needs_plans_;
+  bool trusts_bytes_;
   TokenCount max_tokens_;
-  Planner planner_;
   RecipeBook<RepeatGuard, DearestToken> recipes_;
 
   RepeatGuard thorough_guard_;
@@ -90,11 +92,9 @@ class Budget {
   Ingredients ingredients_;
   Walk<RepeatGuard, PartList> walk_;
 
-  Bits kept_;
-  std::vector<TokenId> undecided_;
-  // The last thread judged, since neighbours in the trie tend to agree.
-  std::array<u64, 3> last_key_{};
-  Verdict last_verdict_{};
+  Completer completer_;
+  Auditor auditor_;
+  std::unique_ptr<Planner> planner_;
 };
 
 }  // namespace mw

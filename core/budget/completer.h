@@ -1,70 +1,65 @@
-// Searches for a short text that finishes the output.
+// Searches for a way on by running the parser. That works for every grammar, and costs as much as
+// the way is long, so it is for what cannot be planned from the grammar's shape.
 #pragma once
 
-#include "budget/plan.h"
+#include "budget/speller.h"
 #include "search/search.h"
 
 namespace mw {
 
 struct Completion {
-  std::string text;
-  std::vector<std::pair<u32, TokenId>> whole_tokens;  // to stand at these offsets
-  std::vector<std::pair<u32, SetId>> sets;            // that it passes, at these offsets
-  SetId joins = kNoSet;  // if it stops short, at a set from which a plan is known
-  // It holds values that had to differ from one whose text was not known.
-  bool depends_on_text = false;
+  Draft draft;
+  SetId reached = kNoSet;
+  bool has_compared_values = false;
 };
 
 class Completer {
  public:
-  using KnownPlans = FlatMap<u64, Plan>;
+  enum class Until { kEnd, kNoItemIsOpen };
 
-  Completer(Scanner& scanner, Prices& prices, KnownPlans& known)
-      : goal_{scanner.parser, known}, search_(scanner, prices, goal_) {}
+  Completer(Scanner& scanner, Prices& prices, const Speller& speller)
+      : speller_(speller),
+        // A higher `mask_work` than the default searches further. A lower one changes no mask.
+        most_bytes_(std::clamp<i64>(scanner.grammar().limits().mask_work / 80, 1 << 18, 1 << 30)),
+        goal_{scanner.parser},
+        search_(scanner, prices, goal_) {}
 
   // Leaves `text` as it was.
-  std::optional<Completion> finish(const Origin& origin, std::string& text, std::size_t max_bytes);
-  // The value under way is taken to be new. The strings that it plans become known.
-  std::optional<Completion> finish_without_text(Origin origin, std::size_t max_bytes);
-
-  u64 failed_moves() const { return search_.failed_moves(); }
+  Completion complete(const Origin& origin, std::string& text, Until until);
+  // With no text before it. The strings that it writes become known.
+  Completion complete(SetId set);
 
  private:
-  // The end of the text, or a set from which a plan is known.
   struct Goal {
     static constexpr bool kWantsShortest = true;
-    // As `known_from`, until the lexeme that was under way has ended.
-    static constexpr std::size_t kAfterFirstLexeme = SIZE_MAX - 1;
+    using Mark = std::size_t;
 
-    struct Mark {
-      std::size_t known_from;
-      u32 token_count, set_count;
-    };
-
-    bool arrive(const Origin& at, std::size_t offset);
+    bool arrive(const Origin& at, std::size_t) {
+      reached = at.set;
+      return at.set != kNoSet && (parser[at.set].accepting || (until == Until::kNoItemIsOpen &&
+                                                               !parser[at.set].exposure.in_item));
+    }
     u32 favourite_literal(const Thread& thread) const { return thread.literal.end; }
-    Mark mark() const { return {known_from, size32(whole_tokens), size32(sets)}; }
-    void back_to(Mark mark);
+    Mark mark() const { return whole_tokens.size(); }
+    void back_to(Mark mark) { whole_tokens.resize(mark); }
     void add_whole_token(std::size_t offset, TokenId token) {
-      whole_tokens.emplace_back(static_cast<u32>(offset), token);
+      whole_tokens.emplace_back(offset, token);
     }
-    Text text_to_scan(std::string_view text);
-    void note_scan(const Text& text) {
-      guessed |= text.guessed;
-      remembered |= text.remembered;
-    }
+    Text text_to_scan(std::string_view text) const { return {text, learns}; }
+    void note_scan(const Text& text) { has_compared_values |= text.remembered; }
 
     const Parser& parser;
-    KnownPlans& known;
-    std::vector<std::pair<u32, TokenId>> whole_tokens{};
-    std::vector<std::pair<u32, SetId>> sets{};
-    std::size_t known_from = 0;
-    bool learns = false, guessed = false, remembered = false;
+    Until until = Until::kEnd;
+    bool learns = false;
+    std::vector<std::pair<std::size_t, TokenId>> whole_tokens{};  // to stand at these offsets
+    SetId reached = kNoSet;
+    bool has_compared_values = false;
   };
 
-  std::optional<Completion> complete(const Origin& origin, std::string& text, std::size_t max_bytes,
-                                     std::size_t known_from, bool learns);
+  Completion run(const Origin& origin, std::string& text, Until until, bool learns);
 
+  const Speller& speller_;
+  std::size_t most_bytes_;
   Goal goal_;
   Search<Goal> search_;
 };

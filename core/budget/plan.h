@@ -1,11 +1,12 @@
-// A list of real tokens that finishes a text. Plans share their tails, and are cheap to copy.
+// A list of real tokens. It is a tree that shares its parts with other plans, so a plan of any
+// length is made, counted and copied at once. Only the tokens that are asked for are looked up.
 #pragma once
 
 #include <memory>
 #include <vector>
 
+#include "base/bits.h"
 #include "base/cost.h"
-#include "base/ids.h"
 
 namespace mw {
 
@@ -16,49 +17,37 @@ class Plan {
  public:
   // No plan, which is not the same as an empty one.
   Plan() = default;
-  explicit Plan(std::vector<TokenId> tokens) : Plan(std::move(tokens), Plan()) {}
-  inline Plan(std::vector<TokenId> head, const Plan& tail);
+  explicit Plan(std::vector<TokenId> tokens);
+  // `first` so many times, and then `second`.
+  Plan(Plan first, u64 times, Plan second);
+  // The chosen entries of a table, in its order. Those must not change afterwards.
+  Plan(std::shared_ptr<const std::vector<Plan>> table, Bits chosen);
 
-  explicit operator bool() const { return piece_ != nullptr; }
+  static Plan empty() { return Plan(nullptr, 0); }
+
+  explicit operator bool() const { return size_ != kImpossible; }
   TokenCount size() const { return size_; }
-  // These two need a plan that is not empty.
-  inline TokenId front() const;
-  inline Plan rest() const;
+  // These need so many tokens.
+  TokenId front() const;
+  Plan without_first(TokenCount count = 1) const {
+    Plan rest = *this;
+    rest.skipped_ += count;
+    rest.size_ -= count;
+    return rest;
+  }
 
  private:
-  // Freeing a chain of pieces recurses, so longer chains are copied into one.
-  static constexpr u32 kMostPieces = 200;
+  struct Node;
 
-  struct Piece;
+  Plan(std::nullptr_t, TokenCount size) : size_(size) {}
 
-  std::shared_ptr<const Piece> piece_;
-  std::size_t taken_ = 0;
+  std::shared_ptr<const Node> node_;
+  TokenCount skipped_ = 0;
   TokenCount size_ = kImpossible;
 };
 
-struct Plan::Piece {
-  std::vector<TokenId> head;
-  Plan tail;  // only after a head that is not empty
-  u32 depth;
-};
-
-Plan::Plan(std::vector<TokenId> head, const Plan& tail)
-    : size_(head.size() + (tail ? tail.size_ : 0)) {
-  const bool shares = tail && tail.size_ > 0 && !head.empty() && tail.piece_->depth < kMostPieces;
-  for (Plan rest = tail; !shares && rest && rest.size_ > 0; rest = rest.rest())
-    head.push_back(rest.front());
-  piece_ = std::make_shared<const Piece>(
-      Piece{std::move(head), shares ? tail : Plan(), shares ? tail.piece_->depth + 1 : 0});
-}
-
-TokenId Plan::front() const { return piece_->head[taken_]; }
-
-Plan Plan::rest() const {
-  if (taken_ + 1 == piece_->head.size() && piece_->tail) return piece_->tail;
-  Plan plan = *this;
-  ++plan.taken_;
-  --plan.size_;
-  return plan;
+inline Plan operator+(const Plan& first, const Plan& second) {
+  return first.size() == 0 ? second : second.size() == 0 ? first : Plan(first, 1, second);
 }
 
 }  // namespace mw

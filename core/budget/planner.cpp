@@ -1,119 +1,177 @@
 #include "budget/planner.h"
 
+#include <map>
+
 namespace mw {
 namespace {
 
-// Stored plans are all dropped when they take more room than this many tokens do.
-constexpr std::size_t kMostStoredTokens = 1 << 22;
-constexpr std::size_t kTokensForAnEntry = 48;
-// So that the number of tokens in a refusal does not depend on the budget that was refused.
-constexpr std::size_t kAlwaysSearched = 2048;
-
-// A higher `mask_work` than the default searches further. A lower one must not change a mask.
-std::size_t longest_completion(const Limits& limits) {
-  return static_cast<std::size_t>(std::clamp<i64>(limits.mask_work / 80, 1 << 18, 1 << 30));
-}
+constexpr std::size_t kLongestRespelledLiteral = 160;
+constexpr u32 kRespelledBytes = 20;
 
 }  // namespace
 
-Planner::Planner(Scanner& scanner, Prices& prices, const Speller& speller, u64 max_tokens)
-    : scanner_(scanner),
-      speller_(speller),
-      vocabulary_(scanner.vocabulary),
-      longest_completion_(longest_completion(scanner.grammar().limits())),
-      max_bytes_(std::clamp<Cost>(times(max_tokens, vocabulary_.longest_token()), kAlwaysSearched,
-                                  longest_completion_)),
-      token_search_(scanner, prices, speller),
-      completer_(scanner, prices, tails_) {}
-
-void Planner::make_room() {
-  if (stored_tokens_ <= kMostStoredTokens) return;
-  blind_plans_.clear();
-  tails_.clear();
-  stored_tokens_ = 0;
+template <class Make>
+const Planned& Planner::remember(const Key& key, Make make) {
+  if (const auto known = known_.find(key); known != known_.end()) return known->second;
+  Meter::spend(8);
+  Planned best;
+  make(best);
+  return known_[key] = std::move(best);
 }
 
-Plan Planner::spell(const Completion& completion, bool may_skip_space) {
-  Meter::spend(2 * completion.text.size());
-  std::vector<TokenId> tokens;
-  std::size_t done = 0;
-  bool skips_space = false;
-  const auto spell_up_to = [&](std::size_t end) {
-    const std::string_view text = std::string_view(completion.text).substr(done, end - done);
-    auto spelled =
-        may_skip_space && text.starts_with(' ') ? std::nullopt : speller_.fewest_tokens(text);
-    if (std::exchange(may_skip_space, false)) {
-      auto spaced = speller_.fewest_tokens(' ' + std::string(text));
-      skips_space = spaced && (!spelled || spaced->size() < spelled->size());
-      if (skips_space) spelled = std::move(spaced);
+void Planner::keep_better(Planned& best, Ending other) const {
+  const TokenCount tokens = speller_.count(other.draft);
+  if (Planned planned{std::move(other), tokens}; planned < best) best = std::move(planned);
+}
+
+Ending Planner::from(const Item& item) {
+  return join(speller_, drafter_.rest(item), after_return({item.origin, item.symbol}));
+}
+
+const Planned& Planner::from(SetId set) {
+  return remember(key_of(Question::kSet, set), [&](Planned& best) {
+    if (set == kNoSet) return;
+    if (parser_[set].accepting) return keep_better(best, {Draft::end()});
+    for (const Item& item : parser_.kernel(set)) keep_better(best, from(item));
+  });
+}
+
+const Planned& Planner::after(ExpectId id) {
+  return remember(key_of(Question::kAfter, id), [&](Planned& best) {
+    if (parser_[id].kind == Expecting::kUnlistedKey) {
+      best = from(parser_.scan_without_text(id));
+      if (!best.ending.unsure_bytes) best.ending.unsure_bytes = 0;
+      return;
     }
-    if (spelled) tokens.insert(tokens.end(), spelled->begin(), spelled->end());
-    done = end;
-    return spelled.has_value();
-  };
-  for (const auto& [offset, token] : completion.whole_tokens) {
-    if (!spell_up_to(offset)) return {};
-    tokens.push_back(token);
-  }
-  if (!spell_up_to(completion.text.size())) return {};
-  stored_tokens_ += tokens.size();
-  const Plan plan(std::move(tokens),
-                  completion.joins == kNoSet ? Plan() : *tails_.find(completion.joins));
-  leave_tails(completion, plan, skips_space);
-  return plan;
+    const std::span items = parser_.items_of(id);
+    for (const Item& item : std::vector(items.begin(), items.end())) keep_better(best, from(item));
+  });
 }
 
-// The plan's first `skipped` bytes are not in the completion.
-void Planner::leave_tails(const Completion& completion, Plan plan, std::size_t skipped) {
-  const std::size_t end =
-      completion.whole_tokens.empty() ? completion.text.size() : completion.whole_tokens[0].first;
-  std::size_t spelled = 0;
-  for (const auto& [offset, set] : completion.sets) {
-    if (offset >= end) break;
-    for (; spelled < offset + skipped; plan = plan.rest())
-      spelled += vocabulary_.bytes(plan.front()).size();
-    const bool needs_no_text = !scanner_.parser[set].exposure.in_distinct_array() &&
-                               !scanner_.parser[set].exposure.has_guesses;
-    if (needs_no_text && spelled == offset + skipped && tails_.insert(set, plan).second)
-      stored_tokens_ += kTokensForAnEntry;
-  }
+const Planned& Planner::after_key(ExpectId id, MemberId member) {
+  return remember(key_of(Question::kAfterKey, id, member), [&](Planned& best) {
+    const Item item = parser_.item_of(id);
+    if (const std::optional<Ending> rest = drafter_.rest_after_key(item, member)) {
+      best.ending = join(speller_, *rest, after_return({item.origin, item.symbol}));
+    } else {
+      best = from(parser_.scan_without_text(id, member));
+    }
+  });
 }
 
-Plan Planner::plan(const Position& position, std::string& text, bool far) {
-  make_room();
-  Plan best;
-  const auto consider = [&](const Origin& origin) {
-    const auto completion = completer_.finish(origin, text, far ? longest_completion_ : max_bytes_);
-    Plan found = completion ? spell(*completion, position.may_skip_space) : Plan();
-    if (found.size() < best.size()) best = std::move(found);
-  };
-  if (position.boundary != kNoSet) consider({{}, position.boundary});
-  for (const Thread& thread : position.threads) {
-    if (best.size() > 0) consider({thread});
+const Planned& Planner::from(const Thread& thread, TokenCount enough) {
+  if (thread.lexeme) {
+    const Cursor cursor = filler_.simplified(*thread.lexeme, thread.cursor);
+    const Key key = key_of(Question::kLexeme, thread.expect, cursor.states(), cursor.bounds());
+    return remember(key, [&](Planned& best) {
+      for (const Draft& rest : filler_.endings(*thread.lexeme, cursor))
+        keep_better(best, join(speller_, {rest}, after(thread.expect).ending));
+    });
   }
-  if (best || !speller_.may_get_stuck(scanner_.grammar())) return best;
-  const auto tokens = token_search_.finish(position, text);
-  return tokens ? Plan(*tokens) : Plan();
+  const Planned* best = &from(kNoSet);
+  const u32 end = thread.literal.end;
+  for (u32 at = thread.literal.begin;
+       best->tokens > enough && (at = scanner_.next_literal(thread.expect, at, end)) < end; ++at) {
+    if (const Planned& other = from_literal(thread, at); other < *best) best = &other;
+  }
+  return *best;
 }
 
-Planner::BlindPlan Planner::plan_without_text(const Origin& origin) {
-  const Key key = origin.set == kNoSet ? origin.thread.key() : key_of(origin.set);
-  if (const BlindPlan* known = blind_plans_.find(key)) return *known;
-  BlindPlan found;
-  if (const auto completion = completer_.finish_without_text(origin, max_bytes_)) {
-    found = {spell(*completion, false), completion->depends_on_text};
-    found.has_no_spelling = !found.plan;
-    // Joining another tail than the plan after the lexeme did can cost a token.
-    const auto [offset, set] = completion->sets[0];
-    const BlindPlan* const after = blind_plans_.find(key_of(set));
-    if (after && plus(offset, after->plan.size()) < found.plan.size()) {
-      if (auto head = speller_.fewest_tokens(completion->text.substr(0, offset)))
-        found.plan = Plan(std::move(*head), after->plan);
+const Planned& Planner::from_literal(const Thread& thread, u32 at) {
+  const ExpectId id = thread.expect;
+  return remember(key_of(Question::kLiteral, id, at, thread.literal.depth), [&](Planned& best) {
+    const Literals& literals = scanner_.literals(id);
+    const bool is_key = parser_[id].kind == Expecting::kListedKey;
+    const Ending& ending = (is_key ? after_key(id, literals.index(at)) : after(id)).ending;
+    keep_better(best,
+                join(speller_, {rest_of_literal(literals[at], thread.literal.depth)}, ending));
+  });
+}
+
+Draft Planner::rest_of_literal(std::string_view literal, u32 depth) {
+  if (literal.size() - depth <= kLongestRespelledLiteral)
+    return speller_.draft(literal.substr(depth));
+  Spelled& whole = long_literals_[literal.data()];
+  if (whole.offsets.empty()) {
+    whole.draft = speller_.draft(literal);
+    whole.offsets = {size32(whole.draft.head)};
+    for (Plan rest = whole.draft.middle; rest && rest.size() > 0; rest = rest.without_first())
+      whole.offsets.push_back(whole.offsets.back() +
+                              size32(speller_.vocabulary.bytes(rest.front())));
+  }
+  const auto cut = std::ranges::lower_bound(whole.offsets, depth + kRespelledBytes);
+  if (cut == whole.offsets.end()) return speller_.draft(literal.substr(depth));
+  return {std::string(literal.substr(depth, *cut - depth)),
+          whole.draft.middle.without_first(cut - whole.offsets.begin()), whole.draft.tail,
+          literal.size() - depth};
+}
+
+const Ending* Planner::known_return(Callee callee) const {
+  static const Ending end{Draft::end()};
+  if (callee.first == kNoSet) return &end;
+  const auto known = known_.find(key_of(Question::kReturn, callee.first, callee.second));
+  return known == known_.end() ? nullptr : &known->second.ending;
+}
+
+// From the end of a callee to the end of the text. Its callers go first, without recursion.
+const Ending& Planner::after_return(Callee callee) {
+  for (std::vector<Callee> missing; !known_return(callee);) {
+    if (missing.empty()) missing.push_back(callee);
+    if (known_return(missing.back())) {
+      missing.pop_back();
+    } else {
+      plan_return(missing.back(), missing);
     }
   }
-  stored_tokens_ += kTokensForAnEntry;
-  blind_plans_.insert(key, found);
-  return found;
+  return *known_return(callee);
+}
+
+// Calls within one set can go round in circles, so they are followed cheapest first. Adds to
+// `missing` the callees of earlier sets that it needs, and then plans nothing.
+void Planner::plan_return(Callee callee, std::vector<Callee>& missing) {
+  const SetId set = callee.first;
+  const auto callers_of = [&](SymbolId symbol) {
+    std::vector<Item> callers;
+    for (const Call& call : parser_.calls(set, symbol)) callers.push_back(call.next);
+    Meter::spend(1 + callers.size());
+    return callers;
+  };
+
+  const std::size_t asked = missing.size();
+  FlatMap<u64, bool> met;
+  for (std::vector pending{callee.second}; !pending.empty();) {
+    const SymbolId symbol = pending.back();
+    pending.pop_back();
+    if (!met.insert(symbol, true).second) continue;
+    for (const Item& caller : callers_of(symbol)) {
+      if (caller.origin == set) {
+        pending.push_back(caller.symbol);
+      } else if (!known_return({caller.origin, caller.symbol})) {
+        missing.emplace_back(caller.origin, caller.symbol);
+      }
+    }
+  }
+  if (missing.size() > asked) return;
+
+  Planned best;
+  met.clear();
+  std::map<std::tuple<TokenCount, Cost, SymbolId>, Ending> queue{
+      {{0, 0, callee.second}, {Draft::empty()}}};
+  while (!queue.empty()) {
+    const auto next = queue.extract(queue.begin());
+    const SymbolId symbol = std::get<SymbolId>(next.key());
+    if (!met.insert(symbol, true).second) continue;
+    for (const Item& caller : callers_of(symbol)) {
+      Ending so_far = join(speller_, next.mapped(), drafter_.rest(caller));
+      if (caller.origin != set) {
+        keep_better(best, join(speller_, so_far, *known_return({caller.origin, caller.symbol})));
+      } else if (so_far.draft && !met.find(caller.symbol)) {
+        const std::tuple key{speller_.count(so_far.draft), so_far.draft.bytes, caller.symbol};
+        queue.emplace(key, std::move(so_far));
+      }
+    }
+  }
+  known_[key_of(Question::kReturn, set, callee.second)] = std::move(best);
 }
 
 }  // namespace mw

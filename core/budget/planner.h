@@ -1,54 +1,81 @@
-// Finds plans: the shortest completion in bytes, spelled in the fewest tokens.
+// Plans the whole rest of the text: the terminal under way, the rest of its rule, and then the rest
+// of each rule that called it. What follows a call is planned once, so a plan costs the same
+// however much is left.
 //
-// Completions from nearby states soon run together. So each plan leaves its tail at the sets that
-// it passes between two tokens, and a later search stops at one of those. A plan then costs about
-// the same however long the rest of the text is.
+// Every result depends on its arguments alone, so what is remembered here changes no mask.
 #pragma once
 
-#include "budget/completer.h"
-#include "budget/token_search.h"
+#include "budget/drafter.h"
 
 namespace mw {
 
+struct Planned {
+  // Ties are broken by the text, never by an id, which depends on what the parser has met before.
+  bool operator<(const Planned& other) const {
+    return std::tie(tokens, ending.draft.bytes, ending.draft.head) <
+           std::tie(other.tokens, other.ending.draft.bytes, other.ending.draft.head);
+  }
+
+  Ending ending;
+  TokenCount tokens = kImpossible;
+};
+
 class Planner {
  public:
-  // A plan that was made without seeing the text so far.
-  struct BlindPlan {
-    Plan plan;
-    // It holds values that had to differ from one whose text was not known.
-    bool depends_on_text = false;
-    bool has_no_spelling = false;
-  };
+  Planner(Scanner& scanner, const Speller& speller, Completer& completer)
+      : scanner_(scanner),
+        parser_(scanner.parser),
+        speller_(speller),
+        filler_(speller),
+        drafter_(scanner, speller, filler_, completer) {}
 
-  Planner(Scanner& scanner, Prices& prices, const Speller& speller, u64 max_tokens);
+  // References last as long as the planner.
+  const Planned& from(SetId set);
+  // From the end of a terminal that is not a listed key.
+  const Planned& after(ExpectId id);
+  // Of a thread that has begun. For literals, it stops at the first that fits in `enough`.
+  const Planned& from(const Thread& thread, TokenCount enough);
 
-  // Leaves `text` as it was. Looks only as far as `max_tokens` could reach, unless `far`.
-  Plan plan(const Position& position, std::string& text, bool far = false);
-  // Takes the key or item under way to be new. For a thread, the plan is never longer than the rest
-  // of its lexeme in bytes and the stored plan after it.
-  BlindPlan plan_without_text(const Origin& origin);
-  // Drops the stored plans if there are too many. A mask and the token after it rely on the same.
-  void make_room();
-  u64 failed_moves() const { return completer_.failed_moves(); }
+  Filler& filler() { return filler_; }
+  std::size_t entries() const { return known_.size() + filler_.entries() + drafter_.entries(); }
 
  private:
+  enum class Question : u32 { kSet, kAfter, kLexeme, kLiteral, kAfterKey, kReturn };
   using Key = std::array<u64, 3>;
-  static Key key_of(SetId set) { return {pack(1, set)}; }
+  struct Hash {
+    std::size_t operator()(const Key& key) const { return hash_of(key); }
+  };
+  // A rule or an object that a set has called.
+  using Callee = std::pair<SetId, SymbolId>;
 
-  Plan spell(const Completion& completion, bool may_skip_space);
-  void leave_tails(const Completion& completion, Plan plan, std::size_t skipped);
+  // A long literal is spelled once.
+  struct Spelled {
+    Draft draft;
+    std::vector<u32> offsets;  // of the middle's tokens, and of the tail
+  };
+
+  static Key key_of(Question question, u32 id, u64 first = 0, u64 second = 0) {
+    return {pack(static_cast<u32>(question), id), first, second};
+  }
+  template <class Make>
+  const Planned& remember(const Key& key, Make make);
+  void keep_better(Planned& best, Ending other) const;
+
+  Ending from(const Item& item);
+  const Planned& from_literal(const Thread& thread, u32 at);
+  const Planned& after_key(ExpectId id, MemberId member);
+  Draft rest_of_literal(std::string_view literal, u32 depth);
+  const Ending& after_return(Callee callee);
+  const Ending* known_return(Callee callee) const;
+  void plan_return(Callee callee, std::vector<Callee>& missing);
 
   Scanner& scanner_;
+  Parser& parser_;
   const Speller& speller_;
-  const Vocabulary& vocabulary_;
-  // Longer completions are not searched for; only their cost in bytes vouches for them.
-  std::size_t longest_completion_;
-  std::size_t max_bytes_;
-  TokenSearch token_search_;
-  FlatMap<Key, BlindPlan> blind_plans_;
-  FlatMap<u64, Plan> tails_;
-  Completer completer_;
-  std::size_t stored_tokens_ = 0;
+  Filler filler_;
+  Drafter drafter_;
+  std::unordered_map<Key, Planned, Hash> known_;
+  std::unordered_map<const char*, Spelled> long_literals_;
 };
 
 }  // namespace mw

@@ -201,11 +201,7 @@ const ClassGroups& Lexeme::class_groups() {
 
 // Most of a cursor's bounds are too far off for one token to feel, and then share an entry.
 const Reach& Lexeme::reach(Cursor cursor, Place place, const Vocabulary& vocabulary, bool last) {
-  if (const CharState* loop = cursor.state->as_loop) {
-    cursor.least = std::max(cursor.least, cursor.state->outlook.least);
-    cursor.most = std::min(cursor.most, cursor.state->outlook.most);
-    cursor.state = loop;
-  }
+  cursor = cursor.with_counts_as_bounds();
   if (cursor.least == 0 && cursor.most == kUnbounded)
     return cached_reach(cursor, place, vocabulary, last);
 

@@ -21,6 +21,12 @@ struct Cursor {
   bool is_closed() const { return decoding->phase == DecodeState::Phase::kClosed; }
   // Whatever follows, infinitely many texts still can.
   bool is_endless() const { return state->outlook.loop && most == kUnbounded; }
+  // The same position, with a set of characters that has a count as a loop that has bounds.
+  Cursor with_counts_as_bounds() const {
+    if (!state->as_loop) return *this;
+    return {state->as_loop, decoding, std::max(least, state->outlook.least),
+            std::min(most, state->outlook.most)};
+  }
   u64 states() const { return pack(state->id, decoding->id); }
   u64 bounds() const { return pack(least, most); }
   bool operator==(const Cursor&) const = default;

@@ -45,7 +45,7 @@ Matcher::Matcher(const Matcher& other) : shared_(other.shared_) {
   steps_ = other.steps_;
   position_ = other.position_;
   judged_steps_ = other.judged_steps_;
-  tight_mask_ = other.tight_mask_;
+  verdict_ = other.verdict_;
 }
 
 void Matcher::push(TokenId token, bool finished, Plan plan) {
@@ -83,8 +83,8 @@ bool Matcher::try_token(TokenId token, bool learns) {
 void Matcher::write_mask(std::span<u32> row, bool with_budget) {
   Workspace& work = *shared_;
   const Vocabulary& vocabulary = *work.vocabulary;
-  if (with_budget && judged_steps_ == steps_.size() && !tight_mask_.empty()) {
-    std::ranges::copy(tight_mask_, row.begin());
+  if (with_budget && judged_steps_ == steps_.size() && verdict_) {
+    std::ranges::copy(verdict_->allowed, row.begin());
     return;
   }
   const auto [recipe, dearest] =
@@ -101,10 +101,14 @@ void Matcher::write_mask(std::span<u32> row, bool with_budget) {
     add_token_set(row.data(), set, vocabulary);
   });
   if (!with_budget) return;
-  const bool is_tight = work.budget->is_tight(position_, dearest, tokens_left() - 1);
-  if (is_tight)
-    work.budget->restrict(row.data(), position_, text_, steps_.back().plan, tokens_left() - 1);
-  tight_mask_.assign(row.begin(), row.begin() + (is_tight ? vocabulary.words() : 0));
+  judged_steps_ = 0;
+  verdict_ = nullptr;
+  if (const TokenCount limit = tokens_left() - 1;
+      work.budget->is_tight(position_, dearest, limit)) {
+    verdict_ = std::make_shared<const Verdict>(
+        work.budget->judge(row, position_, text_, steps_.back().plan, limit));
+    std::ranges::copy(verdict_->allowed, row.begin());
+  }
   judged_steps_ = steps_.size();
 }
 
@@ -157,18 +161,18 @@ bool Matcher::accept(TokenId token, bool with_budget, bool learns) {
     Bits row(vocabulary().words());
     write_mask(row, true);
   }
-  std::optional<Plan> plan = Plan();
-  if (with_budget && !tight_mask_.empty()) {
-    if (!test_bit(tight_mask_.data(), token)) return false;
-    plan = work.budget->admit(token, position_, text_, steps_.back().plan, tokens_left() - 1);
+  Plan plan;
+  if (with_budget && verdict_) {
+    if (!test_bit(verdict_->allowed.data(), token)) return false;
+    plan = work.budget->plan_after(token, *verdict_, position_, text_, tokens_left() - 1);
   }
   const std::size_t size = text_.size();
-  if (!plan || !try_token(token, learns)) {
+  if (!try_token(token, learns)) {
     text_.resize(size);
     return false;
   }
   std::swap(position_, work.trial);
-  push(token, stops && work.scanner.is_complete(position_), std::move(*plan));
+  push(token, stops && work.scanner.is_complete(position_), std::move(plan));
   return true;
 }
 

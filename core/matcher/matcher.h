@@ -120,10 +120,9 @@ class Matcher {
   std::vector<Thread> threads_;
   std::vector<Step> steps_;
   Position position_;
-  // What the budget does to the mask after so many steps. Accepting a token goes by it, so that the
-  // two agree although plans are found by a heuristic.
+  // What the budget does to the mask after so many steps. Accepting a token goes by it.
   std::size_t judged_steps_ = 0;
-  Bits tight_mask_;  // empty if the budget is loose
+  std::shared_ptr<const Verdict> verdict_;  // null if the budget is loose
 };
 
 }  // namespace mw

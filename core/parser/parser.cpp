@@ -146,7 +146,7 @@ SetId Parser::scan_anew(ExpectId id, u32 detail, Text& text) {
   const SetId next = complete(text);
   if (is_listed_key) {
     key_scans_.insert(pack(id, detail), next);
-  } else if (!used_text_ || text.is_unknown()) {
+  } else if (!used_text_ || !text.is_known) {
     expects_[id].next = next;
     expects_[id].next_is_guessed = used_text_;
   }
@@ -169,8 +169,7 @@ std::optional<Item> Parser::after_key(ExpectId id, u32 detail, Text& text) {
   if (!is_listed) {
     used_text_ = true;
     ++next.unlisted_keys;
-    const bool is_a_listed_one =
-        detail >= text.known_from && object.keys.contains(text.bytes.substr(detail));
+    const bool is_a_listed_one = text.is_known && object.keys.contains(text.bytes.substr(detail));
     if (!memory_.add_key(next.seen, detail, is_a_listed_one, text)) return std::nullopt;
   }
   return Item{item.symbol, Item::object_state(Phase::kBeforeColon, member), intern_frame(next),

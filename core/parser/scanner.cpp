@@ -39,7 +39,7 @@ bool Scanner::advance(Position& position, std::string& text, u8 byte, bool learn
   kept = 0;
   for (Thread& thread : threads) {
     if (can_end(thread)) {
-      Text whole{text, 0, learns};
+      Text whole{text, learns};
       ended_.push_back(parser.scan(thread.expect, detail(thread), whole));
       if (thread.lexeme ? thread.cursor.is_closed()
                         : thread.literal.begin + 1 == thread.literal.end)

@@ -45,10 +45,7 @@ class Search {
       const u32 move = next_move(from, text);
       Step to{from.at, from.begun, from.char_start, from.hash, from.first};
       if (move == kNone || !compares_values(from.at)) trail_.pop_back();
-      if (move == kNone || !take(to, move, text)) {
-        ++failed_moves_;
-        continue;
-      }
+      if (move == kNone || !take(to, move, text)) continue;
       if (const Thread& thread = to.at.thread; to.at.set == kNoSet && !to.begun) {
         if (thread.lexeme && thread.lexeme->chars_left(thread.cursor) > max_size - text.size())
           break;
@@ -58,9 +55,6 @@ class Search {
     }
     return found;
   }
-
-  // How many moves all searches so far have had to take back.
-  u64 failed_moves() const { return failed_moves_; }
 
  private:
   static constexpr u32 kEnd = kNone - 1;
@@ -280,7 +274,6 @@ class Search {
   Repeat repeat_;  // the latest
   FlatMap<std::array<u64, 2>, bool> has_values_;
   u64 strings_begun_ = 0;
-  u64 failed_moves_ = 0;
 };
 
 }  // namespace mw

@@ -14,7 +14,7 @@ Ruling<RepeatGuard::State> RepeatGuard::on_string(const Visit& visit, Place& exi
   }
   const Nodes repeats = repeats_.find(thread, text_of(thread), visit.place, in_item, doubtful);
   if (!repeats.empty()) exits = exits.without(repeats);
-  return {false, state.open_item_offset != 0 ? State{size32(*text_)} : state};
+  return {false, state.open_item_offset != 0 ? state.made_new(size32(*text_)) : state};
 }
 
 std::optional<Ruling<RepeatGuard::State>> RepeatGuard::on_unquoted(const Visit& visit, State state,
@@ -24,7 +24,6 @@ std::optional<Ruling<RepeatGuard::State>> RepeatGuard::on_unquoted(const Visit& 
     repeats_.find_in_number(thread, text_of(thread), visit.place, text_->size(), doubtful);
     return {{false, state}};
   }
-  if (state.open_item_offset == 0) return {{false, state}};
   // White space changes no value, so its tokens all lead on or none does.
   if (!visit.from_root || thorough_) return {{true, state}};
   const bool begun = thread.start < text_->size();

@@ -15,11 +15,14 @@ class RepeatGuard {
  public:
   // What the bytes of the token so far mean for an item that must not repeat.
   struct State {
-    u64 key() const { return pack(new_string_offset, open_item_offset); }
+    u64 key() const { return mix(pack(new_string_offset, open_item_offset), distinct_arrays); }
+    // After a string that is unlike all known ones, at this offset.
+    State made_new(u32 offset) const { return {offset, 0, false, distinct_arrays}; }
 
     u32 new_string_offset;
     u32 open_item_offset = 0;  // of the item under way, if it may still be a repeat
     bool doubtful = false;
+    u8 distinct_arrays = 0;  // around the last terminal, if the guard is thorough
   };
 
   RepeatGuard(Scanner& scanner, Novelty& novelty, Viability& viability, Doubt doubt)
@@ -46,11 +49,18 @@ class RepeatGuard {
 
   State begin(const Position& position, std::string& text) {
     text_ = &text;
-    return {position.new_string_offset};
+    // A string that was new then may have been planned since.
+    return {thorough_ ? 0 : position.new_string_offset};
   }
 
   State on_thread(const Thread& thread, State state) const {
-    const u32 offset = parser_[thread.expect].item_offset;
+    u32 offset = parser_[thread.expect].item_offset;
+    if (thorough_) {
+      // Even a first item must differ from those that are planned after it.
+      const u8 arrays = parser_[parser_[thread.expect].set].exposure.distinct_arrays;
+      offset = std::max<u32>(offset, arrays > 0);
+      if (std::exchange(state.distinct_arrays, arrays) != arrays) state.new_string_offset = 0;
+    }
     // Another offset than before means that an item ended while it could still be a repeat.
     state.doubtful |= state.open_item_offset != 0 && offset != state.open_item_offset;
     state.doubtful |= offset == kUnknownOffset && !(thread.lexeme && thread.lexeme->is_quoted());
@@ -63,16 +73,15 @@ class RepeatGuard {
     if (state.open_item_offset == 0 || state.doubtful) return {state.doubtful, state};
     const u32 first_new =
         thorough_ ? branch.end : novelty_.next_new_literal(expect, branch.begin, branch.end);
-    return {first_new == branch.end, first_new == branch.begin ? State{size32(*text_)} : state};
+    return {first_new == branch.end,
+            first_new == branch.begin ? state.made_new(size32(*text_)) : state};
   }
 
   std::optional<Ruling<State>> on_lexeme(const Visit& visit, Place& exits, State state,
                                          std::vector<TokenId>& doubtful) {
     const Expect& expect = parser_[visit.thread.expect];
     const bool is_key = expect.kind == Expecting::kUnlistedKey;
-    // Even a first item must differ from those that are planned after it.
-    const bool in_item = state.open_item_offset != 0 ||
-                         (thorough_ && parser_[expect.set].exposure.in_distinct_array());
+    const bool in_item = state.open_item_offset != 0;
     if (state.doubtful || (!is_key && !in_item)) return {{state.doubtful, state}};
     if (visit.thread.lexeme->is_quoted()) return on_string(visit, exits, state, in_item, doubtful);
     return on_unquoted(visit, state, doubtful);

@@ -23,6 +23,7 @@ class KnownStrings {
   static constexpr u32 kRoot = 0;
 
   bool empty() const { return nodes_.empty(); }
+  std::size_t size() const { return strings_; }
   const Node& operator[](u32 node) const { return nodes_[node]; }
 
   u32 child(u32 parent, u8 byte) const {
@@ -63,12 +64,13 @@ class KnownStrings {
       const u32 sibling = std::exchange(nodes_[parent].first_child, at);
       nodes_.push_back({kNone, sibling, static_cast<u8>(byte)});
     }
-    nodes_[at].ends_string = true;
+    strings_ += !std::exchange(nodes_[at].ends_string, true);
     return nodes_[at];
   }
 
  private:
   std::vector<Node> nodes_;
+  std::size_t strings_ = 0;
 };
 
 }  // namespace mw

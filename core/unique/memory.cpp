@@ -3,7 +3,7 @@
 namespace mw {
 
 bool Memory::add_key(Seen& seen, std::size_t start, bool is_listed, Text& text) {
-  if (start < text.known_from) return guess(seen, text);
+  if (!text.is_known) return guess(seen);
   const std::string_view key = text.bytes.substr(start);
   KnownStrings::Node* end = nullptr;
   const ValueId value = values_.intern(canonical_value(key, [&](std::string_view decoded) {
@@ -15,8 +15,7 @@ bool Memory::add_key(Seen& seen, std::size_t start, bool is_listed, Text& text) 
 
 bool Memory::add_item(Seen& seen, std::size_t& start, Text& text) {
   start = start_of_last_value(text.bytes);
-  if (start < text.known_from) start = std::string_view::npos;
-  if (start == std::string_view::npos) return guess(seen, text);
+  if (start == std::string_view::npos) return guess(seen);
   const std::string_view item = text.bytes.substr(start);
   const ValueId value = values_.intern(canonical_value(item, [&](std::string_view decoded) {
     if (text.learns) strings_.add(decoded);
@@ -39,8 +38,7 @@ bool Memory::add(Seen& seen, ValueId value, std::size_t start, bool is_taken, Te
   return true;
 }
 
-bool Memory::guess(Seen& seen, Text& text) {
-  text.guessed = true;
+bool Memory::guess(Seen& seen) {
   ++seen.guessed;
   return true;
 }

@@ -19,14 +19,12 @@ struct Repeat {
 // The output so far, for the steps that need it.
 struct Text {
   std::string_view bytes;
-  std::size_t known_from = 0;  // a value that begins before this is guessed to be new
-  bool learns = false;         // whether the strings of remembered values become known
-  bool guessed = false;        // set by such a guess
-  bool remembered = false;     // set when a value is remembered
+  bool learns = false;      // whether the strings of remembered values become known
+  bool is_known = true;     // if not, every value is guessed to be new
+  bool remembered = false;  // set when a value is remembered
   Repeat repeat{};
 
-  static Text unknown() { return {{}, SIZE_MAX}; }
-  bool is_unknown() const { return known_from == SIZE_MAX; }
+  static Text unknown() { return {{}, false, false}; }
 };
 
 // The keys or items that one object or array has had.
@@ -84,7 +82,7 @@ class Memory {
 
  private:
   bool add(Seen& seen, ValueId value, std::size_t start, bool is_taken, Text& text);
-  static bool guess(Seen& seen, Text& text);
+  static bool guess(Seen& seen);
 
   Values values_;
   KnownStrings strings_;

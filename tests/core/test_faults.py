@@ -24,11 +24,6 @@ PENDING = {
     "dependent-schemas-1",
     "independent-ifs-1",
     #
-    "budget-distinct-objects-1",
-    "budget-ranking-1",
-    "budget-records-1",
-    "budget-essay-1",
-    "budget-any-order-1",
 }
 CASES = [case for case in read_cases("faults") if case["id"] not in PENDING]
 

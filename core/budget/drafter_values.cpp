@@ -1,0 +1,153 @@
+// Lists different cheap values of a symbol, to stock a distinct array with.
+//
+// A value has a few forms, such as an object with one optional member or another. A form is varied
+// in one piece at a time, and in several only if that gives too few. Equal values may be listed.
+#include "budget/drafter.h"
+
+namespace mw {
+namespace {
+
+constexpr std::size_t kMostBytes = 1 << 22;
+// Once so many pieces have had enough values, the others are not tried.
+constexpr u32 kMostRichPieces = 3;
+
+}  // namespace
+
+Stock& Drafter::item_stock(SymbolId array, SymbolId item, const Draft& separator, u64 count,
+                           Depth depth) {
+  const std::size_t size = stock_size(count);
+  const Key key{pack(array, item),
+                mix(pack(depth, static_cast<u32>(size)), std::hash<std::string>()(separator.head))};
+  if (const auto known = stocks_.find(key); known != stocks_.end()) return known->second;
+  std::vector<std::string> found;
+  if (size > 0 && times(size, text(item, depth).bytes) <= kMostBytes)
+    found = values(item, 2 * size, depth);
+  return stocks_
+      .try_emplace(key, speller_, parser_.memory(), found, Draft::empty(), separator, size)
+      .first->second;
+}
+
+// About `count` for each form.
+std::vector<std::string> Drafter::values(SymbolId symbol, std::size_t count, Depth depth) {
+  std::vector<std::string> found;
+  const Kind kind = grammar_.kind(symbol);
+  const std::vector<Draft> cheapest =
+      kind == Kind::kLiterals ? literal_options(symbol, count) : options(symbol, depth);
+  for (const Draft& draft : cheapest) {
+    if (draft && draft.bytes <= kMostBytes) found.push_back(speller_.text_of(draft));
+  }
+  if (grammar_.is_nullable(symbol)) return {""};
+  if (kind == Kind::kLexeme) {
+    const auto [lexeme, start] = scanner_.start_of(symbol);
+    if (lexeme->is_punctuation()) return found;
+    std::vector<std::string> more = filler_.texts(*lexeme, start, count);
+    std::erase_if(more, [&](const std::string& text) { return std::ranges::count(found, text); });
+    found.insert(found.end(), more.begin(), more.end());
+  }
+  if (kind < Kind::kRule || depth == 0) return found;
+  const auto forms = kind == Kind::kRule ? forms_of_rule(grammar_.rule(symbol), depth - 1)
+                                         : forms_of_object(symbol, depth - 1);
+  for (const std::vector<Piece>& form : forms) {
+    if (found.size() < 2 * count) vary(form, count, depth - 1, found);
+  }
+  return found;
+}
+
+// A way through each edge of the first state that has a choice.
+std::vector<std::vector<Drafter::Piece>> Drafter::forms_of_rule(const Rule& rule, Depth depth) {
+  std::vector<Piece> start;
+  std::vector<Rule::Edge> edges = shortest_edges(rule, 0);
+  while (edges.size() == 1 && !edges[0].counted && start.size() < kMostWeighed &&
+         !rule.is_final(edges[0].target)) {
+    start.push_back({"", edges[0].symbol});
+    edges = shortest_edges(rule, edges[0].target);
+  }
+  std::vector<std::vector<Piece>> forms;
+  for (const Rule::Edge& first : edges) {
+    const std::optional<Path> way =
+        path(rule, first.target, first.counted ? rule.one_more(0) : 0, depth);
+    if (!way || way->rounds > 0 || !way->before.empty()) continue;
+    const auto items = first.counted + std::ranges::count(way->after, true, &Rule::Edge::counted);
+    if (rule.distinct && items > 1) continue;
+    std::vector<Piece>& form = forms.emplace_back(start);
+    form.push_back({"", first.symbol});
+    for (const Rule::Edge& edge : way->after) form.push_back({"", edge.symbol});
+  }
+  return forms;
+}
+
+// The required members, alone and with one more.
+std::vector<std::vector<Drafter::Piece>> Drafter::forms_of_object(SymbolId symbol, Depth depth) {
+  const ObjectShape& shape = grammar_.object(symbol);
+  const Bits none(shape.words());
+  const Progress start{0, 0, 0, none.data()};
+  const std::optional<Closing> least = closing({symbol, start, {}}, false, depth);
+  if (!least || least->stock) return {};
+  std::vector<std::string_view> keys(shape.listed_count());
+  for (u32 at = 0; at < shape.keys.size(); ++at) keys[shape.keys.index(at)] = shape.keys[at];
+
+  std::vector<std::vector<Piece>> forms;
+  const auto add_form = [&](const Bits& members) {
+    std::vector<Piece> form{{"", shape.open}};
+    for_each_bit(members, [&](MemberId member) {
+      form.push_back({"", form.size() == 1 ? shape.first : shape.comma});
+      form.push_back({std::string(keys[member])});
+      form.push_back({"", shape.colon});
+      form.push_back({"", shape.value(member)});
+    });
+    form.push_back({"", form.size() == 1 ? shape.close_empty : shape.close});
+    forms.push_back(std::move(form));
+  };
+  add_form(least->listed);
+
+  u32 count = 0;
+  for_each_bit(least->listed, [&](MemberId) { ++count; });
+  Bits allowed(shape.words());
+  if (shape.dependency_count() > 0) return forms;
+  shape.choose({count, 0, 0, least->listed.data()}, allowed.data());
+  for_each_bit(allowed, [&](MemberId member) {
+    if (member >= shape.listed_count() || forms.size() > kMostWeighed) return;
+    Bits members = least->listed;
+    set_bit(members.data(), member);
+    add_form(members);
+  });
+  return forms;
+}
+
+void Drafter::vary(std::span<const Piece> form, std::size_t count, Depth depth,
+                   std::vector<std::string>& found) {
+  std::vector<std::vector<std::string>> texts(form.size());
+  u32 rich_pieces = 0;
+  for (std::size_t at = form.size(); at-- > 0;) {
+    const SymbolId symbol = form[at].symbol;
+    if (symbol == kNoSymbol) {
+      texts[at] = {form[at].text};
+    } else if (rich_pieces < kMostRichPieces) {
+      texts[at] = values(symbol, count, depth);
+    } else if (const Draft& cheapest = text(symbol, depth); cheapest.bytes <= kMostBytes) {
+      texts[at] = {speller_.text_of(cheapest)};
+    }
+    if (texts[at].empty()) return;
+    rich_pieces += texts[at].size() >= count;
+  }
+
+  std::vector<std::size_t> picks(form.size());
+  const auto write = [&] {
+    std::string& text = found.emplace_back();
+    for (std::size_t at = 0; at < form.size(); ++at) text += texts[at][picks[at]];
+    Meter::spend(2 + text.size() / 16);
+  };
+  const std::size_t enough = found.size() + count;
+  write();
+  for (std::size_t at = 0; at < form.size(); picks[at++] = 0) {
+    while (++picks[at] < std::min(texts[at].size(), count)) write();
+  }
+  while (found.size() < enough) {
+    std::size_t at = 0;
+    while (at < form.size() && ++picks[at] == texts[at].size()) picks[at++] = 0;
+    if (at == form.size()) return;
+    if (std::ranges::count(picks, 0u) + 1 < std::ssize(picks)) write();
+  }
+}
+
+}  // namespace mw
