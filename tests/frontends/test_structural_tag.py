@@ -226,6 +226,42 @@ def test_a_style_with_no_listed_keys():
     assert not constraint.matches("<parameter=a></parameter></parameter>")
 
 
+@pytest.mark.parametrize("style", WRITTEN)
+def test_a_style_writes_a_lone_value_as_xgrammar_does(xgrammar, style):
+    texts = ["", "a", "ab", " a", "\na\n", '"a"', '<|"|>a<|"|>', "7", " 7", "12", "null"]
+    for value in (
+        {"type": "string"},
+        {"enum": ["a", "ab"]},
+        {"type": "integer", "minimum": 0, "maximum": 9},
+        {"type": "null"},
+    ):
+        spec = whole(schema(value, style=style))
+        judge, ours = their_judge(xgrammar, spec), mw.structural_tag(spec)
+        for text in texts:
+            assert ours.matches(text) == judge(text.encode()), (value, text)
+
+
+def test_a_lone_string_keeps_its_schema_and_ends_with_its_tag():
+    value = schema({"type": "string", "minLength": 2, "pattern": "^x"}, style="qwen_xml")
+    constraint = mw.structural_tag(whole(tag("<v>", value, "</v>")))
+    assert constraint.matches('<v>x"\n</v>')
+    for wrong in ("<v>x</v>", "<v>yx</v>", "<v>x</v></v>"):
+        assert not constraint.matches(wrong)
+
+
+def test_a_style_that_repeats_its_keys_refuses_a_tool_that_is_not_strict(xgrammar):
+    def spec(parameters, strict):
+        function = {"name": "now", "parameters": parameters, "strict": strict}
+        tools = [{"type": "function", "function": function}]
+        return xgrammar.get_model_structural_tag("minimax_m3", tools=tools, tool_choice="required")
+
+    with pytest.raises(mw.UnsupportedError, match="make the tool strict"):
+        mw.structural_tag(spec(ARGUMENTS, False))
+    call = f'{M3}<tool_call>\n{M3}<invoke name="now">{M3}</invoke>\n{M3}</tool_call>'
+    no_arguments = mw.structural_tag(spec({"type": "object", "properties": {}}, True))
+    assert no_arguments.matches(f"</mm:think>{call}")
+
+
 def test_json_options():
     short = mw.structural_tag(whole(schema(True, max_whitespace_cnt=2)))
     assert short.matches('{\n\n"a"  :  ["    "]}')
@@ -287,7 +323,7 @@ def test_control_tokens_in_strings():
         (whole({"type": "grammar", "grammar": "root ::= x"}), "#/format/grammar, line 1"),
         (whole(schema({"type": "whole"})), "#/format/json_schema/type"),
         (whole(schema(True, style="yaml")), "yaml"),
-        (whole(schema({"type": "string"}, style="gemma")), "objects"),
+        (whole(schema(True, style="minimax_m3_xml")), "#/format/json_schema: .*strict"),
         (whole(schema({"dependentRequired": {"a": ["b"]}}, style="glm_xml")), "depend"),
         (whole({"type": "repeat", "min": 3, "max": 2, "content": ANY}), "min"),
         (whole({"type": "triggered_tags", "triggers": ["x"], "tags": [tag("y", ANY, "z")]}), "'y'"),

@@ -56,9 +56,9 @@ class Lowering:
             "dispatch": self._dispatch,
             "exclude_token": self._other_token,
             "grammar": self._grammar,
-            "json_schema": lambda node, _: self._json(node, "json_schema", "json"),
+            "json_schema": partial(self._json, "json_schema", "json"),
             "or": lambda node, ends: builder.choice(self._elements(node, ends)),
-            "qwen_xml_parameter": lambda node, _: self._json(node, "json_schema", "qwen_xml"),
+            "qwen_xml_parameter": partial(self._json, "json_schema", "qwen_xml"),
             "regex": self._regex,
             "repeat": self._repeat,
             "sequence": lambda node, ends: builder.sequence(self._elements(node, ends)),
@@ -143,7 +143,7 @@ class Lowering:
         self._allowance.keep(grammar._program)
         return self._builder.embed(grammar._program)
 
-    def _json(self, node: Node, field: str, style: str) -> Symbol:
+    def _json(self, field: str, style: str, node: Node, ends: Ends) -> Symbol:
         # SGLang sends null for a tool that has no parameters.
         schema = {} if node.is_null(field) else node.get(field, dict, bool, str)
         style = node.get("style", str, default=style)
@@ -159,6 +159,7 @@ class Lowering:
                 most_blanks,
                 excludes,
                 self._json_options,
+                ends.texts,
             )
 
     def _repeat(self, node: Node, ends: Ends) -> Symbol:
@@ -192,7 +193,7 @@ class Lowering:
 
     def _structure(self, node: Node) -> tuple[str, Symbol]:
         begin, end = node.get("begin", str), node.get("end", str)
-        parts = [self._text(begin), self._json(node, "schema", "json"), self._text(end)]
+        parts = [self._text(begin), self._json("schema", "json", node, Ends()), self._text(end)]
         node.finish()
         return begin, self._builder.sequence(parts)
 

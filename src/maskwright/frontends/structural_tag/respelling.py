@@ -57,13 +57,10 @@ class Respelling:
         self._markers: dict[str, Symbol] = {"": EPSILON}
 
     def lower(self) -> Symbol:
-        objects = [
-            self._container(option.symbol)
-            for option in alternatives(self._nodes, self._program.start)
-            if option.type == "object"
-        ]
-        if not objects:
-            raise UnsupportedError("this style writes only objects; use the style 'json'")
+        """A schema that takes objects means a tool's arguments, and any other means one value."""
+        options = list(alternatives(self._nodes, self._program.start))
+        objects = [self._container(option.symbol) for option in options if option.type == "object"]
+        values = objects or list(map(self._lone_value, options))
         while self._pending:
             symbol = self._pending.pop()
             match self._nodes[symbol]:
@@ -71,7 +68,17 @@ class Respelling:
                     self._object(frame, self._containers[symbol])
                 case Array() as array:
                     self._array(array, self._containers[symbol])
-        return self._builder.choice(objects)
+        return self._builder.choice(values)
+
+    def _lone_value(self, option: Alternative) -> Symbol:
+        """With no member around it, nothing would strip white space from it."""
+        if option.type == "string" and not self._notation.quote:
+            return self._raw(option)
+        if option.type == "string" or self._notation.item:
+            return self._body(option)
+        if option.constants:
+            return self._builder.literals(option.constants)
+        return self._kept(option.symbol)
 
     def _container(self, symbol: Symbol) -> Symbol:
         if symbol not in self._containers:

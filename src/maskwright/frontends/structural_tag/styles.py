@@ -13,6 +13,7 @@ from ...ir.nodes import NO_TEXT, Array, LexemeUse, Literals, Node, Object, Symbo
 from ...ir.program import Builder, Program
 from ..combinators.allowance import Allowance
 from ..combinators.free_text import without
+from .alternatives import alternatives
 from .notations import NOTATIONS
 from .respelling import Respelling
 
@@ -20,6 +21,7 @@ _BLANK = expr.chars((ord(char), ord(char)) for char in " \t\r\n")
 _USUAL_BLANKS = 16
 """Between the members of a notation, so that a model cannot write white space for ever."""
 _CHARACTERS_PER_RULE = 25
+_FOR_UNLISTED_KEYS = {"additionalProperties", "patternProperties", "propertyNames"}
 
 
 def lower_styled(
@@ -31,7 +33,9 @@ def lower_styled(
     most_blanks: int | None,
     excludes: Sequence[str],
     json_options: Mapping[str, Any],
+    ends: Sequence[str] = (),
 ) -> Symbol:
+    """`ends` close the tag around it, so a string that stands bare in the tag cannot hold them."""
     if style != "json" and style not in NOTATIONS:
         raise UnsupportedError(
             f"the style {style[:60]!r} is not enforced; use one of json, {', '.join(NOTATIONS)}"
@@ -44,6 +48,16 @@ def lower_styled(
         # Respelling tells items from punctuation by that.
         options["counts_every_item"] = True
     program = allowance.schema(schema, **options)
+    if style != "json":
+        roots = [program.nodes[each.symbol] for each in alternatives(program.nodes, program.start)]
+        objects = [root for root in roots if type(root) is Object]
+        if not objects:
+            excludes = [*excludes, *ends]
+        elif "{key}" in NOTATIONS[style].after_value and _wants_any_keys(schema, objects):
+            raise UnsupportedError(
+                f"the style {style!r} repeats each key at the end of its value, so it cannot take "
+                "keys that the schema does not list; make the tool strict, and list its properties"
+            )
     if excludes:
         texts = sum(len(texts_of(node)) for node in program.nodes)
         allowance.spend(texts * sum(map(len, excludes)) // _CHARACTERS_PER_RULE)
@@ -54,6 +68,13 @@ def lower_styled(
         most_blanks = _USUAL_BLANKS
     blanks = pattern(expr.repeat(_BLANK, 0, most_blanks))
     return Respelling(builder, allowance, program, NOTATIONS[style], blanks, not any_order).lower()
+
+
+def _wants_any_keys(schema: Any, objects: Sequence[Object]) -> bool:
+    """Whether unlisted keys are all that it takes. A plain empty object is a tool with none."""
+    keywords = set(schema) if isinstance(schema, Mapping) else set()
+    is_plain = keywords & {"type", "properties"} and not keywords & _FOR_UNLISTED_KEYS
+    return not is_plain and all(frame.classes and not frame.keys for frame in objects)
 
 
 def _with_strings_excluded(program: Program, excludes: Sequence[str]) -> Program:
