@@ -20,17 +20,19 @@ from maskwright import ConstraintWarning, _core
 
 from .execution import execute
 from .files import FILES
+from .programs import PROGRAMS
 from .targets import TARGETS
 
 FINDINGS = Path("build/findings")
+_AS_BYTES = FILES | PROGRAMS
 _SHORT_RUN = 200
 _HANG_SECONDS = 60
 
 
 def draw(target, rng):
     """An input, as the JSON that is saved."""
-    if target in FILES:
-        return json.dumps([target, FILES[target][0](rng).hex()])
+    if target in _AS_BYTES:
+        return json.dumps([target, _AS_BYTES[target][0](rng).hex()])
     return json.dumps([target, *TARGETS[target].draw(rng), rng.getrandbits(32)])
 
 
@@ -38,8 +40,8 @@ def run(saved):
     """Gives whether the input was taken."""
     warnings.simplefilter("ignore", ConstraintWarning)
     target, *arguments = json.loads(saved)
-    if target in FILES:
-        return FILES[target][1](bytes.fromhex(*arguments))
+    if target in _AS_BYTES:
+        return _AS_BYTES[target][1](bytes.fromhex(*arguments))
     return execute(target, *arguments)
 
 
@@ -81,7 +83,7 @@ def main():
         "--minutes", type=float, help=f"of CPU for each target, instead of {_SHORT_RUN} inputs"
     )
     parser.add_argument("--seed", type=int, help="default: 0, or a random one with --minutes")
-    names = [*TARGETS, *FILES]
+    names = [*TARGETS, *_AS_BYTES]
     parser.add_argument("--targets", nargs="+", choices=names, default=names)
     parser.add_argument("--replay", type=Path, metavar="FILE", help="run one saved input")
     arguments = parser.parse_args()

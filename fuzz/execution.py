@@ -27,12 +27,12 @@ _PIECES = [
     *[b"\xf0\x9f", b"\x90\x88", b"\xa9a", b'\x88"', b"a\xc3", b"\xed\xa0\x80", b"\xc0\x80"],
 ]
 # Far below the defaults, so that costly inputs end soon under a sanitizer.
-_LIMITS = mw.Limits(grammar_size=10_000, compile_work=10**6, mask_work=10**6)
+LIMITS = mw.Limits(grammar_size=10_000, compile_work=10**6, mask_work=10**6)
 _STEPS = 24
 
 
 @cache
-def _vocabulary(missing, crowded):
+def awkward_vocabulary(missing, crowded):
     tokens = [*(bytes([byte]) for byte in range(256)), None, None, *_PIECES]
     if crowded:  # Walks take their short cuts only in a large trie.
         tokens += [bytes(word) for size in (3, 5) for word in product(b"ab1", repeat=size)]
@@ -47,15 +47,15 @@ def _vocabulary(missing, crowded):
 def execute(target, source, options, seed):
     """Gives whether the input reached a matcher."""
     rng = random.Random(seed)
-    vocabulary = _vocabulary(rng.choice([b"", b"", b"", b"b\\\xa9"]), crowded=seed % 5 == 0)
+    vocabulary = awkward_vocabulary(rng.choice([b"", b"", b"", b"b\\\xa9"]), crowded=seed % 5 == 0)
     settings = {"max_tokens": rng.choice([None, None, 3, 8, 20]), "leading_space": seed % 4 == 0}
     tight = dataclasses.replace(
-        _LIMITS,
+        LIMITS,
         cache_bytes=rng.choice([1, 10**5, 10**8]),
         **{rng.choice(["automaton_states", "mask_work"]): int(10 ** rng.uniform(0, 4))},
     )
     try:
-        constraint = TARGETS[target].make(source, limits=_LIMITS, **options)
+        constraint = TARGETS[target].make(source, limits=LIMITS, **options)
         if rng.random() < 0.1:
             constraint = pickle.loads(pickle.dumps(constraint))
         matcher = constraint.compile(vocabulary).matcher(**settings)
@@ -88,7 +88,7 @@ def _walk(constraint, vocabulary, matcher, starved, settings, rng):
             text = vocabulary._text(tokens, settings["leading_space"]).decode()
             assert constraint.explain(text), f"{text!r} is complete, but does not match"
 
-        token = _pick(mask, rng)
+        token = pick(mask, rng)
         assert matcher.accept(token)
         tokens.append(token)
         masks.append(mask)
@@ -122,7 +122,7 @@ def _check_agreement(matcher, mask, vocabulary, rng):
         assert matcher.count_acceptable(forced) == len(forced), f"{forced} is forced, yet refused"
 
 
-def _pick(mask, rng):
+def pick(mask, rng):
     """Mostly the tokens that span lexemes or give structure, as free text would drown them."""
     pools = [[t for t in mask if t >= _STOP], [t for t in mask if t < 256 and t in b'"{}[],:ab1']]
     return rng.choice(rng.choice([*pools, mask]) or mask)

@@ -65,9 +65,9 @@ def mutate_tree(rng, tree, members):
     """`members` maps the language's keys to values that suit them."""
     holder = [copy.deepcopy(tree)]
     for _ in range(rng.choice([1, 1, 2, 4])):
-        slots = list(_slots(holder))
-        parent, key = rng.choice(slots)
-        objects = [at[name] for at, name in slots if isinstance(at[name], dict)]
+        places = list(slots(holder))
+        parent, key = rng.choice(places)
+        objects = [at[name] for at, name in places if isinstance(at[name], dict)]
         roll = rng.random()
         if roll < 0.6 and objects:
             parent, key = rng.choice(objects), rng.choice(list(members))
@@ -76,7 +76,7 @@ def mutate_tree(rng, tree, members):
             del parent[key]
             continue
         elif roll < 0.8:
-            at, name = rng.choice(slots)
+            at, name = rng.choice(places)
             value = at[name]
         else:
             value = rng.choice(ODD_COUNTS if type(parent[key]) is int else _ODD_VALUES)
@@ -84,8 +84,8 @@ def mutate_tree(rng, tree, members):
     return holder[0]
 
 
-def _slots(container):
+def slots(container):
     for key in container if isinstance(container, dict) else range(len(container)):
         yield container, key
         if isinstance(container[key], dict | list):
-            yield from _slots(container[key])
+            yield from slots(container[key])

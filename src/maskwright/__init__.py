@@ -13,6 +13,7 @@ from .errors import (
     LimitError,
     MaskwrightError,
     OutputError,
+    ServerError,
     TruncatedError,
     UnsatisfiableError,
     UnsupportedError,
@@ -34,6 +35,7 @@ from .limits import Limits
 from .matcher import Matcher
 from .models.loading import load, wrap
 from .models.model import Model
+from .models.remote.model import connect
 from .models.result import Result
 from .models.trace import Trace
 from .stored.version1.names import keep_old_names as _keep_old_names
@@ -55,6 +57,7 @@ __all__ = [
     "OutputError",
     "Quote",
     "Result",
+    "ServerError",
     "ToolCall",
     "Trace",
     "TruncatedError",
@@ -66,6 +69,7 @@ __all__ = [
     "allocate_bitmask",
     "apply_bitmask",
     "choice",
+    "connect",
     "fill_bitmasks",
     "from_type",
     "gbnf",

@@ -124,5 +124,17 @@ class ConstraintWarning(_Placed, UserWarning):
         return self._describe()
 
 
+class ServerError(MaskwrightError):
+    """A server could not be reached, or failed. `status` is its HTTP status, if it gave one."""
+
+    def __init__(self, cause: str, status: int | None = None) -> None:
+        super().__init__(cause, status)
+        self.cause = cause
+        self.status = status
+
+    def _describe(self) -> str:
+        return self.cause
+
+
 class BudgetWarning(UserWarning):
     """The answer was closed early so that it would fit in `max_tokens`."""

@@ -118,3 +118,31 @@ def test_a_cache_is_charged_for_what_a_short_source_expands_to(source):
 
 def test_a_message_with_a_lone_surrogate_can_be_sent():
     assert sendable(mw.ConstraintError("wrong", "#/é\ud800")) == "#/é\\ud800: wrong"
+
+
+def watched(pattern, room):
+    return ServedMatcher(
+        mw.regex(pattern).compile(BYTES),
+        [STOP],
+        leading_space=False,
+        room=room,
+        watches_budget=True,
+    )
+
+
+def test_it_is_known_where_the_budget_first_narrowed_a_mask():
+    matcher = watched(r"a+\.", room=5)
+    assert matcher.accept_all([*b"aa.", STOP]) and matcher.narrowed_at is None
+    matcher.rollback(4)
+    assert not matcher.accept_all([*b"aaaa"]) and matcher.narrowed_at is None
+    assert matcher.accept_all([*b"aaa.", STOP]) and matcher.narrowed_at == 3
+    matcher.rollback(1)
+    assert matcher.narrowed_at == 3
+    # A rejected draft leaves no mark.
+    matcher.rollback(1)
+    assert matcher.narrowed_at is None
+
+
+def test_a_text_that_just_fits_was_not_narrowed():
+    matcher = watched("abc", room=4)
+    assert matcher.accept_all([*b"abc", STOP]) and matcher.narrowed_at is None

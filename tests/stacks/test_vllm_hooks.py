@@ -15,7 +15,7 @@ import pytest
 from mistral_common.protocol.instruct.tool_calls import Tool, ToolChoiceEnum
 from mistral_common.tokens.tokenizers.tekken import Tekkenizer
 from stack_cases import FOODS, SPACE_P, STORY, TINY, UNIQUE, valid
-from vllm import SamplingParams, platforms
+from vllm import SamplingParams, envs, platforms
 from vllm.exceptions import VLLMValidationError
 from vllm.platforms.cpu import CpuPlatform
 from vllm.sampling_params import StructuredOutputsParams
@@ -34,6 +34,10 @@ from vllm.v1.structured_output import StructuredOutputManager  # noqa: E402
 STOP, THINK_END = 2, 32_001
 
 
+class CutOffError(Exception):
+    pass
+
+
 class Engine:
     """Does the scheduler's part, and picks tokens at random."""
 
@@ -45,9 +49,11 @@ class Engine:
         self.inputs = InputProcessor(self.config)
         self.manager = StructuredOutputManager(self.config)
 
-    def generate(self, beginning=(), max_tokens=40, **constraint):
+    def generate(self, beginning=(), max_tokens=40, extra_args=None, **constraint):
         outputs = StructuredOutputsParams(**constraint)
-        params = SamplingParams(max_tokens=max_tokens, structured_outputs=outputs)
+        params = SamplingParams(
+            max_tokens=max_tokens, structured_outputs=outputs, extra_args=extra_args
+        )
         incoming = self.inputs.process_inputs("id", "Dinner?", params, ("generate",))
         detokenizer = IncrementalDetokenizer.from_new_request(self.inputs.tokenizer, incoming)
         request = Request.from_engine_core_request(incoming, None)
@@ -55,7 +61,8 @@ class Engine:
         request.structured_output_request._grammar.result()
         random, tokens = np.random.default_rng(0), []
         while STOP not in tokens:
-            assert len(tokens) < max_tokens
+            if len(tokens) == max_tokens:
+                raise CutOffError
             words = self.manager.grammar_bitmask({"id": request}, ["id"], {})[0]
             allowed = np.flatnonzero(np.unpackbits(words.view(np.uint8), bitorder="little"))
             token = [*beginning[len(tokens) :], int(random.choice(allowed))][0]
@@ -64,6 +71,7 @@ class Engine:
             request.append_output_token_ids(token)
             assert self.manager.accept_tokens(request, [token])
             detokenizer.update([token], token == STOP)
+        self.stop_reason = request.stop_reason
         return detokenizer.output_text, len(tokens)
 
 
@@ -85,6 +93,47 @@ def test_reasoning_comes_out_of_the_budget():
     text, length = engine.generate([*[SPACE_P] * 10, THINK_END], json=STORY)
     valid(text.partition("</think>")[2], STORY)
     assert length == 40
+
+
+def test_a_reply_says_whether_the_budget_closed_it(engine):
+    assert engine.generate(json=STORY)[1] == 40 and engine.stop_reason == "budget"
+    engine.generate(choice=FOODS)
+    assert engine.stop_reason is None
+
+
+def test_the_budget_can_be_turned_off(engine):
+    with pytest.raises(VLLMValidationError, match="allow at least"):
+        engine.generate(json=STORY, max_tokens=3)
+    with pytest.raises(CutOffError):
+        engine.generate(json=STORY, max_tokens=3, extra_args={"finish_in_budget": False})
+    with pytest.raises(VLLMValidationError, match="finish_in_budget must be true or false"):
+        engine.generate(json=STORY, extra_args={"finish_in_budget": "no"})
+
+
+@pytest.mark.parametrize("in_one_piece", [False, True])
+def test_a_marker_inside_the_answer_survives_the_reasoning_parser(engine, in_one_piece):
+    from vllm.entrypoints.openai.chat_completion.protocol import ChatCompletionRequest
+    from vllm.parser.parser_manager import ParserManager
+
+    from maskwright.integrations.vllm.http import install_http_hooks
+
+    install_http_hooks()
+    tokenizer = engine.inputs.tokenizer
+    make_parser = ParserManager.get_parser(reasoning_parser_name="qwen3")
+    pieces = [(" P", SPACE_P), ("</think>", THINK_END), (" P", SPACE_P), ("</think>", THINK_END)]
+    whole = "".join(text for text, _ in pieces), [token for _, token in pieces]
+    request = ChatCompletionRequest(messages=[], structured_outputs={"regex": " P</think>"})
+    assert make_parser(tokenizer).parse(whole[0], request)[:2] == (" P", " P</think>")
+    free = ChatCompletionRequest(messages=[])
+    assert make_parser(tokenizer).parse(whole[0], free)[:2] == (" P", " P")
+
+    parser = make_parser(tokenizer)
+    chunks = [whole] if in_one_piece else [(text, [token]) for text, token in pieces]
+    deltas = [
+        parser.parse_delta(*chunk, request, prompt_token_ids=[1], finished=chunk is chunks[-1])
+        for chunk in chunks
+    ]
+    assert "".join(delta.content or "" for delta in deltas if delta) == " P</think>"
 
 
 def make_recent_mistral(folder):
@@ -128,10 +177,14 @@ def test_an_engine_that_did_not_opt_in_is_untouched(engine):
     assert stock.generate(choice=["Salad"])[0].strip() == "Salad"
 
 
-def test_the_server_finds_its_hooks():
+def test_the_server_finds_its_hooks_and_keeps_to_the_frontend_that_has_them(monkeypatch):
+    monkeypatch.setenv("VLLM_USE_RUST_FRONTEND", "auto")
     with pytest.raises(SystemExit) as exit_:
         mw.integrations.vllm.serve(["--help"])
-    assert exit_.value.code == 0
+    assert exit_.value.code == 0 and envs.VLLM_USE_RUST_FRONTEND is False
+    monkeypatch.setenv("VLLM_USE_RUST_FRONTEND", "1")
+    with pytest.raises(mw.UsageError, match="Rust frontend"):
+        mw.integrations.vllm.serve(["--help"])
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,8 @@ from stack_cases import FOODS, SPACE_P, STATE_LIMIT, STORY, TINY, valid
 from transformers import AutoTokenizer
 from vllm_server import NGRAM, schema_format, served, streamed
 
+import maskwright as mw
+
 THINK_END = 32_001
 # Quick to finish, so it is admitted, but the tiny model goes on into ever new states.
 GROWS = "P(?: P){0,2000}"
@@ -64,9 +66,9 @@ def test_reasoning_comes_out_of_the_budget(chat):
         assert choice.message.content.startswith('{"story":"')
         answer = choice.token_ids[choice.token_ids.index(THINK_END) + 1 :]
         valid(tokenizer.decode(answer, skip_special_tokens=True), STORY)
-        # vLLM's parser deletes the marker from the answer, which may leave the story too short.
-        if THINK_END not in answer:
-            valid(choice.message.content, STORY)
+        valid(choice.message.content, STORY)
+        assert choice.message.content.count("</think>") == answer.count(THINK_END)
+    assert any("</think>" in choice.message.content for choice in in_time)
     assert max(len(choice.token_ids) for choice in in_time) == 80
     assert {choice.finish_reason for choice in choices} == {"stop", "length"}
 
@@ -97,3 +99,19 @@ def test_a_limit_in_mid_text_fails_that_request_alone(chat):
     with pytest.raises(openai.InternalServerError):
         doomed.result()
     valid(other.result().choices[0].message.content, STORY)
+
+
+def test_for_connect_the_constraint_holds_for_the_whole_reply(client):
+    remote = mw.connect(str(client.base_url))
+    assert remote.generate("Dinner?", mw.choice(FOODS)) == "Pizza"
+    assert remote.generate("Dinner?", mw.choice([" Pizza"]), chat=False) == " Pizza"
+    thinking = mw.reasoning(mw.choice(FOODS), max_tokens=3)
+    result = remote.run("Dinner?", thinking)
+    assert result.text.startswith("<think>") and result.reasoning.endswith("P P")
+    assert result.value == "Pizza"
+    assert "".join(remote.stream("Dinner?", thinking)) == result.text
+
+
+def test_a_program_is_held_to_the_servers_limits(client):
+    with pytest.raises(mw.ConstraintError, match="automaton_states"):
+        mw.connect(str(client.base_url)).generate("Hi", mw.regex("[a-z]*a[a-z]{300}(?<=a.*b)c"))

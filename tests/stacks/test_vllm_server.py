@@ -1,5 +1,6 @@
 """SmolLM2 behind `maskwright serve`, with n-gram speculation and a tool parser."""
 
+import asyncio
 import json
 import re
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +12,9 @@ import pytest
 import vllm_server
 from stack_cases import SMOLLM2, STORY, STORY_PROMPT, UNIQUE, Person, run_page, valid
 from vllm_server import NGRAM, accepted_drafts, schema_format, served, streamed
+
+import maskwright as mw
+from maskwright.cli import main
 
 TOOLS = [
     {
@@ -134,6 +138,17 @@ def test_a_long_answer_stops_within_its_limit(chat):
     reply = chat(STORY_PROMPT, response_format=schema_format(STORY), max_tokens=24)
     valid(text_of(reply), STORY)
     assert reply.usage.completion_tokens <= 24
+    assert reply.choices[0].stop_reason == "budget"
+
+
+def test_a_reply_that_the_model_ended_is_not_blamed_on_the_budget(chat):
+    assert chat("Pick.", body={"guided_choice": ["A", "B"]}).choices[0].stop_reason is None
+
+
+def test_a_request_can_turn_the_budget_off(chat):
+    body = {"guided_json": STORY, "vllm_xargs": {"finish_in_budget": False}}
+    choice = chat(STORY_PROMPT, body=body, max_tokens=3).choices[0]
+    assert (choice.finish_reason, choice.stop_reason) == ("length", None)
 
 
 def test_parse(client):
@@ -185,6 +200,8 @@ def test_a_request_without_a_constraint_is_free(chat):
         ({"guided_choice": ["a"], "guided_regex": "a"}, "one kind"),
         ({"guided_json": {}, "guided_whitespace_pattern": "x"}, "whitespace_pattern"),
         ({"guided_json": STORY, "max_tokens": 3}, "allow at least"),
+        ({"guided_grammar": '%maskwright {"version": 2, "nodes": [7], "start": 0}'}, "#/nodes/0"),
+        ({"guided_choice": ["a"], "vllm_xargs": {"finish_in_budget": "no"}}, "true or false"),
         ({"guided_choice": ["a"], "use_beam_search": True}, "beam search"),
         ({"structured_outputs": {"json_object": False}}, "json_object"),
         ({"response_format": {"type": "structural_tag", "format": {"type": "poem"}}}, "poem"),
@@ -227,4 +244,96 @@ def test_32_requests_at_once(chat):
 def test_page(client):
     address = ("http://127.0.0.1:8000/v1", str(client.base_url))
     names = run_page("vllm.md", [address, ('"unused"', '"key"')], section="Serve a model")
+    assert isinstance(names["pet"], names["Pet"])
+
+
+@pytest.fixture(scope="module")
+def remote(client):
+    return mw.connect(str(client.base_url), api_key="key")
+
+
+@pytest.mark.filterwarnings("ignore::maskwright.BudgetWarning")
+def test_connect_sends_every_kind_of_constraint(remote):
+    tag = {"type": "tag", "begin": "<n>", "content": {"type": "any_text"}, "end": "</n>"}
+    outputs = [
+        mw.choice(["🐈", "🐕"]),
+        mw.regex(r"\d{3}-é"),
+        mw.lark('start: "<" /[pq]/ ">"'),
+        mw.gbnf('root ::= "(" [xy] ")"'),
+        mw.structural_tag({"type": "structural_tag", "format": tag}),
+        mw.sequence("a", mw.special_token("<repo_name>"), mw.repeat(mw.choice(["b"]), at_most=2)),
+        mw.grammars.arithmetic(),
+        mw.json_schema(UNIQUE),
+        mw.tool_calls(TOOLS, tool_choice="required", parallel=False),
+        mw.reasoning(Person, max_tokens=3),
+    ]
+    results = remote.run(["Hi"] * len(outputs), outputs, max_tokens=48)
+    assert all(output.matches(each.text) for output, each in zip(outputs, results, strict=True))
+    *_, colours, calls, person = results
+    valid(colours.text, UNIQUE)
+    assert calls.value[0].name == "paint"
+    assert isinstance(person.value, Person) and person.reasoning is not None
+
+
+def test_connect_answers_as_the_same_model_does_here(remote):
+    local = mw.load(SMOLLM2, device="cpu")
+    for prompt, options in [("Capital of France?", {}), ("France's capital is", {"chat": False})]:
+        options |= {"force_tokens": False}
+        here, there = (
+            model.run(prompt, mw.choice(["Rome", "Paris"]), **options) for model in (local, remote)
+        )
+        assert (there.value, there.tokens, there.budget_changed) == ("Paris", here.tokens, False)
+
+
+def test_connect_and_the_budget(remote):
+    story = mw.json_schema(STORY)
+    with pytest.warns(mw.BudgetWarning):
+        result = remote.run(STORY_PROMPT, story, max_tokens=16)
+    assert result.budget_changed and len(result.tokens) == 16
+    with pytest.warns(mw.BudgetWarning):
+        assert len(remote.run(STORY_PROMPT, max_tokens=3).tokens) == 3
+    with pytest.raises(mw.TruncatedError):
+        remote.generate(STORY_PROMPT, story, max_tokens=3, finish_in_budget=False)
+    for too_few in (2, 8):
+        with pytest.raises(mw.BudgetError) as caught:
+            remote.generate("Hi", mw.regex("[0-9]{9}"), max_tokens=too_few)
+        assert (caught.value.max_tokens, caught.value.needed) == (too_few, 9)
+
+
+def test_connect_streams(remote):
+    async def values():
+        stream = remote.astream(STORY_PROMPT, mw.json_schema(STORY), partial=True, max_tokens=20)
+        return [value async for value in stream]
+
+    with pytest.warns(mw.BudgetWarning):
+        *growing, last = asyncio.run(values())
+    valid(json.dumps(last), STORY)
+    assert len(growing) > 2 and last["story"].startswith(growing[-1]["story"])
+
+
+def test_connect_keeps_a_fault_to_its_row(remote):
+    results = list(remote.map(["Hi", "word " * 600, "Ho"], mw.choice(["yes"])))
+    assert [each.value for each in results] == ["yes", None, "yes"]
+    assert isinstance(results[1].error, mw.UsageError) and "512" in str(results[1].error)
+
+
+def test_connect_needs_the_key(client):
+    with pytest.raises(mw.ServerError, match=r"401.*API key"):
+        mw.connect(str(client.base_url))
+
+
+def test_batch_on_the_server(client, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("KEY", "key")
+    (tmp_path / "t.csv").write_text("land\nFrance\nItaly\n")
+    server = "--server", str(client.base_url), "--api-key-env", "KEY"
+    question = "--prompt", "What is the capital of {land}?", "--choice", "Rome", "--choice", "Paris"
+    assert main(["batch", "t.csv", *server, *question, "--output", "out"]) == 0
+    lines = (tmp_path / "out").read_text().splitlines()
+    assert [json.loads(line)["value"] for line in lines] == ["Paris", "Rome"]
+
+
+def test_the_page_on_connect(client):
+    address = ("http://127.0.0.1:8000/v1", str(client.base_url))
+    names = run_page("remote.md", [address, ('/")', '/", api_key="key")')])
     assert isinstance(names["pet"], names["Pet"])

@@ -17,7 +17,10 @@ from ..ir.expr import intersect
 from ..ir.lexeme import pattern
 from ..ir.nodes import count_parts, texts_of
 from ..ir.program import Builder
+from ..json_text import load_document
 from ..limits import Limits
+from ..models.remote.protocol import PROGRAM_PREFIX
+from ..stored.programs import program_from_data
 
 Kind = Literal["json", "regex", "choice", "grammar", "structural_tag"]
 
@@ -43,11 +46,22 @@ class Source(NamedTuple):
     def _constraint(self, limits: Limits) -> Constraint:
         if self.kind == "choice":
             return choice(json.loads(self.text), limits=limits)
+        if self.kind == "grammar" and self.text.startswith(PROGRAM_PREFIX):
+            return _from_program(self.text.removeprefix(PROGRAM_PREFIX), limits)
         if self.kind in ("regex", "grammar"):
             return (regex if self.kind == "regex" else grammar)(self.text, limits=limits)
         make = json_schema if self.kind == "json" else structural_tag
         whitespace = _whitespace(self.whitespace_pattern, limits)
         return make(self.text, whitespace=whitespace, extra_keys=self.extra_keys, limits=limits)
+
+
+def _from_program(text: str, limits: Limits) -> Constraint:
+    """What `connect` sends. It is only data, and the limits are the server's."""
+    try:
+        data = load_document(text, limits, kind="program")
+    except RecursionError:
+        raise ConstraintError("the program is nested too deeply") from None
+    return Constraint(program_from_data(data, limits), limits)
 
 
 def _whitespace(gap: str | None, limits: Limits) -> Any:

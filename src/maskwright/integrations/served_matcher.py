@@ -15,6 +15,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from ..bitmask import allocate_bitmask
 from ..constraint import CompiledConstraint
 from ..errors import BudgetError, MaskwrightError
 from ..matcher import Matcher
@@ -58,9 +59,14 @@ class ServedMatcher:
         *,
         leading_space: bool,
         room: int | None = None,
+        watches_budget: bool = False,
     ) -> None:
         self.failure: Exception | None = None
         self.accepted = 0
+        self.narrowed_at: int | None = None
+        """With `watches_budget`, the first place at which the budget took tokens out of the mask.
+        An engine sees no logits, so it cannot know whether the model wanted one of them."""
+        self._watches_budget = watches_budget and room is not None
         self._compiled = compiled
         self._stop_tokens = stop_tokens
         self._leading_space = leading_space
@@ -87,19 +93,40 @@ class ServedMatcher:
 
     def accept_all(self, tokens: Sequence[int]) -> bool:
         """All or nothing."""
-        if not (all(map(self._is_token, tokens)) and self._attempt(Matcher.accept_all, tokens)):
+        if not (all(map(self._is_token, tokens)) and self._attempt(self._accept_all, tokens)):
             return False
         self.accepted += len(tokens)
         return True
 
     def rollback(self, count: int) -> None:
         self.accepted -= count
+        if self.narrowed_at is not None and self.narrowed_at >= self.accepted:
+            self.narrowed_at = None
         self._attempt(Matcher.rollback, count)
 
     def fill_bitmask(self, bitmask: NDArray[np.int32], row: int) -> None:
         self._attempt(Matcher.fill_bitmask, bitmask, row)
         if self.failure is not None:
             allow_only(bitmask[row], self._stop_tokens)
+
+    def _accept_all(self, matcher: Matcher, tokens: Sequence[int]) -> bool:
+        if not self._watches_budget or self.narrowed_at is not None:
+            return matcher.accept_all(tokens)
+        narrowed_at = None
+        for place, token in enumerate(tokens):
+            if narrowed_at is None and self._is_narrowed(matcher):
+                narrowed_at = self.accepted + place
+            if not matcher.accept(token):
+                matcher.rollback(place)
+                return False
+        self.narrowed_at = narrowed_at
+        return True
+
+    def _is_narrowed(self, matcher: Matcher) -> bool:
+        masks = allocate_bitmask(2, self._compiled.vocabulary.size)
+        matcher.fill_bitmask(masks, 0)
+        matcher._fill_without_budget(masks, 1)
+        return not np.array_equal(masks[0], masks[1])
 
     def _is_token(self, token: int) -> bool:
         """Drafts may hold placeholders."""

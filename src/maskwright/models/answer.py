@@ -7,7 +7,7 @@ import copy
 from typing import Any
 
 from ..constraint import CompiledConstraint
-from ..errors import BudgetError, OutputError, TruncatedError, UsageError
+from ..errors import BudgetError, TruncatedError, UsageError
 from ..frontends.regex import regex
 from ..matcher import Matcher
 from .backends.base import Backend, Session
@@ -15,7 +15,7 @@ from .healing import Healing, heal
 from .options import Options
 from .outputs import after_prompt
 from .prompts import RenderedPrompt, room_after
-from .result import Result
+from .result import Result, result_of
 
 
 class Answer:
@@ -124,21 +124,7 @@ class Answer:
             f"closed early to fit {self.describe_limit()}; "
             "allow more tokens to let the model finish"
         )
-        try:
-            value, thinking = constraint._parse_with_thinking(text) if constraint else (text, None)
-        except OutputError as error:
-            if changed:
-                error.budget_changed = True
-                error.cause += f"\nThe answer had been {warning}."
-            raise
-        return Result(
-            value=value,
-            text=text,
-            tokens=self.tokens,
-            reasoning=thinking,
-            budget_changed=changed,
-            _warning=warning if changed else None,
-        )
+        return result_of(text, self.tokens, constraint, warning if changed else None)
 
     def describe_limit(self) -> str:
         if self._out_of_room:

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import warnings
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -138,7 +138,7 @@ def each_result(
     output: Output,
     options: Options,
     verb: Verb = "generate",
-) -> Iterator[Result[Any]]:
+) -> Generator[Result[Any], None, None]:
     """A result for each prompt, in their order. The prompts are read as there is room for them."""
     prompts: Iterator[tuple[int, Any]] | None = iter(numbered)
     fault: Exception | None = None

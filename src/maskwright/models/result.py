@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+from ..constraint import Constraint
+from ..errors import OutputError
 
 if TYPE_CHECKING:
     import typing_extensions
@@ -33,3 +36,17 @@ class Result(Generic[Value]):
     """Why this row has no value. Only `map` gives such results; the other verbs raise."""
     _warning: str | None = field(default=None, compare=False, repr=False)
     """What the budget did, in words that follow "the answer was"."""
+
+
+def result_of(
+    text: str, tokens: list[int], constraint: Constraint | None, warning: str | None
+) -> Result[Any]:
+    """For a valid text. There is a `warning` if the budget changed it."""
+    try:
+        value, thinking = constraint._parse_with_thinking(text) if constraint else (text, None)
+    except OutputError as error:
+        if warning is not None:
+            error.budget_changed = True
+            error.cause += f"\nThe answer had been {warning}."
+        raise
+    return Result(value, text, tokens, thinking, warning is not None, _warning=warning)

@@ -15,6 +15,7 @@ from vllm.utils.mistral import is_mistral_tokenizer
 from ...constraint import CompiledConstraint
 from ...errors import ConstraintError, LimitError, MaskwrightError
 from ...limits import Limits
+from ...models.remote.protocol import Switches
 from ...vocabulary import Vocabulary
 from ..served import Kind, Source, footprint, sendable
 
@@ -32,17 +33,18 @@ class Order(NamedTuple):
     """All that the engine needs for a request. vLLM hands a backend one string, so this is it."""
 
     source: Source
-    room: int
-    """Tokens that the reply may have, with its reasoning and its stop token."""
+    room: int | None
+    """Tokens that the reply may have, with its reasoning and its stop token. None for no budget."""
     runs_past_stop: bool
+    switches: Switches
 
     def dumps(self) -> str:
         return json.dumps(self)
 
     @classmethod
     def loads(cls, text: str) -> Order:
-        source, *rest = json.loads(text)
-        return cls(Source(*source), *rest)
+        source, room, runs_past_stop, switches = json.loads(text)
+        return cls(Source(*source), room, runs_past_stop, Switches(*switches))
 
 
 class Compiler:
@@ -90,12 +92,12 @@ class Compiler:
 
 
 @contextmanager
-def as_bad_request() -> Iterator[None]:
+def as_bad_request(parameter: str | None = None) -> Iterator[None]:
     """vLLM answers this error with status 400 and its message."""
     try:
         yield
     except MaskwrightError as error:
-        raise VLLMValidationError(sendable(error)) from error
+        raise VLLMValidationError(sendable(error), parameter=parameter) from error
 
 
 def _as_text(value: Any) -> str:

@@ -11,15 +11,17 @@ from vllm.v1.structured_output.backend_types import StructuredOutputBackend, Str
 
 from ...bitmask import allocate_bitmask
 from ...errors import BudgetError
+from ...models.remote.protocol import BUDGET_STOP_REASON
 from ..served_matcher import ServedMatcher
 from .compiler import BACKEND, Compiler, Order, is_ours
 from .hooks import Hook, against_this_vllm
 
 
 class Grammar(StructuredOutputGrammar):
-    def __init__(self, served: ServedMatcher, runs_past_stop: bool) -> None:
+    def __init__(self, served: ServedMatcher, order: Order) -> None:
         self.served = served
-        self._runs_past_stop = runs_past_stop
+        self.holds_from_start = order.switches.as_model
+        self._runs_past_stop = order.runs_past_stop
 
     def accept_tokens(self, request_id: str, tokens: list[int]) -> bool:
         return self.served.accept_all(tokens)
@@ -54,13 +56,14 @@ class Backend(StructuredOutputBackend):
         served = ServedMatcher(
             self._compiler.compile(order.source),
             sorted(stop_token_ids or vocabulary.stop_tokens),
-            leading_space=vocabulary.leading_space,
+            leading_space=vocabulary.leading_space or order.switches.leading_space,
             room=order.room,
+            watches_budget=True,
         )
         # This thread holds up no other request. A node that only fills a cache has no room.
         with suppress(BudgetError):
             served.start()
-        return Grammar(served, order.runs_past_stop)
+        return Grammar(served, order)
 
     def allocate_token_bitmask(self, max_num_seqs: int) -> torch.Tensor:
         return torch.from_numpy(allocate_bitmask(max_num_seqs, self.vocab_size))
@@ -93,8 +96,10 @@ def _constraint_bounds(
     spec_tokens_committed: bool = False,
 ) -> Any:
     """The manager asks this before it uses a grammar, to learn where the reasoning ends."""
-    bounds = original(self, request, spec_tokens, spec_tokens_committed)
     structured = request.structured_output_request
+    if isinstance(structured.grammar, Grammar) and structured.grammar.holds_from_start:
+        structured.reasoning_ended = True
+    bounds = original(self, request, spec_tokens, spec_tokens_committed)
     is_reasoning = structured.reasoning_ended is False and not self.enable_in_reasoning
     if is_reasoning and isinstance(structured.grammar, Grammar):
         before = request.num_output_tokens - (len(spec_tokens) if spec_tokens_committed else 0)
@@ -102,8 +107,21 @@ def _constraint_bounds(
     return bounds
 
 
+def _accept_tokens(
+    original: Callable[..., bool], self: Any, request: Any, new_token_ids: list[int]
+) -> bool:
+    """The scheduler has just set `stop_reason`, and sends it out if the reply ends here."""
+    accepted = original(self, request, new_token_ids)
+    grammar = getattr(request.structured_output_request, "grammar", None)
+    is_narrowed = isinstance(grammar, Grammar) and grammar.served.narrowed_at is not None
+    if is_narrowed and not isinstance(request.stop_reason, str):
+        request.stop_reason = BUDGET_STOP_REASON
+    return accepted
+
+
 _MANAGER = "vllm.v1.structured_output:StructuredOutputManager"
 HOOKS = [
     Hook(f"{_MANAGER}.__init__", _start),
     Hook(f"{_MANAGER}._get_constraint_bounds", _constraint_bounds),
+    Hook(f"{_MANAGER}.accept_tokens", _accept_tokens),
 ]

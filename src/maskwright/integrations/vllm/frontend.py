@@ -13,6 +13,7 @@ from vllm.exceptions import VLLMValidationError
 from vllm.sampling_params import StructuredOutputsParams
 
 from ...bitmask import allocate_bitmask
+from ...models.remote.protocol import Switches
 from ..served import Source
 from ..served_matcher import fitting_matcher
 from .compiler import BACKEND, Compiler, Order, as_bad_request, is_ours
@@ -22,14 +23,25 @@ from .hooks import Hook
 compilers: WeakKeyDictionary[Any, Compiler] = WeakKeyDictionary()
 
 
+def switches_of(extra: Any) -> Switches:
+    with as_bad_request():
+        return Switches.of(extra)
+
+
 def check(
-    compiler: Compiler, params: Any, room: int | None, transfer: Any, **options: Any
+    compiler: Compiler,
+    params: Any,
+    room: int | None,
+    transfer: Any,
+    *,
+    blamed: str | None = None,
+    **options: Any,
 ) -> Source:
     """Tries what the engine will do, up to the first mask."""
     # A node that only fills another's cache is asked for one token, which is thrown away.
     if isinstance(transfer, dict) and transfer.get("do_remote_decode"):
         room = None
-    with as_bad_request():
+    with as_bad_request(blamed):
         source = compiler.source(params)
         matcher = fitting_matcher(compiler.compile(source), room, **options)
         matcher.fill_bitmask(allocate_bitmask(1, compiler.vocabulary.size))
@@ -67,12 +79,15 @@ def _process_inputs(
     if compiler is None or params is None or params.structured_outputs is None:
         return request
     prompt = request.prompt_embeds if request.prompt_token_ids is None else request.prompt_token_ids
-    room = min(params.max_tokens, self.model_config.max_model_len - len(prompt))
+    switches = switches_of(params.extra_args)
+    room = None
+    if switches.finish_in_budget:
+        room = min(params.max_tokens, self.model_config.max_model_len - len(prompt))
     transfer = (params.extra_args or {}).get("kv_transfer_params")
     stop_tokens = sorted(params.all_stop_token_ids) or None
     source = check(compiler, params.structured_outputs, room, transfer, stop_tokens=stop_tokens)
     # These params are the request's own copy, so the caller's can be used again.
-    order = Order(source, room, params.ignore_eos)
+    order = Order(source, room, params.ignore_eos, switches)
     params.structured_outputs = StructuredOutputsParams(grammar=order.dumps())
     params.structured_outputs._backend = BACKEND
     return request
@@ -82,11 +97,11 @@ def _detokenizer(original: Callable[..., Any], tokenizer: Any, request: Any) -> 
     detokenizer = original(tokenizer, request)
     params = request.sampling_params
     if tokenizer is not None and getattr(params.structured_outputs, "_backend", None) == BACKEND:
-        _drop_leading_space(detokenizer, tokenizer, params.skip_special_tokens)
+        _drop_leading_space(detokenizer, tokenizer, params)
     return detokenizer
 
 
-def _drop_leading_space(detokenizer: Any, tokenizer: Any, skip_special_tokens: bool) -> None:
+def _drop_leading_space(detokenizer: Any, tokenizer: Any, params: Any) -> None:
     """vLLM decodes a reply after its prompt, where `▁P` is " P". On its own it is "P"."""
     decode_next = detokenizer.decode_next
 
@@ -95,8 +110,10 @@ def _drop_leading_space(detokenizer: Any, tokenizer: Any, skip_special_tokens: b
         if not text:
             return text
         del detokenizer.decode_next
+        if Switches.of(params.extra_args).leading_space:
+            return text.removeprefix(" ")
         alone = tokenizer.decode(
-            list(detokenizer.output_token_ids), skip_special_tokens=skip_special_tokens
+            list(detokenizer.output_token_ids), skip_special_tokens=params.skip_special_tokens
         )
         return text[1:] if _leading_spaces(text) > _leading_spaces(alone) else text
 

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from ...errors import UsageError
 
-_CHECKED_VERSIONS = "0.32 to 0.35"
+_CHECKED_VERSIONS = "0.32 to 0.36"
 
 
 class Hook(NamedTuple):

@@ -7,7 +7,8 @@ a slow constraint would hold up the event loop. Here it is compiled in a thread,
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from functools import cache
 from typing import Any
 
@@ -15,7 +16,9 @@ from starlette.types import ASGIApp
 from vllm.entrypoints.serve.engine.protocol import ErrorResponse
 from vllm.exceptions import VLLMValidationError
 
-from .frontend import check, compilers
+from ...models.remote.protocol import CONSTRAINT_PARAMETER
+from . import parsers
+from .frontend import check, compilers, switches_of
 from .guided_fields import GuidedFields
 from .hooks import Hook, install
 
@@ -34,7 +37,9 @@ async def _render(
     original: Callable[..., Awaitable[Any]], self: Any, request: Any, **options: Any
 ) -> Any:
     """Rendering also turns the request's tools into its constraint."""
-    rendered = await original(self, request, **options)
+    switches = switches_of(getattr(request, "vllm_xargs", None))
+    with _limits_hidden(request) if switches.as_model else nullcontext():
+        rendered = await original(self, request, **options)
     compiler = compilers.get(self.renderer)
     if compiler is None or isinstance(rendered, ErrorResponse):
         return rendered
@@ -44,9 +49,28 @@ async def _render(
         raise VLLMValidationError(
             "vLLM's beam search would ignore the constraint; leave out use_beam_search"
         )
-    room = next(filter(None, (getattr(request, field, None) for field in _LIMIT_FIELDS)), None)
-    await asyncio.to_thread(check, compiler, params, room, request.kv_transfer_params)
+    room = next(iter(_limits(request).values()), None) if switches.finish_in_budget else None
+    blamed = CONSTRAINT_PARAMETER if switches.as_model else None
+    transfer = request.kv_transfer_params
+    await asyncio.to_thread(check, compiler, params, room, transfer, blamed=blamed)
     return rendered
+
+
+def _limits(request: Any) -> dict[str, int]:
+    return {field: value for field in _LIMIT_FIELDS if (value := getattr(request, field, None))}
+
+
+@contextmanager
+def _limits_hidden(request: Any) -> Iterator[None]:
+    """Rendering refuses a limit that is past the context's end. Later steps just shorten it."""
+    limits = _limits(request)
+    for field in limits:
+        setattr(request, field, None)
+    try:
+        yield
+    finally:
+        for field, value in limits.items():
+            setattr(request, field, value)
 
 
 def _skip_tag_check(original: Callable[..., None], payload: Any, **options: Any) -> None:
@@ -72,5 +96,6 @@ def install_http_hooks() -> None:
                 _skip_tag_check,
             ),
             Hook("vllm.parser.abstract_parser:_xgrammar_supports", _can_join_tools),
+            *parsers.HOOKS,
         ]
     )

@@ -6,7 +6,6 @@ import argparse
 import os
 
 from pydantic import TypeAdapter, ValidationError
-from vllm import envs
 from vllm.entrypoints.cli.serve import ServeSubcommand
 from vllm.logger import configure_logging_from_args
 from vllm.utils.argparse_utils import FlexibleArgumentParser
@@ -17,8 +16,7 @@ from .http import Middleware, install_http_hooks
 
 
 def run_server(arguments: list[str]) -> None:
-    if envs.VLLM_USE_RUST_FRONTEND:
-        raise UsageError("vLLM's Rust frontend cannot use Maskwright; unset VLLM_USE_RUST_FRONTEND")
+    _keep_to_the_python_frontend()
     # As vLLM's own command does, since accelerators do not survive a fork.
     os.environ.setdefault("VLLM_WORKER_MULTIPROC_METHOD", "spawn")
     install_hooks()
@@ -36,6 +34,14 @@ def run_server(arguments: list[str]) -> None:
     configure_logging_from_args(options)
     command.validate(options)
     command.cmd(options)
+
+
+def _keep_to_the_python_frontend() -> None:
+    """The Rust one has none of our hooks. With `auto`, vLLM would pick it wherever it can."""
+    name = "VLLM_USE_RUST_FRONTEND"
+    if os.environ.get(name, "0").strip().lower() not in ("0", "auto"):
+        raise UsageError(f"vLLM's Rust frontend cannot use Maskwright; unset {name}")
+    os.environ[name] = "0"
 
 
 def _parse_config(text: str) -> MaskwrightConfig:
