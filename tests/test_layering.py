@@ -16,6 +16,7 @@ LAYERS = [
     "maskwright.models.backends",
     "maskwright.models",
     "maskwright.integrations",
+    "maskwright.batch",
     "maskwright.cli",
 ]
 ENTRY_POINTS = {"maskwright", "maskwright.__main__"}

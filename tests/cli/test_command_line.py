@@ -1,4 +1,3 @@
-import io
 import json
 import os
 import shutil
@@ -7,11 +6,10 @@ import sys
 import tracemalloc
 
 import pytest
-from support.tiny_models import tiny_model, tiny_network
-from support.tokenizers import load_tokenizer
+from support.other_server import other_server
+from support.tiny_models import tiny_model
 
 import maskwright as mw
-from maskwright.cli import main
 
 SCHEMA = """{
   "type": "object",
@@ -43,30 +41,6 @@ SAVINGS = {
     "CR": lambda text: text[:-1].replace("\n", "\r") + "\n",
     "no final newline": str.rstrip,
 }
-
-
-@pytest.fixture(scope="module")
-def model_folder(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("model")
-    tiny_network("smollm2").save_pretrained(folder)
-    load_tokenizer("smollm2").save_pretrained(folder)
-    return str(folder)
-
-
-@pytest.fixture
-def run(capsys, monkeypatch, tmp_path):
-    monkeypatch.chdir(tmp_path)
-
-    def run(*arguments, files=None, stdin=""):
-        for name, content in (files or {}).items():
-            (tmp_path / name).write_bytes(
-                content if isinstance(content, bytes) else content.encode()
-            )
-        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin.encode())))
-        status = main(arguments)
-        return status, *capsys.readouterr()
-
-    return run
 
 
 @pytest.mark.parametrize(("flag", "name", "text"), SOURCES, ids=[name for _, name, _ in SOURCES])
@@ -236,6 +210,10 @@ def test_a_mistake_in_a_file_is_named_with_its_line(run, name, content, words):
         (["check", "--regex", "a", "--choice", "b"], "not allowed with"),
         (["check", "--regex", "a", "--no-formats"], "--no-formats goes with --schema"),
         (["generate", "Hi"], "--model"),
+        (["generate", "Hi", "--model", "./missing", "--image", "a.png"], "cannot read the image"),
+        (["generate", "Hi", "--model", "x", "--image", "a.png", "--no-chat"], "--image needs"),
+        (["generate", "Hi", "--server", "x", "--device", "cpu"], "does not go with --server"),
+        (["generate", "Hi", "--server", "x", "--api-key-env", "NOT SET"], "environment variable"),
         (["generate", "Hi", "--model", "./missing"], "cannot load the model"),
         (["generate", "Hi", "--model", "x", "--max-tokens", "-1"], "max_tokens"),
     ],
@@ -264,6 +242,27 @@ def test_trace_prints_a_table_and_writes_a_page(run, model_folder, tmp_path):
     status, out, _ = run("trace", "Hi", "--model", model_folder, *flags)
     assert status == 0 and "🐈(1/" in out and "forced" in out
     assert "🐈(1/" in (tmp_path / "trace.html").read_text(encoding="utf-8")
+
+
+def test_generate_on_a_server_with_an_image(run):
+    from PIL import Image
+
+    Image.new("RGB", (2, 2)).save("a.png")
+    with other_server(lambda parts: " ".join(part["type"] for part in parts)) as server:
+        flags = "--server", server.url, "--image", "a.png", "--image", "a.png", "--min-p", "0.1"
+        for more in ([], ["--stream"]):
+            found = run("generate", "Hi", *flags, "--temperature", "1", *more)
+            assert found == (0, "image_url image_url text\n", "")
+        assert run("generate", "Hi", *flags[:4], "--choice", "cat")[0] == 2
+    assert server.bodies[0]["min_p"] == 0.1
+
+
+def test_an_image_is_not_dropped_by_a_model_that_reads_only_text(run, model_folder):
+    from PIL import Image
+
+    Image.new("RGB", (2, 2)).save("a.png")
+    status, out, err = run("generate", "Hi", "--model", model_folder, "--image", "a.png")
+    assert (status, out) == (2, "") and "image" in err
 
 
 def test_check_gives_the_smallest_budget_for_a_model(run, model_folder):

@@ -11,14 +11,19 @@ CONSTRAINT = """
     --resource _ _, --start _, --separate-words, --import-from _
 """
 GENERATION = f"""
-    prompt, --model _, --backend transformers|llama_cpp|mlx, --device _, --system _, {CONSTRAINT},
+    --model _, --backend transformers|llama_cpp|mlx, --device _, --system _, {CONSTRAINT},
     --max-tokens _, --temperature _, --top-k _, --top-p _, --seed _, --beams _,
-    --no-finish-in-budget, --no-force-tokens, --no-chat, --heal-prompt
+    --no-finish-in-budget, --no-force-tokens, --no-chat, --heal-prompt, --min-p _,
+    --repetition-penalty _, --image _, --server _, --api-key-env _, --timeout _, --max-retries _
 """
 COMMANDS = {
-    "generate": f"-h --help, {GENERATION}, --stream",
+    "generate": f"-h --help, prompt, {GENERATION}, --stream",
     "check": f"-h --help, text?, --file _, --model _, {CONSTRAINT}",
-    "trace": f"-h --help, {GENERATION}, --html _",
+    "trace": f"-h --help, prompt, {GENERATION}, --html _",
+    "batch": f"""
+        -h --help, input, --prompt _, --output _, --probabilities, --separator _, --no-quotes,
+        --batch-size _, --no-progress, {GENERATION}
+    """,
     # The rest of its arguments are vLLM's.
     "serve": "-h --help",
 }

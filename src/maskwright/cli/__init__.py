@@ -9,9 +9,10 @@ import warnings
 from collections.abc import Sequence
 
 from ..errors import BudgetWarning, MaskwrightError
-from ..models.token_labels import visible
 from . import commands
 from .arguments import parse_arguments
+from .batch import batch
+from .messages import report
 
 _MISTAKE = 2
 # As a shell reports a process that these signals ended.
@@ -20,14 +21,14 @@ _BROKEN_PIPE = 141
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Gives the exit status: 0, 1 if a checked text does not fit, or 2 after a mistake."""
+    """Gives the exit status: 0, 1 if a text does not fit or a row failed, or 2 after a mistake."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
     try:
         return _dispatch(list(sys.argv[1:] if arguments is None else arguments))
     except MaskwrightError as error:
-        _report("error", error)
+        report("error", error)
         return _MISTAKE
     except KeyboardInterrupt:
         return _INTERRUPTED
@@ -36,7 +37,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _BROKEN_PIPE
     except OSError as error:
         _drop_unwritten_output()
-        _report("error", error)
+        report("error", error)
         return _MISTAKE
 
 
@@ -52,15 +53,15 @@ def _dispatch(arguments: list[str]) -> int:
     if arguments[:1] == ["serve"]:
         return commands.serve(arguments[1:])
     parsed = parse_arguments(arguments)
-    command = {"generate": commands.generate, "check": commands.check, "trace": commands.trace}
+    command = {
+        "generate": commands.generate,
+        "check": commands.check,
+        "trace": commands.trace,
+        "batch": batch,
+    }
     with warnings.catch_warnings():
         warnings.simplefilter("always", BudgetWarning)
-        warnings.showwarning = lambda message, *_, **__: _report("warning", message)
+        warnings.showwarning = lambda message, *_, **__: report("warning", message)
         status = command[parsed.command](parsed)
     sys.stdout.flush()
     return status
-
-
-def _report(kind: str, message: object) -> None:
-    line = " ".join(part.strip() for part in str(message).splitlines())
-    print(f"maskwright: {kind}: {visible(line)}", file=sys.stderr)

@@ -5,11 +5,35 @@ from __future__ import annotations
 import argparse
 import os
 from importlib.metadata import PackageNotFoundError, version
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from ..errors import UsageError
 from ..models.loading import BACKEND_NAMES
 from ..models.options import Options
+
+OPTION = "option:"
+"""Begins the name under which an option of `generate` is kept, apart from the other flags."""
+
+# The flag, the option that it sets, its type or the value that it stands for, and its help.
+_Option = tuple[str, str, type | bool, str]
+_OPTIONS: list[_Option] = [
+    ("--max-tokens", "max_tokens", int, f"the budget (default {Options.max_tokens})"),
+    ("--temperature", "temperature", float, "above 0, sample"),
+    ("--top-k", "top_k", int, "sample from this many tokens"),
+    ("--top-p", "top_p", float, "sample from the likeliest tokens that make up this share"),
+    ("--min-p", "min_p", float, "sample from tokens with this share of the likeliest's chance"),
+    ("--repetition-penalty", "repetition_penalty", float, "above 1, avoid earlier tokens"),
+    ("--seed", "seed", int, "make sampling repeatable"),
+    ("--beams", "beams", int, "search with this many beams"),
+    ("--no-finish-in-budget", "finish_in_budget", False, "fail instead of closing early"),
+    ("--no-force-tokens", "force_tokens", False, "ask the model for every token"),
+    ("--no-chat", "chat", False, "do not use the chat template"),
+    ("--heal-prompt", "heal_prompt", True, "let the model redo a plain prompt's last tokens"),
+]
+_BATCH_OPTIONS: list[_Option] = [
+    ("--batch-size", "batch_size", int, "the most rows that run at once"),
+    ("--no-progress", "progress", False, "show no progress bar"),
+]
 
 
 class _Parser(argparse.ArgumentParser):
@@ -34,7 +58,7 @@ def make_parser() -> argparse.ArgumentParser:
         return commands.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
 
     generate = add_command("generate", "write an answer that obeys a constraint")
-    _add_generation(generate)
+    _add_one_prompt(generate)
     generate.add_argument("--stream", action="store_true", help="print the text as it is written")
 
     check = add_command("check", "see whether a constraint compiles, and whether a text fits it")
@@ -45,8 +69,10 @@ def make_parser() -> argparse.ArgumentParser:
     _add_constraint(check, required=True)
 
     trace = add_command("trace", "show how far the constraint bent the model at each token")
-    _add_generation(trace)
+    _add_one_prompt(trace)
     trace.add_argument("--html", metavar="FILE", help="also write the trace as a web page")
+
+    _add_batch(add_command("batch", "answer a prompt for each row of a table"))
 
     add_command("serve", "start vLLM's server with Maskwright: serve MODEL [vLLM's flags]")
     return parser
@@ -99,33 +125,74 @@ def _add_constraint(parser: argparse.ArgumentParser, *, required: bool) -> None:
     grammar.add_argument("--import-from", metavar="DIR", help="Lark: where %%import may look")
 
 
-def _add_generation(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("prompt", type=_text, metavar="PROMPT", help="- reads standard input")
-    model = parser.add_argument_group("model")
-    model.add_argument(
-        "--model", required=True, metavar="NAME", help="a hub name, a folder or a .gguf file"
+def _add_batch(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "input", metavar="TABLE", help="CSV, TSV or JSON Lines; - is standard input"
     )
+    parser.add_argument(
+        "--prompt",
+        required=True,
+        type=_text,
+        help="{column} stands for a cell; - is standard input",
+    )
+    parser.add_argument(
+        "--output", required=True, metavar="FILE", help="JSON Lines; run again to do what it lacks"
+    )
+    parser.add_argument(
+        "--probabilities", action="store_true", help="with --choice: score each label too"
+    )
+    table = parser.add_argument_group("with CSV or TSV")
+    table.add_argument(
+        "--separator",
+        type=_separator,
+        metavar="C",
+        help="by default , ; | or a tab, as the header has",
+    )
+    table.add_argument(
+        "--no-quotes", dest="quotes", action="store_false", help="a quote is just a character"
+    )
+    _add_generation(parser, _OPTIONS + _BATCH_OPTIONS)
+
+
+def _add_one_prompt(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("prompt", type=_text, metavar="PROMPT", help="- reads standard input")
+    _add_generation(parser, _OPTIONS)
+
+
+def _add_generation(parser: argparse.ArgumentParser, options: list[_Option]) -> None:
+    parser.add_argument("--system", type=_text, metavar="TEXT", help="a system message")
+    parser.add_argument(
+        "--image",
+        action="append",
+        dest="images",
+        default=[],
+        metavar="FILE",
+        help="give it once for each image that goes before the prompt",
+    )
+    model = parser.add_argument_group("model")
+    model.add_argument("--model", metavar="NAME", help="a hub name, a folder or a .gguf file")
     model.add_argument("--backend", choices=BACKEND_NAMES)
     model.add_argument("--device", help="for transformers, such as cpu or cuda:1")
-    model.add_argument("--system", type=_text, metavar="TEXT", help="a system message")
+    server = parser.add_argument_group("or a model behind maskwright serve")
+    server.add_argument("--server", metavar="URL", help="such as http://127.0.0.1:8000/v1")
+    server.add_argument("--api-key-env", metavar="NAME", help="the variable that holds its key")
+    server.add_argument("--timeout", type=float, metavar="SECONDS", help="for each attempt")
+    server.add_argument("--max-retries", type=int, metavar="N", help="of a request that failed")
     _add_constraint(parser, required=False)
 
     group = parser.add_argument_group("decoding", argument_default=argparse.SUPPRESS)
-    group.add_argument(
-        "--max-tokens", type=int, metavar="N", help=f"the budget (default {Options.max_tokens})"
-    )
-    group.add_argument("--temperature", type=float, metavar="T", help="above 0, sample")
-    group.add_argument("--top-k", type=int, metavar="K")
-    group.add_argument("--top-p", type=float, metavar="P")
-    group.add_argument("--seed", type=int, metavar="N")
-    group.add_argument("--beams", type=int, metavar="N")
-    for flag, name, value, purpose in [
-        ("--no-finish-in-budget", "finish_in_budget", False, "fail instead of closing early"),
-        ("--no-force-tokens", "force_tokens", False, "ask the model for every token"),
-        ("--no-chat", "chat", False, "do not use the chat template"),
-        ("--heal-prompt", "heal_prompt", True, "let the model redo a plain prompt's last tokens"),
-    ]:
-        group.add_argument(flag, dest=name, action="store_const", const=value, help=purpose)
+    for flag, name, kind, purpose in options:
+        takes: dict[str, Any] = {"action": "store_const", "const": kind}
+        if not isinstance(kind, bool):
+            takes = {"type": kind, "metavar": "N" if kind is int else "X"}
+        group.add_argument(flag, dest=OPTION + name, help=purpose, **takes)
+
+
+def _separator(argument: str) -> str:
+    separator = "\t" if argument in ("tab", r"\t") else _text(argument)
+    if len(separator) != 1 or separator in '"\r\n':
+        raise argparse.ArgumentTypeError("give one character, or the word tab")
+    return separator
 
 
 def _text(argument: str) -> str:

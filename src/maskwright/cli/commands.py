@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-import os
-import sys
 from argparse import Namespace
-from typing import Any
 
 from ..constraint import Constraint
-from ..errors import BudgetError, UsageError
+from ..errors import BudgetError
 from ..extras import needing_extra
-from ..models.loading import load, load_vocabulary
+from ..models.images import check_image
+from ..models.loading import load_vocabulary
 from ..models.model import Model
-from ..models.options import Options, OptionValues
+from ..models.options import OptionValues
 from ..models.prompts import Prompt
 from .constraints import constraint_of
 from .files import STANDARD_INPUT, read_text, without_final_line_end, write_text
+from .models import check_model_flags, model_of, options_of
+from .prompts import prompt_of, prompt_text
 
 _DOES_NOT_FIT = 1
 
@@ -74,31 +74,12 @@ def serve(arguments: list[str]) -> int:
 
 def _prepare(arguments: Namespace) -> tuple[Model, Prompt, Constraint | None, OptionValues]:
     """Finds every mistake that it can before the slow step of loading the model."""
-    constraint = constraint_of(arguments)
-    options: Any = {
-        name: value
-        for name, value in vars(arguments).items()
-        if name in OptionValues.__annotations__
-    }
-    if Options.of(options).chat is False and arguments.system is not None:
-        raise UsageError("--system needs the chat template; drop --no-chat")
-    text = arguments.prompt
-    if text == STANDARD_INPUT:
-        text = without_final_line_end(read_text(STANDARD_INPUT))
-    prompt: Prompt = text
-    if arguments.system is not None:
-        prompt = [
-            {"role": "system", "content": arguments.system},
-            {"role": "user", "content": text},
-        ]
-    if sys.stderr.isatty():
-        print(f"Loading {arguments.model}", file=sys.stderr)
-    else:
-        # Progress bars would only clutter a log.
-        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
-    placement = {} if arguments.device is None else {"device": arguments.device}
-    model = load(arguments.model, backend=arguments.backend, **placement)
-    return model, prompt, constraint, options
+    check_model_flags(arguments)
+    constraint, options = constraint_of(arguments), options_of(arguments)
+    for name in arguments.images:
+        check_image(name)
+    prompt = prompt_of(prompt_text(arguments), arguments.system, arguments.images)
+    return model_of(arguments), prompt, constraint, options
 
 
 def _text_to_check(arguments: Namespace, constraint: Constraint) -> str | None:

@@ -17,14 +17,14 @@ STANDARD_INPUT = "-"
 
 def read_text(name: str) -> str:
     """A prompt or a text to check, whose line ends are part of it."""
-    with _opened(name) as file:
+    with opened(name) as file:
         return text_files.read_text(file, keep_line_ends=True)
 
 
 def read_source(name: str) -> str:
     """A schema or grammar, which means the same whichever line ends it has."""
     most = DEFAULT_LIMITS.source_size
-    with _opened(name) as file:
+    with opened(name) as file:
         text = text_files.read_text(file, most=most + 1)
     if len(text) > most:
         raise UsageError(f"{name}: it has over {most:,} characters (the limit source_size)")
@@ -32,7 +32,7 @@ def read_source(name: str) -> str:
 
 
 @contextmanager
-def _opened(name: str) -> Iterator[IO[bytes]]:
+def opened(name: str) -> Iterator[IO[bytes]]:
     try:
         with nullcontext(sys.stdin.buffer) if name == STANDARD_INPUT else open(name, "rb") as file:
             yield file

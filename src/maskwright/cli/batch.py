@@ -1,0 +1,183 @@
+"""The `batch` command. It finds every mistake that it can before it loads the model."""
+
+from __future__ import annotations
+
+import sys
+from argparse import Namespace
+from collections.abc import Mapping
+from contextlib import ExitStack, closing
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import Any
+
+from ..batch.answers import Question, missing_lines
+from ..batch.job import Job, ModelIdentity, digest_of
+from ..batch.model_files import digest_of_model
+from ..batch.output import OutputFile
+from ..batch.table import Table, read_rows
+from ..batch.template import Template
+from ..errors import UsageError
+from ..models.model import Model
+from ..models.options import Options, OptionValues
+from ..models.prompts import Prompt
+from ..models.remote.model import RemoteModel
+from .constraints import constraint_of
+from .files import STANDARD_INPUT, opened, read_source
+from .messages import report
+from .models import check_model_flags, model_of, options_of
+from .prompts import prompt_of, prompt_text
+
+_SOME_ROWS_FAILED = 1
+_CONSTRAINT_VALUES = (
+    *("regex", "choice", "start", "separate_words"),
+    *("draft", "key_order", "whitespace", "extra_keys", "formats", "strict"),
+)
+_NO_EFFECT_ON_ANSWERS = ("batch_size", "progress")
+_WITH_PROBABILITIES = ("chat", *_NO_EFFECT_ON_ANSWERS)
+# A log gets a line a minute, and none from a short run.
+_LOGGED_BAR: dict[str, Any] = {"mininterval": 60, "maxinterval": 60, "delay": 60, "ascii": True}
+
+
+def batch(arguments: Namespace) -> int:
+    check_model_flags(arguments)
+    if arguments.input == arguments.prompt == STANDARD_INPUT:
+        raise UsageError("standard input can give the table or the prompt, but not both")
+    constraint, described = constraint_of(arguments), _described_constraint(arguments)
+    options = options_of(arguments)
+    labels = _labels(arguments, options)
+    text = prompt_text(arguments).replace("\r\n", "\n")
+    template = Template(text, "--prompt")
+    images = [Template(name, "--image") for name in arguments.images]
+    columns = [column for each in (template, *images) for column in each.columns]
+    if not columns:
+        raise UsageError("--prompt names no column, so every row would be alike; add one: {text}")
+
+    def prompt_for(cells: Mapping[str, str]) -> Prompt:
+        names = [image.fill(cells) for image in images]
+        return prompt_of(template.fill(cells), arguments.system, names)
+
+    with ExitStack() as stack:
+        table = _read_table(arguments, columns, stack)
+        prompt = {"text": text, "system": arguments.system, "images": arguments.images}
+        job = Job(table.size, table.digest, prompt, described, _lasting(options))
+        output = stack.enter_context(OutputFile(arguments.output, job))
+        done_before = table.size - output.missing
+        if output.missing or not _is_known_to_be_the_same_model(arguments, output):
+            model = model_of(arguments)
+            output.begin(_identity(model, arguments))
+            # The bar here knows the total, and what was done before.
+            quiet = model._options({**options, "progress": False})
+            question = Question(prompt_for, constraint, labels, quiet)
+            _fill(output, model, question, table, shows_bar=options.get("progress") is not False)
+        return _sum_up(arguments.output, output, table.size, done_before)
+
+
+def _described_constraint(arguments: Namespace) -> dict[str, Any]:
+    """As it is stored: the flags that were given, with a digest in the place of each file."""
+    flags = vars(arguments)
+    described = {name: flags[name] for name in _CONSTRAINT_VALUES if flags.get(name) is not None}
+    described |= {name: True for name in ("json", "probabilities") if flags[name]}
+    described |= {name: _digest(flags[name]) for name in ("schema", "grammar") if flags[name]}
+    if "resources" in flags:
+        described["resources"] = {uri: _digest(name) for uri, name in arguments.resources}
+    if "import_from" in flags:
+        files = sorted(Path(arguments.import_from).rglob("*.lark"))
+        described["import_from"] = digest_of("".join(_digest(str(file)) for file in files))
+    return described
+
+
+def _digest(name: str) -> str:
+    if name == STANDARD_INPUT or not Path(name).is_file():
+        raise UsageError(f"{name} can be read only once; for batch, save the constraint in a file")
+    return digest_of(read_source(name).strip())
+
+
+def _labels(arguments: Namespace, options: OptionValues) -> list[str] | None:
+    if not arguments.probabilities:
+        return None
+    if arguments.choice is None:
+        raise UsageError("--probabilities goes with --choice")
+    if unused := options.keys() - _WITH_PROBABILITIES:
+        raise UsageError(f"--probabilities scores whole labels, so {min(unused)} does not apply")
+    labels: list[str] = arguments.choice
+    return labels
+
+
+def _lasting(options: OptionValues) -> dict[str, Any]:
+    return {
+        name: value
+        for name, value in options.items()
+        if name not in _NO_EFFECT_ON_ANSWERS and value != getattr(Options, name)
+    }
+
+
+def _read_table(arguments: Namespace, columns: list[str], stack: ExitStack) -> Table:
+    # Beside the output, since the usual place for temporary files may be memory.
+    folder = Path(arguments.output).parent
+    if arguments.output == STANDARD_INPUT:
+        raise UsageError("--output takes a file's name, so that the run can be resumed")
+    try:
+        cells = stack.enter_context(TemporaryFile(dir=folder))  # noqa: SIM115
+        faults = stack.enter_context(TemporaryFile(dir=folder))  # noqa: SIM115
+    except OSError as error:
+        raise UsageError(f"cannot write {arguments.output}: {error.strerror}") from error
+    with opened(arguments.input) as file:
+        try:
+            rows = read_rows(
+                file,
+                arguments.input,
+                columns,
+                separator=arguments.separator,
+                quotes=arguments.quotes,
+            )
+            return Table(rows, cells, faults)
+        except UsageError as error:
+            raise UsageError(f"{arguments.input}: {error}") from error
+
+
+def _is_known_to_be_the_same_model(arguments: Namespace, output: OutputFile) -> bool:
+    """Without loading it."""
+    if arguments.server is not None or output.earlier_model is None:
+        return False
+    digest = digest_of_model(arguments.model)
+    return digest is not None and digest == output.earlier_model.digest
+
+
+def _identity(model: Model, arguments: Namespace) -> ModelIdentity:
+    if isinstance(model, RemoteModel):
+        return ModelIdentity(model._name, None)
+    return ModelIdentity(arguments.model, digest_of_model(arguments.model))
+
+
+def _fill(
+    output: OutputFile, model: Model, question: Question, table: Table, *, shows_bar: bool
+) -> None:
+    from tqdm import tqdm
+
+    bar = tqdm(
+        total=table.size,
+        initial=table.size - output.missing,
+        unit="row",
+        leave=False,
+        disable=not shows_bar,
+        **({} if sys.stderr.isatty() else _LOGGED_BAR),
+    )
+    lines = missing_lines(model, question, table, output)
+    with bar, closing(lines):
+        for line in lines:
+            output.write(line)
+            bar.update()
+    output.finish()
+
+
+def _sum_up(name: str, output: OutputFile, rows: int, done_before: int) -> int:
+    parts = [f"{name}: {rows:,} rows"]
+    for count, words in [
+        (done_before, "done before"),
+        (output.closed_early, "closed early to fit --max-tokens"),
+        (output.errors, f"with an error, first {output.first_error}"),
+    ]:
+        if count:
+            parts.append(f"{count:,} {words}")
+    report("done", "; ".join(parts))
+    return _SOME_ROWS_FAILED if output.errors else 0
