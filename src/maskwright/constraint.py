@@ -10,6 +10,7 @@ from typing import Any
 
 from . import _core
 from .captures import MarkedGrammar, Span, SpanReader
+from .counts import plain_int
 from .errors import OutputError, UnsatisfiableError, UsageError
 from .explain import Explanation, explain_text, text_matcher
 from .ir.program import Program
@@ -158,6 +159,7 @@ class CompiledConstraint:
         ones are picked; the stop token is not counted. With `leading_space`, one space may come
         first and is not part of the text. The other two default to the vocabulary's.
         """
+        max_tokens = plain_int(max_tokens)
         if max_tokens is not None and (type(max_tokens) is not int or max_tokens < 0):
             raise UsageError(f"max_tokens must be an integer of 0 or more, not {max_tokens!r}")
         vocabulary = self.vocabulary

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, fields
 
+from .counts import plain_int
 from .errors import LimitError, UsageError
 
 
@@ -28,7 +29,8 @@ class Limits:
 
     def __post_init__(self) -> None:
         for field in fields(self):
-            value = getattr(self, field.name)
+            value = plain_int(getattr(self, field.name))
+            object.__setattr__(self, field.name, value)
             if type(value) is not int or not 0 < value < 2**62:
                 raise UsageError(f"Limits.{field.name} must be a positive integer, not {value!r}")
 

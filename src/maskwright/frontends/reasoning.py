@@ -40,7 +40,7 @@ def reasoning(
         check_marker("start", start)
     check_marker("end", end)
     if max_tokens is not None:
-        check_count("max_tokens", max_tokens)
+        max_tokens = check_count("max_tokens", max_tokens)
     if opened is not None and not isinstance(opened, bool):
         raise ConstraintError(f"opened must be True, False or None, not {opened!r}")
     return _Reasoning(as_part(answer, limits), start, end, max_tokens, opened, limits)

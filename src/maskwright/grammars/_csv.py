@@ -39,9 +39,9 @@ def csv(
         raise ConstraintError("csv needs at least one column")
     if delimiter not in _DELIMITERS:
         raise ConstraintError(f"delimiter must be one of {_DELIMITERS}, not {brief(delimiter)}")
-    check_count("min_rows", min_rows)
+    min_rows = check_count("min_rows", min_rows)
     if max_rows is not None:
-        check_count("max_rows", max_rows)
+        max_rows = check_count("max_rows", max_rows)
         if max_rows < min_rows:
             raise ConstraintError(
                 f"max_rows={brief(max_rows)} is below min_rows={brief(min_rows)}; raise it"

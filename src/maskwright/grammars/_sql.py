@@ -60,7 +60,7 @@ def sql_select(
     """
     if not isinstance(tables, Mapping) or not tables:
         raise ConstraintError("tables must be a dict from table names to lists of column names")
-    check_count("joins", joins)
+    joins = check_count("joins", joins)
     names = _distinct_names(tables, "tables", limits)
     sizes = range(1, min(joins + 1, len(names)) + 1)
     scope_count = 0

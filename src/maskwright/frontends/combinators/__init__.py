@@ -40,9 +40,9 @@ def repeat(
     limits: Limits = DEFAULT_LIMITS,
 ) -> Constraint:
     """The part several times, with the separator between. The value is the whole text."""
-    check_count("at_least", at_least)
+    at_least = check_count("at_least", at_least)
     if at_most is not None:
-        check_count("at_most", at_most)
+        at_most = check_count("at_most", at_most)
         if at_most < at_least:
             raise ConstraintError(
                 f"at_most={brief(at_most)} is less than at_least={brief(at_least)}"
@@ -60,7 +60,7 @@ def text_until(
     """Free text of at most `max_tokens` tokens, and then the marker, which the text cannot hold."""
     check_marker("the marker", marker)
     if max_tokens is not None:
-        check_count("max_tokens", max_tokens)
+        max_tokens = check_count("max_tokens", max_tokens)
     builder = Builder(limits)
     start = builder.sequence([text_before(builder, marker, max_tokens), builder.marker(marker)])
     return Composite(builder.finish(start), limits)

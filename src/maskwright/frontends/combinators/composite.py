@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ...constraint import Constraint
+from ...counts import plain_int
 from ...doubts import rewording_doubts
 from ...errors import ConstraintError, LimitError, brief
 from ...ir.program import Program
@@ -50,6 +51,8 @@ def check_marker(name: str, marker: object) -> None:
         raise ConstraintError(f"{name} must be a str that is not empty, not {brief(marker)}")
 
 
-def check_count(name: str, count: object) -> None:
+def check_count(name: str, count: object) -> int:
+    count = plain_int(count)
     if type(count) is not int or count < 0:
         raise ConstraintError(f"{name} must be an integer of 0 or more, not {brief(count)}")
+    return count
