@@ -20,10 +20,11 @@ from maskwright import _core
 from tests.robustness.inputs import HOSTILE, INTEGER, LARGE, STRING, fields, names
 from tests.robustness.trials import WORKS, capped, follow, memory, use_hostile, use_large
 
+from .conditions import measure_conditions
 from .speed.corpus import Tokenizer
 from .speed.report import Report
 
-PARTS = ("inputs", "scaling", "soak")
+PARTS = ("inputs", "scaling", "conditions", "soak")
 _MEGABYTE = 2**20
 _LISTED = 8
 _REPEATS = 3
@@ -206,6 +207,8 @@ def main():
         measure_inputs(report, vocabulary)
     if "scaling" in arguments.parts:
         measure_scaling(report, vocabulary, arguments.size)
+    if "conditions" in arguments.parts:
+        measure_conditions(report, vocabulary)
     if "soak" in arguments.parts:
         limits = mw.Limits(cache_bytes=arguments.cache_bytes)
         measure_soak(report, vocabulary, arguments.schemas, limits)

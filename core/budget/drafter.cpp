@@ -100,6 +100,7 @@ std::vector<Rule::Edge> Drafter::shortest_edges(const Rule& rule, u32 state) con
 
 std::vector<Draft> Drafter::rule_options(SymbolId symbol, Depth depth) {
   const Rule& rule = grammar_.rule(symbol);
+  if (rule.needs_repeat) return {};
   std::vector<Draft> drafts;
   for (const Rule::Edge& edge : shortest_edges(rule, 0)) {
     if (edge.counted && rule.distinct) return {};
@@ -134,6 +135,7 @@ Draft Drafter::along(std::span<const Rule::Edge> edges, Draft after, Depth depth
 std::optional<Ending> Drafter::rest_of_rule(SymbolId symbol, u32 state, u32 count, const Seen& seen,
                                             Depth depth) {
   const Rule& rule = grammar_.rule(symbol);
+  if (rule.needs_repeat) return std::nullopt;
   const std::optional<Path> way = path(rule, state, count, depth);
   if (!way) return Ending{};
   const auto is_counted = [](const Rule::Edge& edge) { return edge.counted; };

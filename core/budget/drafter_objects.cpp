@@ -52,6 +52,7 @@ std::optional<Ending> Drafter::rest_of_object(const Object& object, Phase phase,
 std::optional<Drafter::Closing> Drafter::closing(const Object& object, bool needs_member,
                                                  Depth depth) {
   const ObjectShape& shape = grammar_.object(object.symbol);
+  if (shape.has_conditions()) return std::nullopt;
   Closing closing{Bits(shape.words())};
   const u32 owed = shape.find_owed(object.progress, closing.listed.data());
   for (u32 number = 0; number < shape.classes.size(); ++number) {

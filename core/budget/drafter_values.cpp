@@ -55,6 +55,7 @@ std::vector<std::string> Drafter::values(SymbolId symbol, std::size_t count, Dep
 
 // A way through each edge of the first state that has a choice.
 std::vector<std::vector<Drafter::Piece>> Drafter::forms_of_rule(const Rule& rule, Depth depth) {
+  if (rule.needs_repeat) return {};
   std::vector<Piece> start;
   std::vector<Rule::Edge> edges = shortest_edges(rule, 0);
   while (edges.size() == 1 && !edges[0].counted && start.size() < kMostWeighed &&

@@ -111,6 +111,7 @@ void Grammar::add_object(const Record& record, Symbols symbols, Analysis& analys
                 [&](std::string_view key) { return key.size() >= 2 && analysis.keeps(key); });
   symbols_.push_back({record.kind, size32(objects_), kSketchOfByte['"']});
   objects_.emplace_back(symbols, CodeReader(record.numbers), std::move(keys), size32(record.texts));
+  has_conditions_ |= objects_.back().has_conditions();
 }
 
 void Grammar::count_keys(ObjectShape& object, const Analysis& analysis) const {

@@ -65,6 +65,7 @@ class Grammar {
   bool is_productive(SymbolId symbol) const { return costs_[symbol] != kImpossible; }
   // Whether the alphabet may have left a distinct array with fewer values than it needs.
   bool may_lack_items() const { return may_lack_items_; }
+  bool has_conditions() const { return has_conditions_; }
   bool has_token_caps() const { return has_token_caps_; }
   bool has_token_sets() const { return !token_sets_.empty(); }
 
@@ -89,6 +90,7 @@ class Grammar {
   Limits limits_;
   SymbolId start_;
   bool has_token_caps_ = false;
+  bool has_conditions_ = false;
   bool may_lack_items_ = false;
   std::vector<Symbol> symbols_;
   std::vector<Cost> costs_;

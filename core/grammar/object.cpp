@@ -22,8 +22,8 @@ ObjectShape::ObjectShape(Symbols symbols, CodeReader numbers, Literals listed, u
     : keys(std::move(listed)) {
   const std::array marks{&open, &colon, &comma, &close, &close_empty, &first};
   const std::size_t first_class = marks.size() + listed_count;
-  if (symbols.size() < first_class || (symbols.size() - first_class) % 2 != 0)
-    throw Misuse("the intermediate form is cut short");
+  const std::size_t classes_end = first_class + 2 * std::size_t{numbers.next()};
+  if (symbols.size() < classes_end) throw Misuse("the intermediate form is cut short");
   for (std::size_t at = 0; at < marks.size(); ++at) *marks[at] = symbols[at];
   const Symbols values = symbols.subspan(marks.size(), listed_count);
   values_.assign(values.begin(), values.end());
@@ -33,8 +33,9 @@ ObjectShape::ObjectShape(Symbols symbols, CodeReader numbers, Literals listed, u
   required_.resize(words_for(symbols.size()));
   for (u32 count = numbers.next(); count > 0; --count)
     set_bit(required_.data(), numbers.below(listed_count));
-  for (std::size_t at = first_class; at < symbols.size(); at += 2)
+  for (std::size_t at = first_class; at < classes_end; at += 2)
     classes.push_back({symbols[at], symbols[at + 1], numbers.next() != 0});
+  conditions_ = Conditions(symbols.subspan(classes_end), numbers, listed_count);
   close_dependencies(numbers);
 }
 
@@ -64,7 +65,10 @@ void ObjectShape::close_dependencies(CodeReader& pairs) {
 
 std::vector<SymbolId> ObjectShape::required_values() const {
   std::vector<SymbolId> values;
-  for_each_bit(required_, [&](MemberId member) { values.push_back(values_[member]); });
+  for_each_bit(required_, [&](MemberId key) {
+    const auto [begin, end] = has_conditions() ? cases_of(key) : std::pair(key, key + 1);
+    if (end - begin == 1) values.push_back(value(begin));
+  });
   return values;
 }
 
@@ -78,11 +82,21 @@ Cost ObjectShape::evaluate(std::span<const Cost> costs) {
                                                             : stated_max_;
   const Cost comma_cost = lacks(comma) ? 0 : costs[comma];
 
-  own_costs_.assign(members, kImpossible);
+  own_costs_.assign(members + conditions_.case_count(), kImpossible);
   const auto price = [&](MemberId member, Cost key) {
     own_costs_[member] = plus(key, costs[colon], costs[value(member)], comma_cost);
   };
-  for (u32 at = 0; at < keys.size(); ++at) price(keys.index(at), keys[at].size());
+  for (u32 at = 0; at < keys.size(); ++at) {
+    const MemberId key = keys.index(at);
+    if (!has_conditions()) {
+      price(key, keys[at].size());
+      continue;
+    }
+    for (auto [member, end] = cases_of(key); member < end; ++member) {
+      price(member, keys[at].size());
+      own_costs_[key] = std::min(own_costs_[key], own_costs_[member]);
+    }
+  }
   for (u32 i = 0; i < classes.size(); ++i) {
     if (classes[i].capacity > 0) price(listed_count() + i, costs[classes[i].key]);
   }
@@ -141,6 +155,7 @@ u32 ObjectShape::find_owed(const Progress& progress, u32* owed) const {
 }
 
 Choices ObjectShape::choose(const Progress& progress, u32* allowed) const {
+  if (has_conditions()) return choose_by_conditions(progress, allowed);
   ScratchBits scratch(words());
   u32* const owed = scratch.data();
   const u32 owed_count = find_owed(progress, owed);
@@ -159,6 +174,10 @@ Choices ObjectShape::choose(const Progress& progress, u32* allowed) const {
     };
     if (std::ranges::count_if(needs, is_new) >= i64{room}) clear_bit(allowed, key);
   }
+  return {owed_count == 0 && progress.count >= min_count_, keep_order(progress, allowed)};
+}
+
+bool ObjectShape::keep_order(const Progress& progress, u32* allowed) const {
   u32 any = 0;
   bool blocked = false;
   for (u32 i = 0; i < words(); ++i) {
@@ -166,7 +185,7 @@ Choices ObjectShape::choose(const Progress& progress, u32* allowed) const {
     any |= allowed[i] &= blocked ? 0 : missing ^ (missing - 1);
     blocked |= missing != 0;
   }
-  return {owed_count == 0 && progress.count >= min_count_, any != 0};
+  return any != 0;
 }
 
 // Cheapest first. It is not known which classes the `used` keys came from, so the cheapest pay.
@@ -187,7 +206,18 @@ std::vector<ObjectShape::Offer> ObjectShape::class_offers(u32 used, u32 in_the_w
   return offers;
 }
 
+Cost ObjectShape::cheapest_of(std::span<const Offer> offers, u64 count) {
+  Cost sum = 0;
+  for (const Offer& offer : offers) {
+    const u64 taken = std::min(count, offer.amount);
+    sum = plus(sum, times(taken, offer.price));
+    count -= taken;
+  }
+  return count == 0 ? sum : kImpossible;
+}
+
 Remainder ObjectShape::remainder(const Progress& progress, const u32* allowed) const {
+  if (has_conditions()) return remainder_by_conditions(progress, allowed);
   ScratchBits scratch(words());
   u32* const owed = scratch.data();
   const u32 owed_count = find_owed(progress, owed);
@@ -221,12 +251,7 @@ Remainder ObjectShape::remainder(const Progress& progress, const u32* allowed) c
     });
     Meter::spend(offers.size());
     std::ranges::sort(offers);
-    u64 left = lacking;
-    for (const Offer& offer : offers) {
-      const u64 taken = std::min(left, offer.amount);
-      result.to_close = plus(result.to_close, times(taken, offer.price));
-      left -= taken;
-    }
+    result.to_close = plus(result.to_close, cheapest_of(offers, lacking));
   }
   if (owed_count + lacking > 0) result.with_member = result.to_close;
   return result;

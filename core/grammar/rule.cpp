@@ -5,7 +5,9 @@ namespace mw {
 Rule::Rule(Symbols symbols, CodeReader numbers) {
   min_count_ = numbers.next();
   max_count_ = numbers.next();
-  if (const Words flags = numbers.take(2); flags[0] != 0) distinct = DistinctItems{flags[1]};
+  const Words flags = numbers.take(2);
+  if (flags[0] == kDistinct) distinct = DistinctItems{flags[1]};
+  needs_repeat = flags[0] == kRepeating;
   is_counted_ = distinct || min_count_ > 0 || max_count_ != kUnbounded;
   const Words finals = numbers.take(numbers.next());
   u32 last_state = finals.empty() ? 0 : std::ranges::max(finals);
@@ -63,7 +65,7 @@ Cost Rule::evaluate(std::span<const Cost> costs) {
                    [&](Cost before, Cost after) { return plus(before, step) == after; }))
       slope_ = step;
   }
-  return rest(0, {});
+  return plus(rest(0, {}), repeat_cost());
 }
 
 // A cheapest path takes fewer edges than there are states beyond those that it must.

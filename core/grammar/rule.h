@@ -12,6 +12,9 @@ namespace mw {
 
 class Rule {
  public:
+  // What is asked of the counted symbols, as JSON values.
+  enum Items : u32 { kAnyItems, kDistinct, kRepeating };
+
   struct Edge {
     u32 source;
     SymbolId symbol;
@@ -47,7 +50,13 @@ class Rule {
     return is_counted_ ? counted_rest(state, earlier) : table_[state];
   }
 
+  bool remembers_items() const { return distinct || needs_repeat; }
+  // What two equal items add at most. They are no longer than the shortest array of two.
+  Cost repeat_cost() const { return needs_repeat ? rest(0, {}) : 0; }
+
   std::optional<DistinctItems> distinct;
+  // An array that may close only once two of its items are equal. `rest` leaves that out.
+  bool needs_repeat = false;
 
  private:
   struct State {

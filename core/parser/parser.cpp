@@ -53,7 +53,13 @@ void Parser::for_each_edge(const Item& item, Visit visit) {
     const Phase phase = item.phase();
     if (phase == kUnopened) edge(object.open, kOpened);
     if (phase == kBeforeColon) edge(object.colon, kBeforeValue, item.member());
-    if (phase == kBeforeValue) edge(object.value(item.member()), kAfterValue);
+    if (phase == kBeforeValue && object.has_cases(item.member())) {
+      for (auto [at, end] = object.cases_of(item.member()); at < end; ++at) {
+        if (test_bit(allowed_members(item), at)) edge(object.value(at), kAfterCase, at);
+      }
+    } else if (phase == kBeforeValue) {
+      edge(object.value(item.member()), kAfterValue);
+    }
     if (phase != kOpened && phase != kAfterValue) return;
     if (can_go_on) edge(phase == kOpened ? object.first : object.comma, kBeforeKey);
     if (can_close) edge(phase == kOpened ? object.close_empty : object.close, kClosed);
@@ -65,12 +71,19 @@ void Parser::for_each_edge(const Item& item, Visit visit) {
     Item next{item.symbol, edge.target, item.frame, item.origin};
     const u32 count_after = edge.counted ? rule.one_more(count) : count;
     if (rule.is_counted() && rule.rest(edge.target, {count_after}) == kImpossible) continue;
-    if (!rule.distinct) {
+    if (!rule.remembers_items()) {
       next.frame = count_after;
       visit(edge.symbol, next, 0);
       continue;
     }
     if (edge.counted) next.state |= Item::kEndsDistinctItem;
+    if (rule.needs_repeat) {
+      // An item that was guessed may have been the repeat, so masks must check what closes then.
+      const bool closes_early = rule.is_final(edge.target) && !frame(item).has_repeat;
+      if (!closes_early || frame(item).seen.guessed != 0)
+        visit(edge.symbol, next, closes_early ? kUnknownOffset : 0);
+      continue;
+    }
     const bool may_repeat =
         edge.counted || (count >= rule.distinct->capacity && !rule.is_final(edge.target));
     visit(edge.symbol, next, may_repeat ? frame(item).item_offset : 0);
@@ -176,8 +189,22 @@ std::optional<Item> Parser::after_key(ExpectId id, u32 detail, Text& text) {
               item.origin};
 }
 
+Item Parser::after_item_that_may_repeat(const Item& item, Text& text) {
+  Frame next = frame(item);
+  next.count = grammar_.rule(item.symbol).one_more(next.count);
+  used_text_ |= !next.has_repeat;
+  if (std::size_t start = 0; !next.has_repeat && !memory_.add_item(next.seen, start, text))
+    next = {.symbol = item.symbol, .count = next.count, .has_repeat = true};
+  words_.resize(kFrameWords);
+  return {item.symbol, item.state & ~Item::kEndsDistinctItem, intern_frame(next), item.origin};
+}
+
 void Parser::arrive(Item item, Text& text) {
-  if (item.state & Item::kEndsDistinctItem) {
+  if (item.phase() == Phase::kAfterCase && is_object(item)) {
+    item = after_case(item);
+  } else if (item.state & Item::kEndsDistinctItem && grammar_.rule(item.symbol).needs_repeat) {
+    item = after_item_that_may_repeat(item, text);
+  } else if (item.state & Item::kEndsDistinctItem) {
     used_text_ = true;
     Frame next = frame(item);
     ++next.count;
@@ -247,6 +274,7 @@ SetId Parser::unite(std::span<const SetId> sets) {
 SetId Parser::intern_set(bool accepting) {
   if (kernel_.empty() && !accepting) return kNoSet;
   if (kernel_.size() > 1) {
+    if (grammar_.has_conditions()) join_cases(kernel_);
     std::ranges::sort(kernel_);
     kernel_.erase(std::unique(kernel_.begin(), kernel_.end()), kernel_.end());
   }

@@ -21,7 +21,8 @@ enum class Phase : u32 {
   kBeforeKey,
   kBeforeColon,
   kBeforeValue,
-  kAfterValue
+  kAfterValue,
+  kAfterCase  // becomes kAfterValue on arrival; see parser/cases.cpp
 };
 
 // A rule or object under way.
@@ -81,6 +82,7 @@ struct Frame {
   u32 unlisted_keys = 0;
   u32 item_offset = 0;
   Seen seen{};
+  u32 has_repeat = false;  // of an array that needs one
 };
 
 class Parser {
@@ -135,11 +137,11 @@ class Parser {
 
   bool is_object(const Item& item) const { return grammar_.kind(item.symbol) == Kind::kObject; }
   bool has_frame(const Item& item) const {
-    return is_object(item) || grammar_.rule(item.symbol).distinct;
+    return is_object(item) || grammar_.rule(item.symbol).remembers_items();
   }
   const Frame& frame(const Item& item) const { return frames_[item.frame].frame; }
   u32 count_of(const Item& item) const {
-    return grammar_.rule(item.symbol).distinct ? frame(item).count : item.frame;
+    return grammar_.rule(item.symbol).remembers_items() ? frame(item).count : item.frame;
   }
 
   // For an object.
@@ -192,6 +194,10 @@ class Parser {
 
   SetId scan_anew(ExpectId id, u32 detail, Text& text);
   std::optional<Item> after_key(ExpectId id, u32 detail, Text& text);
+  Item after_case(const Item& item);
+  bool join_cases(Item& into, const Item& other);
+  void join_cases(std::vector<Item>& items);
+  Item after_item_that_may_repeat(const Item& item, Text& text);
   void arrive(Item item, Text& text);
   SetId complete(Text& text);
   SetId unite(std::span<const SetId> sets);

@@ -50,16 +50,16 @@ Kind ProgramReader::read(nb::handle node) {
     return Kind::kTokens;
   }
   if (type == "Object") {
-    read_object(fields_of(node, 9));
+    read_object(fields_of(node, 10));
     return Kind::kObject;
   }
   if (type == "Chain" || type == "Choice") {
     read_plain_rule(fields_of(node, 1)[0], type == "Chain");
   } else if (type == "Rule") {
-    read_rule(fields_of(node, 4), nb::none());
+    read_rule(fields_of(node, 4), nb::none(), false);
   } else if (type == "Array") {
-    const Items fields = fields_of(node, 2);
-    read_rule(fields_of(fields[0], 4), fields[1]);
+    const Items fields = fields_of(node, 3);
+    read_rule(fields_of(fields[0], 4), fields[1], fields[2].ptr() == Py_True);
   } else if (type == "Capture") {
     read_capture(fields_of(node, 4));
   } else {
@@ -83,12 +83,14 @@ void ProgramReader::read_tokens(const Items& fields) {
   for (std::size_t at = 0; at < ids.size(); ++at) add_number(ids[at]);
 }
 
-// Symbols: those of the edges. Numbers: the least and most count, whether items are distinct and
+// Symbols: those of the edges. Numbers: the least and most count, what is asked of the items and
 // how many values fit, the number of finals, the finals, then each edge's source, target and count.
-void ProgramReader::read_rule(const Items& fields, nb::handle distinct) {
+void ProgramReader::read_rule(const Items& fields, nb::handle distinct, bool repeats) {
   add_number(fields[2]);
   add_number(fields[3]);
-  numbers_.push_back(!distinct.is_none());
+  numbers_.push_back(repeats              ? Rule::kRepeating
+                     : distinct.is_none() ? Rule::kAnyItems
+                                          : Rule::kDistinct);
   add_number(distinct.is_none() ? nb::handle(Py_False) : distinct);
   add_counted_numbers(fields[1]);
   const Items edges(fields[0], "edges");
@@ -117,29 +119,47 @@ void ProgramReader::read_capture(const Items& fields) {
   stand_ins_.back() = body == kNone ? kNone : stand_ins_[body];
 }
 
-// Texts: the listed keys. Symbols: the punctuation, the listed keys' values, then each class's key
-// and value. Numbers: the least and most count, whether it is ordered, the number of required keys,
-// those keys, whether each class is needed, then the dependencies in pairs.
+// Texts: the listed keys. Symbols: the punctuation, the listed keys' values, each class's key and
+// value, then the cases. Numbers: the number of classes, the least and most count, whether it is
+// ordered, the number of required keys, those keys, whether each class is needed, the conditions,
+// then the dependencies in pairs.
 void ProgramReader::read_object(const Items& fields) {
   const Items punctuation = fields_of(fields[0], 6);
   for (std::size_t at = 0; at < punctuation.size(); ++at) add_symbol(punctuation[at]);
   add_texts(fields[1]);
   const Items values(fields[2], "values");
   for (std::size_t at = 0; at < values.size(); ++at) add_symbol(values[at]);
+  const Items classes(fields[4], "classes of keys");
+  numbers_.push_back(static_cast<u32>(classes.size()));
   for (const nb::handle number : {fields[6], fields[7], fields[8]}) add_number(number);
   add_counted_numbers(fields[3]);
-  const Items classes(fields[4], "classes of keys");
   for (std::size_t at = 0; at < classes.size(); ++at) {
     const Items keys = fields_of(classes[at], 3);
     add_symbol(keys[0]);
     add_symbol(keys[1]);
     add_number(keys[2]);
   }
+  read_conditions(fields[9]);
   const Items dependencies(fields[5], "dependencies");
   for (std::size_t at = 0; at < dependencies.size(); ++at) {
     const Items pair = fields_of(dependencies[at], 2);
     add_number(pair[0]);
     add_number(pair[1]);
+  }
+}
+
+// Symbols: the values of the cases. Numbers: the number of gates, then each one's operation, and
+// its key or its two sides.
+void ProgramReader::read_conditions(nb::handle gates) {
+  const Items items(gates, "conditions");
+  numbers_.push_back(static_cast<u32>(items.size()));
+  for (std::size_t at = 0; at < items.size(); ++at) {
+    const Items gate = fields_of(items[at], 3);
+    add_number(gate[0]);
+    const auto operation = static_cast<Conditions::Operation>(numbers_.back());
+    add_number(gate[1]);
+    if (operation == Conditions::Operation::kHas) add_symbol(gate[2]);
+    if (operation > Conditions::Operation::kHas) add_number(gate[2]);
   }
 }
 

@@ -22,8 +22,9 @@ class ProgramReader {
   void read_tokens(const Items& fields);
   void read_plain_rule(nb::handle parts, bool is_chain);
   void read_capture(const Items& fields);
-  void read_rule(const Items& fields, nb::handle distinct);
+  void read_rule(const Items& fields, nb::handle distinct, bool repeats);
   void read_object(const Items& fields);
+  void read_conditions(nb::handle gates);
 
   void add_symbol(nb::handle symbol);
   void add_number(nb::handle number);

@@ -21,6 +21,7 @@ const Remainder& Prices::remainder(const Item& item) {
 Cost Prices::rest(const Item& item) {
   if (!parser_.is_object(item)) {
     const Rule& rule = grammar_.rule(item.symbol);
+    if (rule.needs_repeat) return rest_with_repeat(item);
     if (!rule.distinct) return rule.rest(item.state, {item.frame});
     const Frame& frame = parser_.frame(item);
     const Earlier earlier{frame.count, frame.seen.longest, frame.seen.guessed};
@@ -35,14 +36,47 @@ Cost Prices::rest(const Item& item) {
   const ObjectShape& object = grammar_.object(item.symbol);
   const auto cost = [&](SymbolId symbol) { return grammar_.cost(symbol); };
   if (phase == kOpened && parser_.choices(item).can_close) return cost(object.close_empty);
-  const Remainder& members = remainder(item);
   if (phase <= kBeforeKey) {
     return plus(phase == kOpened ? cost(object.first) : 0,
-                less(members.with_member, cost(object.comma)), cost(object.close));
+                less(remainder(item).with_member, cost(object.comma)), cost(object.close));
   }
-  const Cost value = phase == kAfterValue ? 0 : cost(object.value(item.member()));
-  return plus(phase == kBeforeColon ? cost(object.colon) : 0, value, members.to_close,
-              cost(object.close));
+  const Cost members = phase == kAfterValue  ? remainder(item).to_close
+                       : phase == kAfterCase ? members_after_case(item, item.member())
+                                             : value_and_members(item);
+  return plus(phase == kBeforeColon ? cost(object.colon) : 0, members, cost(object.close));
+}
+
+// The cheapest way to repeat is the cheapest item twice. To close after a mere guess is made dearer
+// than that, so that no search relies on the guess.
+Cost Prices::rest_with_repeat(const Item& item) const {
+  const Rule& rule = grammar_.rule(item.symbol);
+  const Frame& frame = parser_.frame(item);
+  const u32 state = item.state & ~Item::kEndsDistinctItem;
+  const u32 repeats = frame.has_repeat ? 0 : rule.is_final(state) ? 2 : 1;
+  return plus(rule.rest(state, {frame.count + (state != item.state)}),
+              times(repeats, rule.repeat_cost()));
+}
+
+// Of an object whose key has come.
+Cost Prices::value_and_members(const Item& item) {
+  const ObjectShape& object = grammar_.object(item.symbol);
+  if (!object.has_cases(item.member()))
+    return plus(grammar_.cost(object.value(item.member())), remainder(item).to_close);
+  Cost least = kImpossible;
+  for (auto [at, end] = object.cases_of(item.member()); at < end; ++at)
+    least = std::min(least, plus(grammar_.cost(object.value(at)), members_after_case(item, at)));
+  return least;
+}
+
+Cost Prices::members_after_case(const Item& item, MemberId member) {
+  if (!after_cases_.find(pack(item.frame, member))) {
+    const ObjectShape& object = grammar_.object(item.symbol);
+    const MemberId key = object.key_of_case(member);
+    MemberId at = object.cases_of(key).first;
+    for (const Cost cost : object.remainders_by_case(parser_.progress(item), key))
+      after_cases_.insert(pack(item.frame, at++), cost);
+  }
+  return *after_cases_.find(pack(item.frame, member));
 }
 
 // To the end of the text. The calls of the item's origin must have been priced.
@@ -104,9 +138,13 @@ Cost Prices::find_cost_after(ExpectId id) {
     Cost member = 0;
     if (expect.kind >= Expecting::kListedKey) {
       const ObjectShape& object = parser_.object_of(id);
-      member = expect.kind == Expecting::kListedKey
-                   ? object.dearest_listed()
-                   : object.member_cost(expect.member, parser_.progress(item).in_the_way);
+      if (expect.kind == Expecting::kUnlistedKey) {
+        member = plus(object.member_cost(expect.member, parser_.progress(item).in_the_way),
+                      remainder(item).unlisted_surcharge);
+      } else {
+        member =
+            object.has_conditions() ? remainder(item).listed_surcharge : object.dearest_listed();
+      }
       item.state = Item::object_state(Phase::kAfterValue);
     }
     after = std::min(after, plus(member, cost_from(item)));

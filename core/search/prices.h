@@ -37,6 +37,9 @@ class Prices {
   };
 
   Cost rest(const Item& item);
+  Cost rest_with_repeat(const Item& item) const;
+  Cost value_and_members(const Item& item);
+  Cost members_after_case(const Item& item, MemberId member);
   Cost cost_from(const Item& item);
   Cost find_cost_after(ExpectId id);
   void settle(std::span<const Call> calls);
@@ -49,6 +52,7 @@ class Prices {
   Table of_calls_;
   Table after_;
   std::vector<std::optional<Remainder>> remainders_;  // by frame
+  FlatMap<u64, Cost> after_cases_;                    // by frame and case
   std::vector<SetId> unpriced_;
 };
 

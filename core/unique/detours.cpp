@@ -60,7 +60,7 @@ class DetourFinder {
     return grammar_.kind(symbol) == Kind::kLexeme
                ? analysis_.lexemes[grammar_.index(symbol)]->detour_bytes()
            : grammar_.kind(symbol) == Kind::kLiterals ? grammar_.literals(symbol).longest()
-           : grammar_.kind(symbol) == Kind::kObject   ? grammar_.object(symbol).dearest_listed()
+           : grammar_.kind(symbol) == Kind::kObject   ? grammar_.object(symbol).dearest_change()
                                                       : 0;
   }
 

@@ -18,12 +18,6 @@ PENDING = {
     "prefix-ops-3",
     "nested-counts-1",
     "ambiguous-prose-1",
-    #
-    "oneof-unique-1",
-    "oneof-optional-tag-1",
-    "dependent-schemas-1",
-    "independent-ifs-1",
-    #
 }
 CASES = [case for case in read_cases("faults") if case["id"] not in PENDING]
 

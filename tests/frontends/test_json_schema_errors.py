@@ -38,7 +38,7 @@ def nested(wrap, depth):
         ({"$ref": "https://example.com/other"}, mw.UnsupportedError, "/$ref"),
         ({"pattern": r"(a)\1"}, mw.UnsupportedError, "/pattern"),
         ({"not": {"format": "regex"}}, mw.UnsupportedError, "/not/format"),
-        ({"not": {"uniqueItems": True}}, mw.UnsupportedError, "/not/uniqueItems"),
+        ({"not": {"uniqueItems": True}, "maxItems": 5}, mw.UnsupportedError, "/not/uniqueItems"),
         ({"multipleOf": 10**19 + 1}, mw.UnsupportedError, "/multipleOf"),
         (False, mw.UnsatisfiableError, ""),
         ({"type": "integer", "minimum": 0.2, "maximum": 0.8}, mw.UnsatisfiableError, ""),
@@ -105,11 +105,13 @@ HOSTILE = {
     "members": lambda: nested(member, 5_000),
     "negations": lambda: nested(lambda schema: {"not": schema}, 5_000),
     "constant": lambda: {"const": nested(lambda value: [value], 5_000)},
-    "forty oneOf": lambda: {
-        "allOf": [{"oneOf": [{"required": [f"a{n}"]}, {"required": [f"b{n}"]}]} for n in range(40)]
+    "forty conditions on one value": lambda: {
+        "dependentSchemas": {
+            f"a{n}": {"properties": {"b": {"required": [f"c{n}"]}}} for n in range(40)
+        }
     },
     "overlapping patterns": lambda: {
-        "patternProperties": {f"k{n}": {"minimum": n} for n in range(40)}
+        "patternProperties": {f"k{n}": {"required": [f"c{n}"]} for n in range(40)}
     },
     "two large counts": lambda: {"contains": {"const": 0}, "maxContains": 10**5, "maxItems": 10**6},
     "constants against patterns": lambda: {

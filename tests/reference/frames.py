@@ -24,6 +24,8 @@ class Step(NamedTuple):
     count: int = 0
     items: tuple = ()
     """The texts of the items so far, if they must be distinct."""
+    awaiting: frozenset | None = frozenset()
+    """In an array that needs a repeat, the values so far. None once one has come twice."""
 
 
 def _as_rule(node):
@@ -45,6 +47,7 @@ class Rule(Frame):
 
     def define(self, node, symbols):
         self._distinct = isinstance(node, nodes.Array) and node.distinct is not None
+        self._repeats = isinstance(node, nodes.Array) and node.repeats
         edges, self._finals, self._least, self._most = _as_rule(node)
         self._edges = [edge._replace(symbol=symbols[edge.symbol]) for edge in edges]
 
@@ -56,10 +59,16 @@ class Rule(Frame):
             (symbol, label)
             for symbol, label in self._edges_from(step)
             if self.can_finish(self._follow(step, label))
+            and not (self._repeats and label[0] in self._finals and step.awaiting is not None)
         ]
 
     def advance(self, step, label, text):
         step = self._follow(step, label)
+        if self._repeats and label[1] and step.awaiting is not None:
+            value = value_of(text)
+            return step._replace(
+                awaiting=None if value in step.awaiting else step.awaiting | {value}
+            )
         if not (self._distinct and label[1]):
             return step
         if value_of(text) in map(value_of, step.items):
@@ -87,9 +96,8 @@ class Rule(Frame):
     def _follow(self, step, label):
         target, counted = label
         count = step.count + counted
-        return Step(
-            target, min(count, self._least) if self._most == UNBOUNDED else count, step.items
-        )
+        count = min(count, self._least) if self._most == UNBOUNDED else count
+        return step._replace(state=target, count=count)
 
 
 class Members(NamedTuple):
@@ -112,6 +120,7 @@ class Object(Frame):
             for name, text, value in zip(names, node.keys, node.values, strict=True)
         }
         self._required = {names[index] for index in node.required}
+        self._due = self._required | {names[index] for index in getattr(node, "present", ())}
         self._classes = [
             (symbols[key], symbols[value], needed) for key, value, needed in node.classes
         ]
@@ -145,7 +154,7 @@ class Object(Frame):
 
     def can_finish(self, members):
         """The keys that must come are few enough, and those that can come are enough."""
-        due = self._with_needs(members.keys | self._required)
+        due = self._with_needs(members.keys | self._due)
         owed = self._classes_owed(members)
         if not self._open.productive or not self._can_come(due):
             return False
@@ -185,7 +194,7 @@ class Object(Frame):
         return Members("colon", members.keys | {name}, members.classes_used | {key_class}, value)
 
     def _may_close(self, members):
-        all_came = self._with_needs(members.keys | self._required) == members.keys
+        all_came = self._with_needs(members.keys | self._due) == members.keys
         return all_came and len(members.keys) >= self._least and not self._classes_owed(members)
 
     def _classes_owed(self, members):

@@ -11,6 +11,7 @@ from functools import cache, cached_property
 from maskwright.ir import nodes
 from maskwright.ir.lexeme import Kind, Spelling
 
+from .conditions import multiplied_out
 from .expressions import decode, one_of
 from .frames import Frame, Object, Rule
 from .json_values import is_in_string, might_become
@@ -45,7 +46,7 @@ def start_parse(program, alphabet, text_tokens):
         return Object() if isinstance(node, nodes.Object) else Rule()
 
     # The chain added last matches the empty text, so EPSILON, which is -1, finds it.
-    table = [*program.nodes, nodes.Chain([])]
+    table = [*multiplied_out(program.nodes), nodes.Chain([])]
     symbols = list(map(make, table))
     for symbol, node in zip(symbols, table, strict=True):
         if isinstance(symbol, Rule):

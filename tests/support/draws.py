@@ -13,6 +13,8 @@ SOURCES = {
     "schema": random_sources.random_schema,
     "unique-array": random_sources.random_unique_array,
     "quotes": quotes.random_quotes,
+    "form": random_sources.random_form,
+    "repeating-array": random_sources.random_repeating_array,
 }
 PROGRAMS = {
     "lexeme": random_programs.random_lexeme,
@@ -21,6 +23,7 @@ PROGRAMS = {
     "token-rules": random_programs.random_token_rules,
     "capped-text": random_programs.random_capped_text,
     "object": random_programs.random_object,
+    "conditions": random_programs.random_object_with_conditions,
 }
 KINDS = [*SOURCES, *PROGRAMS]
 # These are ambiguous, so the time to parse a text grows with the cube of its length.

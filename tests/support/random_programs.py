@@ -9,7 +9,7 @@ import maskwright as mw
 from maskwright.frontends.regex import python_expr
 from maskwright.ir import expr, lexeme
 from maskwright.ir.lexeme import Bound, Spelling
-from maskwright.ir.nodes import EPSILON, Edge, KeyClass, Punctuation
+from maskwright.ir.nodes import BOTH, EITHER, EPSILON, HAS, LACKS, Edge, Gate, KeyClass, Punctuation
 from maskwright.ir.program import Builder
 
 LIMITS = mw.Limits()
@@ -155,7 +155,33 @@ def random_object(rng):
     return builder.finish(_object(builder, rng, 1))
 
 
-def _object(builder, rng, depth):
+def random_object_with_conditions(rng):
+    builder = Builder(LIMITS)
+    return builder.finish(_object(builder, rng, 1, has_conditions=True))
+
+
+def _gates(rng, key_count, value):
+    """A key's cases may overlap, or match nothing."""
+    gates = []
+
+    def gate(keys, choices):
+        roll = rng.random()
+        if choices and roll < 0.6:
+            made = Gate(EITHER, gate(keys, choices - 1), gate(keys, choices - 1))
+        elif len(keys) > 1:
+            keys, cut = rng.sample(keys, len(keys)), rng.randrange(1, len(keys))
+            made = Gate(BOTH, gate(keys[:cut], choices), gate(keys[cut:], choices))
+        else:
+            made = Gate(LACKS, *keys) if rng.random() < 0.35 else Gate(HAS, *keys, value())
+        if made not in gates:
+            gates.append(made)
+        return gates.index(made)
+
+    gate(list(range(key_count)), 2)
+    return gates
+
+
+def _object(builder, rng, depth, has_conditions=False):
     gap = rng.choice(["", " ?"])
     marks = [rf"\{{{gap}", f"{gap}:{gap}", f"{gap},{gap}", rf"{gap}\}}", r"\}"]
     punctuation = Punctuation(*(builder.lexeme(_pattern(mark)) for mark in marks))
@@ -174,7 +200,7 @@ def _object(builder, rng, depth):
             builder.lexeme(key if needed else key.with_length(*_bounds(rng, 2))), value(), needed
         )
 
-    names = rng.sample(WORDS, rng.randint(0, 4))
+    names = rng.sample(WORDS, rng.randint(has_conditions, 4))
     indices = range(len(names))
     disjoint = rng.choice(
         [
@@ -191,6 +217,7 @@ def _object(builder, rng, depth):
     classes += [key_class(source, True) for source in ("a+", ".*b") if rng.random() < 0.12]
     least, most = _bounds(rng, 3)
     needs = [tuple(rng.sample(indices, 2)) for _ in range(rng.choice([0, 0, 1, 3])) if names[1:]]
+    needs = [] if has_conditions else needs
     return builder.object(
         punctuation,
         [json.dumps(name, ensure_ascii=False).encode() for name in names],
@@ -201,4 +228,5 @@ def _object(builder, rng, depth):
         min_count=least,
         max_count=None if needs and least else most,
         ordered=rng.random() < 0.5,
+        conditions=_gates(rng, len(names), value) if has_conditions else (),
     )

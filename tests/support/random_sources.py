@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import jsonschema
 import lark
+from support import forms
 from support.patterns import random_pattern
 from support.random_programs import WORDS
 
@@ -103,6 +104,20 @@ def random_unique_array(rng):
     )
     schema = {"type": "array", "items": items, "uniqueItems": True}
     return _schema_source(schema | _some(rng, minItems=[1, 2, 3], maxItems=[3, 4]), rng)
+
+
+def random_form(rng):
+    """Closed, and of few keys, since the reference multiplies the conditions out."""
+    keys = rng.sample(forms.KEYS, 4)
+    schema = forms.random_form(rng, keys) | {
+        "propertyNames": {"enum": keys},
+        "type": ["object", "null"],
+    }
+    return _schema_source(schema, rng)
+
+
+def random_repeating_array(rng):
+    return _schema_source(forms.random_repeats(rng), rng)
 
 
 def _schema_source(schema, rng):

@@ -88,10 +88,15 @@ class Array(NamedTuple):
       saves a search);
     - once an item differs from those before it, the items that must still follow can too;
     - numbers in an item have no exponent, and literals in it are whole JSON scalars or punctuation.
+
+    With `repeats` instead, two of the items are equal. The last promise holds for it too. So that a
+    repeat can always come, the count has a minimum of 2 or more and no maximum, the only edges to a
+    final state are closing brackets, and before each of those any number of items can be added.
     """
 
     rule: Rule
     distinct: int | None = None
+    repeats: bool = False
 
 
 class Punctuation(NamedTuple):
@@ -120,6 +125,22 @@ class KeyClass(NamedTuple):
     needed: bool = False
 
 
+LACKS: Final = 0
+"""The listed key `first` is absent."""
+HAS: Final = 1
+"""The listed key `first` has a value that the symbol `second` matches."""
+BOTH: Final = 2
+"""Two earlier gates hold, which speak of different keys."""
+EITHER: Final = 3
+"""One of two earlier gates holds, which speak of the same keys."""
+
+
+class Gate(NamedTuple):
+    operation: int
+    first: int
+    second: int = 0
+
+
 class Object(NamedTuple):
     """A JSON object in which no key is repeated. No value may match the empty text."""
 
@@ -138,6 +159,9 @@ class Object(NamedTuple):
     max_count: int
     ordered: bool
     """If so, a key may come once every required key before it has, and unlisted keys are last."""
+    conditions: Sequence[Gate] = ()
+    """If there are any, the last must hold. It speaks of all the listed keys, whose values are then
+    those of its `HAS` gates and not `values`. There are no `dependencies` beside them."""
 
 
 class Capture(NamedTuple):
@@ -173,12 +197,16 @@ def renumbered(node: Node, symbols: Sequence[Symbol]) -> Node:
     if type(node) is Rule:
         return _renumbered_rule(node, symbols)
     if type(node) is Array:
-        return Array(_renumbered_rule(node.rule, symbols), node.distinct)
+        return node._replace(rule=_renumbered_rule(node.rule, symbols))
     if type(node) is Object:
         return node._replace(
             punctuation=Punctuation._make(map(new, node.punctuation)),
             values=tuple(map(new, node.values)),
             classes=[KeyClass(new(key), new(value), needed) for key, value, needed in node.classes],
+            conditions=[
+                gate._replace(second=new(gate.second)) if gate.operation == HAS else gate
+                for gate in node.conditions
+            ],
         )
     if type(node) is Capture:
         return node._replace(symbol=new(node.symbol))
@@ -214,5 +242,5 @@ def count_parts(node: Node) -> int:
         case Rule(edges) | Array(Rule(edges)):
             return len(edges)
         case Object():
-            return len(node.values) + len(node.classes) + len(node.dependencies)
+            return sum(map(len, (node.values, node.classes, node.dependencies, node.conditions)))
     return 0

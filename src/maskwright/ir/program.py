@@ -22,6 +22,7 @@ from .nodes import (
     Chain,
     Choice,
     Edge,
+    Gate,
     KeyClass,
     LexemeUse,
     Literals,
@@ -123,10 +124,11 @@ class Builder:
         min_count: int = 0,
         max_count: int | None = None,
         distinct: int | None = None,
+        repeats: bool = False,
         into: Symbol | None = None,
     ) -> Symbol:
         rule = Rule(edges, finals, *encode_bounds(min_count, max_count))
-        return self._add(Array(rule, distinct and min(distinct, MAX_COUNT)), into)
+        return self._add(Array(rule, distinct and min(distinct, MAX_COUNT), repeats), into)
 
     def object(
         self,
@@ -137,6 +139,7 @@ class Builder:
         required: Sequence[int] = (),
         classes: Sequence[KeyClass] = (),
         dependencies: Sequence[tuple[int, int]] = (),
+        conditions: Sequence[Gate] = (),
         min_count: int = 0,
         max_count: int | None = None,
         ordered: bool = True,
@@ -144,7 +147,16 @@ class Builder:
     ) -> Symbol:
         least, most = encode_bounds(min_count, max_count)
         node = Object(
-            punctuation, keys, values, required, classes, dependencies, least, most, ordered
+            punctuation,
+            keys,
+            values,
+            required,
+            classes,
+            dependencies,
+            least,
+            most,
+            ordered,
+            conditions,
         )
         return self._add(node, into)
 

@@ -15,12 +15,17 @@ from ..errors import ConstraintError, LimitError, brief
 from ..ir.expr import MAX_COUNT, UNBOUNDED
 from ..ir.lexeme import Lexeme, Spelling, checked_code
 from ..ir.nodes import (
+    BOTH,
+    EITHER,
     EPSILON,
+    HAS,
+    LACKS,
     Array,
     Capture,
     Chain,
     Choice,
     Edge,
+    Gate,
     KeyClass,
     LexemeUse,
     Literals,
@@ -100,11 +105,13 @@ def _write(node: Node, sources: dict[bytes, int]) -> list[Any]:
             return ["choice", list(options)]
         case Rule(edges, finals, least, most):
             return ["rule", list(map(list, edges)), list(finals), least, most]
+        case Array(rule, repeats=True):
+            return ["repeating array", _write(rule, sources)]
         case Array(rule, distinct):
             return ["array", _write(rule, sources), distinct]
         case Capture():
             return ["capture", *node]
-    return [
+    plain = [
         "object",
         list(node.punctuation),
         list(map(bytes.decode, node.keys)),
@@ -116,6 +123,7 @@ def _write(node: Node, sources: dict[bytes, int]) -> list[Any]:
         node.max_count,
         node.ordered,
     ]
+    return ["conditions", plain, list(map(list, node.conditions))] if node.conditions else plain
 
 
 class _NodeReader:
@@ -152,9 +160,13 @@ class _NodeReader:
             case ["array", rule, None]:
                 return Array(self._rule(rule))
             case ["array", rule, distinct]:
-                return Array(self._rule(rule), *_integers([distinct], 0, MAX_COUNT))
+                return Array(self._rule(rule), _integers([distinct], 0, MAX_COUNT)[0])
+            case ["repeating array", rule]:
+                return Array(_with_room_to_repeat(self._rule(rule)), repeats=True)
             case ["object", *fields]:
                 return self._object(fields)
+            case ["conditions", ["object", *fields], list(gates)]:
+                return self._with_conditions(self._object(fields), gates)
             case ["capture", str(name), symbol, int() | str() | None as label, bool(is_json)]:
                 (symbol,) = _integers([symbol], EPSILON, own - 1)
                 return Capture(name, symbol, label, is_json)
@@ -207,6 +219,24 @@ class _NodeReader:
                 )
         raise _malformed("an object's fields", fields)
 
+    def _with_conditions(self, plain: Object, rows: list[Any]) -> Object:
+        gates = list(map(Gate, *_columns(rows, 3)))
+        spoken_of: list[int] = []
+        for at, (operation, first, second) in enumerate(gates):
+            _integers([operation], LACKS, EITHER)
+            if operation in (LACKS, HAS):
+                _integers([first], 0, len(plain.keys) - 1)
+                self._symbols([second])
+                spoken_of.append(1 << first)
+                continue
+            one, other = (spoken_of[side] for side in _integers([first, second], 0, at - 1))
+            if one & other if operation == BOTH else one != other:
+                raise _malformed("a gate whose sides speak of the right keys", rows[at])
+            spoken_of.append(one | other)
+        if plain.dependencies or spoken_of[-1:] != [(1 << len(plain.keys)) - 1]:
+            raise _malformed("conditions on all the keys, and no dependencies", rows[-1:])
+        return plain._replace(conditions=gates)
+
     def _symbols(self, values: Sequence[Any]) -> tuple[Symbol, ...]:
         return _integers(values, EPSILON, self._node_count - 1)
 
@@ -216,6 +246,12 @@ def _integers(values: Sequence[Any], least: int, most: int) -> tuple[int, ...]:
         if type(value) is not int or not least <= value <= most:
             raise _malformed(f"an integer from {least:,} to {most:,}", value)
     return tuple(values)
+
+
+def _with_room_to_repeat(rule: Rule) -> Rule:
+    if rule.min_count < 2 or rule.max_count != UNBOUNDED:
+        raise _malformed("two items or more, with no maximum", [rule.min_count, rule.max_count])
+    return rule
 
 
 def _bounds(least: Any, most: Any) -> tuple[int, int]:

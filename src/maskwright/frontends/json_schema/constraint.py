@@ -8,7 +8,7 @@ from typing import Any, Final
 
 from ...captures import Span
 from ...constraint import Constraint
-from ...errors import LimitError, OutputError, UnsatisfiableError
+from ...errors import LimitError, OutputError, UnsatisfiableError, UnsupportedError
 from ...ir.program import Program
 from ...json_text import load_document, read_json
 from ...limits import DEFAULT_LIMITS, Limits
@@ -113,7 +113,13 @@ def _lower(source: Schema, options: Options, dynamic: bool = False) -> tuple[Pro
         refuse_typed_wrapper(source)
         document = Document(source, options, dynamic=dynamic)
         lowerer = Lowerer(Normalizer(document))
-        program = lowerer.builder.finish(lowerer.lower(document.root))
+        try:
+            program = lowerer.builder.finish(lowerer.lower(document.root))
+        except (LimitError, UnsupportedError, RecursionError):
+            if not lowerer.normalizer.conditions.are_used:
+                raise
+            # Conditions that share many keys can be harder to take apart than to multiply out.
+            return _lower(source, options._replace(side_by_side=False), dynamic)
     except DynamicScopeNeeded:
         return _lower(source, options, dynamic=True)
     except RecursionError:

@@ -89,12 +89,17 @@ class Containers:
             smaller(first.most, second.most),
             tuple(dict.fromkeys(first.dependencies + second.dependencies)),
             tuple(dict.fromkeys(first.witnesses + second.witnesses)),
+            tuple(dict.fromkeys(first.conditions + second.conditions)),
         )
         if met == first:
             return first
         if met.most is not None and max(met.least, len(met.required)) > met.most:
             return None
-        self._spend(len(met.required) + len(met.rules + met.dependencies + met.witnesses) // 4)
+        self._spend(
+            len(met.required)
+            + len(met.rules + met.dependencies + met.witnesses) // 4
+            + len(met.conditions) // 16
+        )
         for key in met.required:
             node = self.value(met, key)
             known = key in first.required and node is first.values.get(key)
@@ -189,4 +194,8 @@ def other_arrays(arrays: Arrays) -> Iterator[Arrays]:
             yield Arrays(contains=(Contains(node, most + 1),))
     if arrays.unique:
         # Keeping the other keywords lets this alternative, which is hard to enforce, often vanish.
-        yield arrays._replace(least=max(2, arrays.least), unique=None, repeating=arrays.unique)
+        # But a longer array breaks them anyway, and without a bound there is always room to repeat.
+        most = arrays.most if (arrays.most or 0) <= max(1, length) else None
+        yield arrays._replace(
+            least=max(2, arrays.least), most=most, unique=None, repeating=arrays.unique
+        )

@@ -8,6 +8,7 @@ comes back to a node in progress, or goes too deep, just learns nothing.
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator
+from functools import partial
 
 from ...errors import LimitError
 from .algebra import Algebra
@@ -18,6 +19,7 @@ from .assertions import (
     read_types,
     skips_a_pattern,
 )
+from .conditions import Conditions, Step
 from .containers import other_arrays, other_objects
 from .document import Document
 from .drafts import IN_PLACE, REFERENCES, UNEVALUATED
@@ -25,11 +27,12 @@ from .lowering.strings import string_lexeme
 from .nodes import ANYTHING, NOTHING, Node, Subschema, endless_loop, negate
 from .overlap import find_rivals, find_tags, split_overlap, widest
 from .scalars import numbers_between, other_numbers, other_strings
-from .shapes import ALL_WORDS, FULL, Objects, Shape, Strings, other_types
-from .unevaluated import unevaluated_cases
+from .shapes import ALL_WORDS, FULL, Objects, Shape, Strings, Ways, other_types
+from .unevaluated import unevaluated_by_key, unevaluated_cases
 
 _DEEPEST_PEEK = 24
 _FEW_TAGS = 2
+_MOST_ORDERED_VARIANTS = 16
 _CHOICES = frozenset({"oneOf", "if"})
 _CONSTANTS = ("enum", "const")
 
@@ -43,6 +46,7 @@ class Normalizer:
     def __init__(self, document: Document) -> None:
         self.document = document
         self.algebra = Algebra(document, self.is_empty)
+        self.conditions = Conditions(document, self.algebra)
         self._meet = self.algebra.meet
         self._join = self.algebra.join
         self._depth = 0
@@ -142,23 +146,28 @@ class Normalizer:
                 bases.append(other)
             else:
                 others.append(other)
-        shape = self._meet(self.algebra.meet_all(bases), self.algebra.meet_all(others))
+        shape = self._meet(self.algebra.meet_all(bases), self.conditions.meet_all(others))
         if "anyOf" in keywords:
             shape = self._meet(shape, self._join(map(self.shape, document.listed(node, "anyOf"))))
-        for choice in choices:
-            if "oneOf" in choice.keywords:
-                shape = self._exactly_one(shape, document.listed(choice, "oneOf"))
-            if "if" in choice.keywords and ("then" in choice.schema or "else" in choice.schema):
-                then, otherwise = document.at(choice, "then"), document.at(choice, "else")
-                shape = self._conditional(shape, choice, then, otherwise)
-        if "not" in keywords:
-            shape = self._without(shape, document.at(node, "not"))
-        if dependents := read_dependent_schemas(document, node):
-            shape = self._with_dependents(shape, dependents)
+        shape = self.conditions.narrow(shape, list(self._steps(node, choices)))
         for keyword in UNEVALUATED:
             if keyword in keywords:
                 shape = self._unevaluated(shape, node, keyword)
         return shape
+
+    def _steps(self, node: Subschema, choices: list[Subschema]) -> Iterator[Step]:
+        document = self.document
+        for choice in choices:
+            if "oneOf" in choice.keywords:
+                branches = document.listed(choice, "oneOf")
+                yield Step(partial(self._exactly_one, branches=branches), is_union=True)
+            if "if" in choice.keywords and ("then" in choice.schema or "else" in choice.schema):
+                then, otherwise = document.at(choice, "then"), document.at(choice, "else")
+                yield Step(partial(self._conditional, node=choice, then=then, otherwise=otherwise))
+        if "not" in node.keywords:
+            yield Step(partial(self._without, node=document.at(node, "not")))
+        if dependents := read_dependent_schemas(document, node):
+            yield from self._dependent_steps(dependents)
 
     def _violations(self, node: Subschema) -> Iterator[Shape]:
         """Each way to break the subschema."""
@@ -177,7 +186,7 @@ class Normalizer:
             yield Shape(objects=FULL.objects)
         for keyword in _CONSTANTS:
             if keyword in keywords:
-                yield self._other_than(read_constants(document, node, keyword))
+                yield self.other_than(read_constants(document, node, keyword))
         for _, part in self._conjuncts(node):
             yield self.shape(negate(part))
         if "anyOf" in keywords:
@@ -217,10 +226,18 @@ class Normalizer:
         for part in parts:
             if not part.negated and any(shape):
                 shape = self._meet(shape, self.shape(part))
-        for part in parts:
-            if part.negated and any(shape):
-                shape = self._without(shape, negate(part))
-        return shape
+        steps = [self._avoiding(negate(part)) for part in parts if part.negated]
+        return self.conditions.narrow(shape, steps)
+
+    def _avoiding(self, node: Node, within: Shape | None = None) -> Step:
+        def options(hosts: Shape) -> Ways:
+            overlapping = split_overlap(hosts, within or self.shape(node), self)[1]
+            return (self.shape(negate(node)) if overlapping.objects else FULL).objects
+
+        return Step(
+            lambda shape: self._without(shape, node, within) if any(shape) else shape,
+            options=options,
+        )
 
     def _none_of(self, branches: list[Node]) -> Shape:
         everything = self._split_by_tag(branches) if len(branches) > _FEW_TAGS else FULL
@@ -233,7 +250,7 @@ class Normalizer:
         if len(tags) <= _FEW_TAGS:
             return FULL
         untagged = Node()
-        untagged.shape = self._other_than(self._join(map(self.shape, tags)))
+        untagged.shape = self.other_than(self._join(map(self.shape, tags)))
         tagged = [Objects({key: tag}, {key: None}) for tag in tags]
         return FULL._replace(objects=(*tagged, Objects({key: untagged})))
 
@@ -254,12 +271,34 @@ class Normalizer:
 
     def _exactly_one(self, shape: Shape, branches: list[Node]) -> Shape:
         shapes = [self._meet(shape, self.shape(branch)) for branch in branches]
-        exclusive = []
+        exclusive, may_merge = [], True
         for remaining, rivals in zip(shapes, find_rivals(shapes, self), strict=True):
-            for rival in rivals:
-                remaining = self._without(remaining, branches[rival], shapes[rival])
+            if rivals:
+                steps = [self._avoiding(branches[rival], shapes[rival]) for rival in rivals]
+                remaining, left = self.conditions.multiply(remaining, steps)
+                if left and may_merge:
+                    if merged := self._as_one_condition(shape, branches, shapes):
+                        return merged
+                    may_merge = False
+                remaining = self.conditions.side_by_side(remaining, left)
             exclusive.append(remaining)
         return self._join(exclusive)
+
+    def _as_one_condition(
+        self, shape: Shape, branches: list[Node], shapes: list[Shape]
+    ) -> Shape | None:
+        """A `oneOf` in one object, not one for each variant. That forgets the order of the keys
+        that only a variant requires, so it is done for a few variants only if there are none."""
+        if self.document.options.ordered and len(branches) <= _MOST_ORDERED_VARIANTS:
+            shared = {key for objects in shape.objects for key in objects.required}
+            if any(objects.required.keys() - shared for each in shapes for objects in each.objects):
+                return None
+        variants = (
+            (self.shape(each).objects, self.shape(negate(each)).objects) for each in branches
+        )
+        merged = self.conditions.exactly_one(Shape(objects=shape.objects), variants)
+        others = shape._replace(objects=())
+        return merged and self._join([self._exactly_one(others, branches), merged])
 
     def _conditional(self, shape: Shape, node: Subschema, then: Node, otherwise: Node) -> Shape:
         condition = self.document.at(node, "if")
@@ -270,7 +309,7 @@ class Normalizer:
         failed = self._join([apart, self._conjunction(overlapping, (negate(condition),))])
         return self._join([held, self._conjunction(failed, (otherwise,))])
 
-    def _with_dependents(self, shape: Shape, dependents: list[tuple[str, Node]]) -> Shape:
+    def _dependent_steps(self, dependents: list[tuple[str, Node]]) -> Iterator[Step]:
         """A dependent schema that only requires keys needs no alternatives."""
         pairs: list[tuple[str, str]] = []
         idle: dict[str, Node] = {}
@@ -284,9 +323,10 @@ class Normalizer:
                     # No pair names the key, so it would be kept out.
                     idle[key] = ANYTHING
             else:
-                shape = self._depending(shape, key, options)
-        needing = FULL._replace(objects=(Objects(idle, dependencies=tuple(pairs)),))
-        return self._meet(shape, needing) if pairs or idle else shape
+                yield Step(partial(self._depending, key=key, options=options))
+        if pairs or idle:
+            needing = FULL._replace(objects=(Objects(idle, dependencies=tuple(pairs)),))
+            yield Step(partial(self._meet, second=needing))
 
     def _depending(self, shape: Shape, key: str, options: tuple[Objects, ...]) -> Shape:
         """An object lacks the key, or is in one of the options."""
@@ -319,13 +359,16 @@ class Normalizer:
             spared, affected = shape._replace(arrays=()), Shape(arrays=shape.arrays)
         else:
             spared, affected = shape._replace(objects=()), Shape(objects=shape.objects)
+        has_conditions = any(objects.conditions for objects in affected.objects)
+        if has_conditions and (by_key := unevaluated_by_key(self, node)):
+            return self._join([spared, self._meet(affected, by_key)])
         cases = unevaluated_cases(self, node, keyword, broken=False) if any(affected) else ()
         met = [
             self._meet(self._conjunction(affected, condition), rest) for condition, rest in cases
         ]
         return self._join([spared, *met])
 
-    def _other_than(self, constants: Shape) -> Shape:
+    def other_than(self, constants: Shape) -> Shape:
         strings = (
             (Strings(excluded=frozenset(constants.texts)),) if constants.texts else FULL.strings
         )

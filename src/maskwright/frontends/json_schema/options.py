@@ -29,6 +29,7 @@ class Options(NamedTuple):
     only_objects: bool
     counts_every_item: bool
     source: str | None
+    side_by_side: bool
     limits: Limits
 
 
@@ -45,12 +46,14 @@ def check_options(
     finite_floats: bool = False,
     only_objects: bool = False,
     counts_every_item: bool = False,
+    side_by_side: bool = True,
     limits: Limits = DEFAULT_LIMITS,
 ) -> Options:
-    """The options of `json_schema`, and three for other front ends.
+    """The options of `json_schema`, and four for other front ends.
 
     With `finite_floats`, no number overflows a float. With `only_objects`, the whole text is one.
-    With `counts_every_item`, an array's counted edges are exactly its items.
+    With `counts_every_item`, an array's counted edges are exactly its items. Without
+    `side_by_side`, conditions are multiplied out, and no object has any.
     """
     chosen = None
     if draft is not None:
@@ -86,5 +89,6 @@ def check_options(
         only_objects,
         counts_every_item,
         None if source is None else check_source(source, limits),
+        side_by_side,
         check_limits(limits),
     )

@@ -135,7 +135,7 @@ def _demands(objects: Objects, asked: dict[str, set[Node]]) -> Iterator[Hashable
             yield from ((key, part) for part in asked[key])
         elif node is not ANYTHING:
             yield from ((key, part) for part in node.parts or (node,))
-    yield from objects.rules + objects.dependencies + objects.witnesses
+    yield from objects.rules + objects.dependencies + objects.witnesses + objects.conditions
     yield objects.names, objects.least, objects.most
 
 

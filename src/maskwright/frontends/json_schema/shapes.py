@@ -6,7 +6,7 @@ negations and proofs of disjointness can rely on it. Shapes are never changed on
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import Final, NamedTuple
 
@@ -103,6 +103,33 @@ class Objects(NamedTuple):
     most: int | None = None
     dependencies: tuple[tuple[str, str], ...] = ()
     witnesses: tuple[Witness, ...] = ()
+    conditions: tuple[Condition, ...] = ()
+
+    def conditional_keys(self) -> Iterator[str]:
+        for condition in self.conditions:
+            for option in condition.options:
+                yield from option.values
+                yield from option.required
+                yield from (key for pair in option.dependencies for key in pair)
+                yield from option.conditional_keys()
+
+
+Ways = tuple[Objects, ...]
+
+
+class Condition:
+    """The object is in one of the options, which speak only of keys that they name."""
+
+    def __init__(self, options: Ways) -> None:
+        self.options = options
+
+
+class ExactlyOne(Condition):
+    """Each variant has the ways to hold and the ways to fail. One holds, and the others fail."""
+
+    def __init__(self, variants: Sequence[tuple[Ways, Ways]]) -> None:
+        super().__init__(tuple(option for holds, fails in variants for option in holds + fails))
+        self.variants = variants
 
 
 class Shape(NamedTuple):

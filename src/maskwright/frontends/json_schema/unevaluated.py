@@ -13,12 +13,13 @@ from typing import NamedTuple
 
 from ...errors import LimitError
 from .assertions import read_arrays, read_dependent_schemas, read_objects, skips_a_pattern
+from .conditions import is_plain
 from .document import Unknown
 from .drafts import REFERENCES
 from .languages import Language
 from .nodes import ANYTHING, Node, Subschema, negate
 from .shaper import Shaper
-from .shapes import FULL, Arrays, Contains, KeyRule, Objects, Shape, Witness
+from .shapes import FULL, Arrays, Condition, Contains, KeyRule, Objects, Shape, Witness
 
 
 class _Evaluated(NamedTuple):
@@ -75,6 +76,36 @@ def unevaluated_cases(
             yield parts, Shape(objects=(objects,))
 
 
+def unevaluated_by_key(normalizer: Shaper, node: Subschema) -> Shape | None:
+    """`unevaluatedProperties` without cases: a key fits it, or a branch that holds lists it.
+
+    None unless the branches are plain, and evaluate only keys that they name.
+    """
+    keyword = "unevaluatedProperties"
+    rest = normalizer.document.at(node, keyword)
+    always = _NONE
+    ways: dict[str, list[Objects]] = {}
+    for cases in _Cases(normalizer, node, keyword, False).factors(node, 0):
+        for condition, evaluated in cases:
+            if condition is ANYTHING:
+                always = always.plus(evaluated)
+            elif evaluated != _NONE:
+                options = normalizer.shape(condition).objects
+                if evaluated != _Evaluated(evaluated.keys) or not all(map(is_plain, options)):
+                    return None
+                for key in evaluated.keys:
+                    ways.setdefault(key, [Objects({key: rest})]).extend(options)
+    if always.everything or rest is ANYTHING:
+        return FULL
+    rule = KeyRule(always.patterns, False, rest)
+    listed = dict.fromkeys(always.keys, ANYTHING)
+    conditions = tuple(
+        Condition(tuple(ways[key])) for key in ways if key not in listed and rule.covers(key)
+    )
+    listed |= dict.fromkeys(ways, ANYTHING)
+    return Shape(objects=(Objects(listed, rules=(rule,), conditions=conditions),))
+
+
 class _Cases:
     def __init__(self, normalizer: Shaper, owner: Subschema, keyword: str, exact: bool) -> None:
         self._owner = owner
@@ -85,13 +116,26 @@ class _Cases:
 
     def beside(self, node: Subschema, depth: int) -> list[_Case]:
         """For a value that the node's keywords other than ours accept."""
-        if depth > self._document.limits.nesting:
-            raise LimitError("nesting", f"{node.place()[:80]}: combinators are nested too deeply")
-        cases = [(ANYTHING, self._own(node))]
-        for options in self._choices(node, depth + 1):
+        factors = self.factors(node, depth)
+        cases = next(factors)
+        for options in factors:
             if any(evaluated != _NONE for _, evaluated in options):
                 cases = self._combine(cases, options)
         return cases
+
+    def factors(self, node: Subschema, depth: int) -> Iterator[list[_Case]]:
+        """Such a value is in a case of each list."""
+        if depth > self._document.limits.nesting:
+            raise LimitError("nesting", f"{node.place()[:80]}: combinators are nested too deeply")
+        yield [(ANYTHING, self._own(node))]
+        document, keywords = self._document, node.keywords
+        parts = [document.referenced(node, each) for each in REFERENCES if each in keywords]
+        for part in parts + (document.listed(node, "allOf") if "allOf" in keywords else []):
+            if isinstance(part, Subschema) and self._keyword not in part.keywords:
+                yield from self.factors(part, depth + 1)
+            else:
+                yield self._within(part, ANYTHING, depth + 1)
+        yield from self._choices(node, depth + 1)
 
     def _combine(self, cases: list[_Case], options: list[_Case]) -> list[_Case]:
         self._normalizer.algebra.check_breadth(len(cases) * len(options))
@@ -106,13 +150,6 @@ class _Cases:
 
     def _choices(self, node: Subschema, depth: int) -> Iterator[list[_Case]]:
         document, keywords = self._document, node.keywords
-        for keyword in REFERENCES:
-            if keyword in keywords:
-                yield self._within(document.referenced(node, keyword), ANYTHING, depth)
-        if "allOf" in keywords:
-            yield from (
-                self._within(part, ANYTHING, depth) for part in document.listed(node, "allOf")
-            )
         if "anyOf" in keywords:
             for branch in document.listed(node, "anyOf"):
                 yield self._optional(branch, branch, depth)

@@ -98,7 +98,7 @@ class Respelling:
         keys = list(map(json.loads, frame.keys))
         listed = list(map(self._listed_member, keys, frame.values))
         unlisted = list(self._unlisted_members(frame, keys))
-        if frame.dependencies or any(each.needed for each in frame.classes):
+        if frame.dependencies or frame.conditions or any(each.needed for each in frame.classes):
             raise UnsupportedError("keys that depend on others need the style 'json'")
         if unlisted and frame.min_count > len(frame.required) + 1:
             raise UnsupportedError("minProperties with unlisted keys needs the style 'json'")
@@ -185,7 +185,7 @@ class Respelling:
         return self._builder.choice(options)
 
     def _array(self, array: Array, into: Symbol) -> None:
-        if array.distinct is not None:
+        if array.distinct is not None or array.repeats:
             raise UnsupportedError("uniqueItems needs a style that writes arrays as JSON")
         before, after = self._notation.item or ("", "")
         keeps_marks = self._notation.json_punctuation

@@ -9,7 +9,7 @@ from typing import Any
 from ...errors import UnsupportedError
 from ...ir import expr
 from ...ir.lexeme import pattern
-from ...ir.nodes import NO_TEXT, Array, LexemeUse, Literals, Node, Object, Symbol, texts_of
+from ...ir.nodes import HAS, NO_TEXT, Array, LexemeUse, Literals, Node, Object, Symbol, texts_of
 from ...ir.program import Builder, Program
 from ..combinators.allowance import Allowance
 from ..combinators.free_text import without
@@ -47,6 +47,8 @@ def lower_styled(
         options["extra_keys"] = False
         # Respelling tells items from punctuation by that.
         options["counts_every_item"] = True
+        # Only JSON's own objects can track conditions.
+        options["side_by_side"] = False
     program = allowance.schema(schema, **options)
     if style != "json":
         roots = [program.nodes[each.symbol] for each in alternatives(program.nodes, program.start)]
@@ -94,7 +96,13 @@ def _with_strings_excluded(program: Program, excludes: Sequence[str]) -> Program
             case Object(keys=keys, values=values):
                 pairs = zip(keys, values, strict=True)
                 return node._replace(
-                    values=[value if is_clean(key) else nothing for key, value in pairs]
+                    values=[value if is_clean(key) else nothing for key, value in pairs],
+                    conditions=[
+                        gate._replace(second=nothing)
+                        if gate.operation == HAS and not is_clean(keys[gate.first])
+                        else gate
+                        for gate in node.conditions
+                    ],
                 )
             case Array(rule, distinct) if distinct is not None:
                 if rule.min_count > 1:

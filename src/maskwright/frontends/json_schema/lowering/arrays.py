@@ -54,6 +54,7 @@ def _define(
         min_count=arrays.least,
         max_count=arrays.most,
         distinct=distinct,
+        repeats=arrays.repeating is not None,
         into=into,
     )
 
@@ -101,12 +102,13 @@ def _define_with_states(site: Site, arrays: Arrays, into: Symbol) -> None:
     if arrays.repeating or (arrays.unique and not workspace.counter.never_runs_out(arrays)):
         if _define_by_values(site, arrays, into):
             return
-        workspace.document.refuse(
-            arrays.repeating or arrays.unique or NOTHING, "uniqueItems", _why(arrays)
-        )
-        arrays = arrays._replace(unique=None, repeating=None)
+        if not _can_always_repeat(arrays):
+            workspace.document.refuse(
+                arrays.repeating or arrays.unique or NOTHING, "uniqueItems", _why(arrays)
+            )
+            arrays = arrays._replace(unique=None, repeating=None)
 
-    inner = site.inner(arrays.unique is not None)
+    inner = site.inner(bool(arrays.unique or arrays.repeating))
     items: set[Node] = set()
     most_in_prefix = arrays.most is not None and arrays.most <= len(arrays.prefix)
 
@@ -131,11 +133,18 @@ def _define_with_states(site: Site, arrays: Arrays, into: Symbol) -> None:
     _define(site, arrays._replace(least=arrays.least - least, most=most), edges, into, distinct)
 
 
+def _can_always_repeat(arrays: Arrays) -> bool:
+    """Whether an array that needs two equal items has room for them, whatever came before."""
+    bounds = arrays.most, *(each.most for each in arrays.contains)
+    return bool(arrays.repeating) and not arrays.prefix and all(most is None for most in bounds)
+
+
 def _why(arrays: Arrays) -> str:
     if arrays.repeating:
         return (
             "a negated uniqueItems (under not, if or an overlapping oneOf) needs two equal items, "
-            f"which is enforced only for up to {_MOST_TRACKED} constants; use anyOf"
+            "which beside maxItems, maxContains or prefixItems is enforced only for up to "
+            f"{_MOST_TRACKED} constants; use anyOf"
         )
     return (
         "the items that the array must have might run out of distinct values; "

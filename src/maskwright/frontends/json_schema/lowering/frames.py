@@ -7,7 +7,8 @@ unlisted keys; each way of serving all witnesses is one frame.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from ....errors import UnsupportedError
@@ -16,8 +17,13 @@ from ....ir.lexeme import Lexeme, Spelling, pattern
 from ..nodes import ANYTHING, NOTHING, Node
 from ..normalizer import Normalizer
 from ..shapes import ALL_OBJECTS, CLOSED, FULL, TYPES, KeyRule, Objects, Shape, Strings, Witness
+from .circuits import Gate, circuit
+from .key_values import classes_by_value
+from .labels import Labels
+from .likeness import Likeness
 from .strings import has_key, key_lexeme
 
+_FEW_REGIONS = 8
 _MOST_LISTED = 256
 _ENDLESS = 10**6
 """More keys than any output can use up."""
@@ -35,6 +41,8 @@ class Frame(NamedTuple):
     """With every key that it names in `values`."""
     classes: list[Keys]
     needed: tuple[Keys, ...] = ()
+    gates: Sequence[Gate] = ()
+    """If there are any, they stand for the object's conditions and dependencies."""
 
 
 class _FewKeys(Exception):
@@ -55,6 +63,14 @@ class ObjectPlanner:
         self._document = normalizer.document
         self._known_classes: dict[tuple[tuple[KeyRule, ...], Node, bool], list[Keys]] = {}
 
+    @cached_property
+    def _likeness(self) -> Likeness:
+        return Likeness(self._normalizer)
+
+    @cached_property
+    def _labels(self) -> Labels:
+        return Labels(self._normalizer)
+
     def lexeme(self, names: Shape) -> Lexeme:
         if names is _FREE_KEYS.names:
             return _FREE_LEXEME
@@ -69,6 +85,7 @@ class ObjectPlanner:
             return [Frame(objects, classes)]
         named = [key for key in objects.required if key not in objects.values]
         named += [key for pair in objects.dependencies for key in pair]
+        named += objects.conditional_keys()
         for witness in objects.witnesses:
             named += sorted(witness.exempt)
         if named or objects.names is not ANYTHING:
@@ -78,9 +95,15 @@ class ObjectPlanner:
                 frames = [Frame(each, classes) for each in self._settle_dependencies(objects)]
                 for witness in objects.witnesses:
                     frames = self._serve_all(frames, witness, node)
-                return frames
+                return list(self._with_circuits(frames)) if objects.conditions else frames
             except _FewKeys as few:
                 objects = self._listing(objects, few.keys)
+
+    def _with_circuits(self, frames: list[Frame]) -> Iterator[Frame]:
+        for frame in frames:
+            gates = circuit(frame.objects, self._labels, self._likeness)
+            if gates is not None:
+                yield frame._replace(objects=frame.objects._replace(dependencies=()), gates=gates)
 
     def _listing(self, objects: Objects, keys: list[str]) -> Objects:
         values = {key: self._algebra.value(objects, key) for key in (*objects.values, *keys)}
@@ -92,7 +115,11 @@ class ObjectPlanner:
 
     def _settle_dependencies(self, objects: Objects) -> list[Objects]:
         """The core takes dependencies with one bound on the count. With both, go by cases."""
-        if not (objects.dependencies and objects.least) or objects.most is None:
+        if (
+            not (objects.dependencies and objects.least)
+            or objects.most is None
+            or objects.conditions
+        ):
             return [objects]
         cases = Shape(objects=(objects._replace(dependencies=()),))
         for key, other in objects.dependencies:
@@ -136,9 +163,23 @@ class ObjectPlanner:
                 else:
                     split += (inside, both(value, rule.value), True), (outside, value, described)
             regions = [region for region in split if region[1] is not NOTHING]
+            if self._document.options.side_by_side and has_many_overlaps(
+                len(regions), len(earlier)
+            ):
+                return self._partition_by_value(rules, names, described_only)
             self._algebra.check_breadth(len(regions))
         return [
             Keys(keys, value) for keys, value, described in regions if described >= described_only
+        ]
+
+    def _partition_by_value(
+        self, rules: tuple[KeyRule, ...], names: Node, described_only: bool
+    ) -> list[Keys]:
+        self._normalizer.conditions.are_used = True
+        allowed = self._normalizer.shape(names)
+        return [
+            Keys(self._algebra.meet(keys, allowed), value)
+            for keys, value in classes_by_value(rules, described_only, self._likeness)
         ]
 
     def _is_apart(self, rule: KeyRule, others: list[KeyRule]) -> bool:
@@ -214,6 +255,10 @@ class ObjectPlanner:
             and self._count(keys.names, _ENDLESS) == _ENDLESS
             for keys in frame.classes
         )
+
+
+def has_many_overlaps(regions: int, rules: int) -> bool:
+    return regions > max(_FEW_REGIONS, 2 * rules)
 
 
 def _covered(rule: KeyRule) -> Shape:

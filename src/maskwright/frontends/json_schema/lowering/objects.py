@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from json.encoder import encode_basestring
 
-from ....ir.nodes import KeyClass, Symbol
+from ....ir.nodes import HAS, Gate, KeyClass, Symbol
 from ....ir.program import utf8
 from ..nodes import Node
 from ..shapes import Objects
@@ -41,6 +41,10 @@ def _frame_symbol(site: Site, frame: Frame, into: Symbol | None) -> Symbol:
             for keys in classes
         ],
         dependencies=[(index[key], index[other]) for key, other in objects.dependencies],
+        conditions=[
+            Gate(operation, first, symbol(value) if operation == HAS else second)
+            for operation, first, second, value in frame.gates
+        ],
         min_count=objects.least,
         max_count=objects.most,
         ordered=workspace.options.ordered,

@@ -10,6 +10,7 @@ import math
 from itertools import combinations
 from typing import NamedTuple
 
+from ....ir.nodes import BOTH, HAS, LACKS
 from ..nodes import Node, negate
 from ..normalizer import Normalizer
 from ..scalars import common_multiple, has_figure
@@ -189,10 +190,36 @@ class ValueCounter:
             else Count(max(counts, default=_UNKNOWN).least, not counts)
         )
 
+    def _has_many_unlisted_keys(self, frame: Frame) -> bool:
+        return any(
+            self.count(keys.value).least
+            and self._document.count_texts(self._planner.lexeme(keys.names), MANY) == MANY
+            for keys in frame.classes
+        )
+
+    def _count_under_conditions(self, frame: Frame) -> Count:
+        if frame.objects.most is not None:
+            return _UNKNOWN
+        counts: list[int] = []
+        for operation, first, second, value in frame.gates:
+            if operation in (LACKS, HAS):
+                counts.append(1 if operation == LACKS else self.count(value).least)
+            elif operation == BOTH:
+                counts.append(min(counts[first] * counts[second], MANY))
+            elif (frame.gates[first].operation, frame.gates[second].operation) == (LACKS, HAS):
+                counts.append(min(1 + counts[second], MANY))
+            else:
+                counts.append(max(counts[first], counts[second]))
+        if counts[-1] and self._has_many_unlisted_keys(frame):
+            return Count(MANY)
+        return Count(counts[-1]) if frame.objects.least <= len(frame.objects.required) else _UNKNOWN
+
     def _count_frame(self, frame: Frame) -> Count:
         objects = frame.objects
         if frame.needed:
             return _UNKNOWN
+        if frame.gates:
+            return self._count_under_conditions(frame)
         tied = {key for key, other in objects.dependencies if other not in objects.required}
         if not tied.isdisjoint(objects.required):
             return _UNKNOWN
@@ -204,14 +231,8 @@ class ValueCounter:
             return Count(0, True)
         if base == MANY and not missing:
             return Count(MANY)
-        if base and room:
-            for keys in frame.classes:
-                lexeme = self._planner.lexeme(keys.names)
-                if (
-                    self.count(keys.value).least
-                    and self._document.count_texts(lexeme, MANY) == MANY
-                ):
-                    return Count(MANY)
+        if base and room and self._has_many_unlisted_keys(frame):
+            return Count(MANY)
         optional = [
             self.count(value)
             for key, value in objects.values.items()
