@@ -9,6 +9,7 @@ import json
 import random
 import zlib
 from contextlib import suppress
+from functools import cache
 
 import maskwright as mw
 from maskwright.integrations.served import Source, footprint
@@ -24,7 +25,9 @@ _MEMBERS = {"version": [0, 1, 2, 3], "start": [0, 1, 2], "nodes": [[], [["chain"
 _TEXTS = [*ODD_TEXTS, *"{}[],:a1-", '"a"', '""', '"a', '"\\', "[[", "]]", "1e", '","']
 
 
-def _draw(rng):
+@cache
+def _sound_programs(rng):
+    """Making a program costs far more than damaging it, so each comes several times."""
     while True:
         target = TARGETS[rng.choice([*TARGETS, *["json-schema"] * 4])]
         source, options = target.draw(rng)
@@ -33,8 +36,11 @@ def _draw(rng):
         with suppress(mw.MaskwrightError):
             program = target.make(source, limits=LIMITS, **options)._program
             if len(program.nodes) < 300:
-                break
-    data = json.loads(json.dumps(program_to_data(program)))
+                yield from [json.dumps(program_to_data(program))] * 10
+
+
+def _draw(rng):
+    data = json.loads(next(_sound_programs(rng)))
     if rng.random() < 0.1:
         data = mutate_tree(rng, data, _MEMBERS)
     else:

@@ -9,6 +9,8 @@ import pytest
 import maskwright as mw
 from maskwright.integrations.served import Source, footprint, sendable
 from maskwright.integrations.served_matcher import ServedMatcher
+from maskwright.models.remote.protocol import PROGRAM_PREFIX
+from maskwright.stored.programs import program_to_data
 
 STOP = 256
 BYTES = mw.Vocabulary.from_bytes([*(bytes([b]) for b in range(256)), None], stop_tokens=STOP)
@@ -146,3 +148,21 @@ def test_it_is_known_where_the_budget_first_narrowed_a_mask():
 def test_a_text_that_just_fits_was_not_narrowed():
     matcher = watched("abc", room=4)
     assert matcher.accept_all([*b"abc", STOP]) and matcher.narrowed_at is None
+
+
+def sent(program, **limits):
+    return Source("grammar", PROGRAM_PREFIX + json.dumps(program)).constraint(mw.Limits(**limits))
+
+
+def test_a_program_travels_with_its_sources_and_under_the_servers_limits():
+    program = program_to_data(mw.sequence(mw.quote("a cat sat"), mw.regex("!+"))._program)
+    assert sent(program).matches("cat!") and not sent(program).matches("dog!")
+    for limit in ("source_size", "grammar_size", "compile_work"):
+        with pytest.raises(mw.LimitError, match=limit):
+            sent(program, **{limit: 1})
+
+
+@pytest.mark.parametrize("text", ["", "[]", "[" * 5000, '{"version": 1e9}', '"\\ud800"'], ids=len)
+def test_what_is_no_program_is_refused(text):
+    with pytest.raises(mw.MaskwrightError):
+        Source("grammar", PROGRAM_PREFIX + text).constraint(mw.Limits())
