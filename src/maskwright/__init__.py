@@ -33,10 +33,12 @@ from .frontends.structural_tag import structural_tag
 from .frontends.tools import ToolCall, tool_calls
 from .limits import Limits
 from .matcher import Matcher
+from .models.answering.calibration import Calibration
 from .models.loading import load, wrap
 from .models.model import Model
 from .models.remote.model import connect
-from .models.result import Result
+from .models.result import FieldResult, Result
+from .models.source import Source
 from .models.trace import Trace
 from .stored.version1.names import keep_old_names as _keep_old_names
 from .vocabulary import Vocabulary
@@ -45,10 +47,12 @@ __all__ = [
     "JSON",
     "BudgetError",
     "BudgetWarning",
+    "Calibration",
     "CompiledConstraint",
     "Constraint",
     "ConstraintError",
     "ConstraintWarning",
+    "FieldResult",
     "LimitError",
     "Limits",
     "MaskwrightError",
@@ -58,6 +62,7 @@ __all__ = [
     "Quote",
     "Result",
     "ServerError",
+    "Source",
     "ToolCall",
     "Trace",
     "TruncatedError",

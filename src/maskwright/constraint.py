@@ -31,7 +31,8 @@ class Constraint(Storable, kind="text"):
     _is_json = False
     _may_think = False
 
-    def __init__(self, program: Program, limits: Limits) -> None:
+    def __init__(self, program: Program, limits: Limits, made_of: Fields | None = None) -> None:
+        self._made_of = made_of
         self._program = program
         self._limits = limits
         self._has_tokens = has_tokens(program)
@@ -106,6 +107,10 @@ class Constraint(Storable, kind="text"):
         """The thinking in this constraint's span, if it has a section for that."""
         return None
 
+    def _outline(self) -> Fields:
+        """What a model can be told of this constraint: its schema, labels, tools or the like."""
+        return self._made_of or {}
+
     def _after_prompt(self, prompt: str) -> Constraint:
         """The constraint on what follows a rendered prompt, which may have opened a section."""
         return self
@@ -119,12 +124,17 @@ class Constraint(Storable, kind="text"):
         return _core.Grammar(nodes, start, core_limits(self._limits), None)
 
     def _stored_fields(self) -> Fields:
-        return {"program": program_to_data(self._program), "limits": asdict(self._limits)}
+        return {
+            "program": program_to_data(self._program),
+            "limits": asdict(self._limits),
+            "made_of": self._made_of,
+        }
 
     @classmethod
     def _from_stored(cls, fields: Fields) -> Constraint:
         constraint, limits = cls.__new__(cls), Limits(**fields["limits"])
-        Constraint.__init__(constraint, program_from_data(fields["program"], limits), limits)
+        program = program_from_data(fields["program"], limits)
+        Constraint.__init__(constraint, program, limits, fields.get("made_of"))
         constraint._restore(fields)
         return constraint
 

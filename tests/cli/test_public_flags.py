@@ -14,7 +14,9 @@ GENERATION = f"""
     --model _, --backend transformers|llama_cpp|mlx, --device _, --system _, {CONSTRAINT},
     --max-tokens _, --temperature _, --top-k _, --top-p _, --seed _, --beams _,
     --no-finish-in-budget, --no-force-tokens, --no-chat, --heal-prompt, --min-p _,
-    --repetition-penalty _, --image _, --server _, --api-key-env _, --timeout _, --max-retries _
+    --repetition-penalty _, --image _, --server _, --api-key-env _, --timeout _, --max-retries _,
+    --describe, --draft-tokens _, --retries _, --particles _, --leave-loops, --no-leave-loops,
+    --extract, --instructions _
 """
 COMMANDS = {
     "generate": f"-h --help, prompt, {GENERATION}, --stream",
@@ -22,7 +24,7 @@ COMMANDS = {
     "trace": f"-h --help, prompt, {GENERATION}, --html _",
     "batch": f"""
         -h --help, input, --prompt _, --output _, --probabilities, --separator _, --no-quotes,
-        --batch-size _, --no-progress, {GENERATION}
+        --batch-size _, --no-progress, --calibrate, --multiple, --none, --confidence, {GENERATION}
     """,
     # The rest of its arguments are vLLM's.
     "serve": "-h --help",

@@ -217,6 +217,8 @@ def test_a_constraint_goes_as_json(remote, server):
     [
         (lambda remote: remote.classify("Hi", ["a", "b"]), "a server cannot classify"),
         (lambda remote: remote.trace("Hi"), "a server cannot trace"),
+        (lambda remote: remote.extract("Hi", mw.Quote), "a server cannot extract"),
+        (lambda remote: remote.generate("Hi", int, describe=True), "the option describe"),
         (lambda remote: remote.generate("Hi", beams=2), "the option beams"),
         (lambda remote: remote.generate("Hi", chat=False, heal_prompt=True), "heal_prompt"),
         (lambda remote: remote.vocabulary, "vocabulary"),

@@ -174,7 +174,8 @@ def test_forced_tokens_are_fed_in_one_pass():
     with PassCounter(tiny_network("smollm2")) as passes:
         result = model.run("Go", output)
     assert result.tokens == load_tokenizer("smollm2").encode(result.text)
-    assert len(passes.widths) == 2
+    # One for each digit, and one that scores the forced end for `logprob`.
+    assert len(passes.widths) == 3
     with PassCounter(tiny_network("smollm2")) as passes:
         result = model.run("Go", output, force_tokens=False)
     assert len(passes.widths) == len(result.tokens) + 1

@@ -9,11 +9,13 @@ import transformers
 from support.tiny_models import tiny_model, tiny_network, uncached_log_probabilities
 
 import maskwright as mw
+from maskwright.models.answer import begin
 from maskwright.models.backends.logits import Logits, Sampling
 from maskwright.models.backends.transformers import network as network_module
 from maskwright.models.backends.transformers.device_logits import DeviceLogits
-from maskwright.models.jobs import begin, write
+from maskwright.models.decoding import decode
 from maskwright.models.options import Options
+from maskwright.models.sampling import Sampler
 
 pytestmark = pytest.mark.filterwarnings("ignore::maskwright.BudgetWarning")
 
@@ -61,7 +63,7 @@ def test_the_devices_path_gives_the_same_answers_and_copies_no_logits_back(optio
 
 
 def written(answer, backend, options):
-    job, replies = write(answer, options, 0), None
+    job, replies = decode(Sampler(answer, options, 0)), None
     with pytest.raises(StopIteration):
         while True:
             replies = backend.read(job.send(replies), [])

@@ -54,7 +54,7 @@ def interrupt():
 
 def test_a_row_joins_as_soon_as_another_leaves(model, network):
     with PassCounter(network) as passes:
-        model.run(PROMPTS[:5], [digits(8), *[digits(2)] * 4], batch_size=2)
+        model.generate(PROMPTS[:5], [digits(8), *[digits(2)] * 4], batch_size=2)
     assert len(passes.widths) == 8
 
 
@@ -73,7 +73,7 @@ def test_map_reads_lazily_and_leaves_nothing_running(model, network):
     assert next(numbers) < 12
     results.close()
     with PassCounter(network) as passes:
-        model.run("Hi", digits(2))
+        model.generate("Hi", digits(2))
     assert passes.widths[1:] == [1]
 
 

@@ -29,6 +29,12 @@ _OPTIONS: list[_Option] = [
     ("--no-force-tokens", "force_tokens", False, "ask the model for every token"),
     ("--no-chat", "chat", False, "do not use the chat template"),
     ("--heal-prompt", "heal_prompt", True, "let the model redo a plain prompt's last tokens"),
+    ("--describe", "describe", True, "put the constraint's fields or labels into the prompt"),
+    ("--draft-tokens", "draft", int, "let the model answer freely in this many tokens first"),
+    ("--retries", "retries", int, "write an answer that cannot be loaded again, this often"),
+    ("--particles", "particles", int, "weigh this many whole answers side by side"),
+    ("--leave-loops", "leave_loops", True, "end a loop where the constraint allows"),
+    ("--no-leave-loops", "leave_loops", False, "with --extract: let an answer repeat itself"),
 ]
 _BATCH_OPTIONS: list[_Option] = [
     ("--batch-size", "batch_size", int, "the most rows that run at once"),
@@ -141,6 +147,13 @@ def _add_batch(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--probabilities", action="store_true", help="with --choice: score each label too"
     )
+    for flag, purpose in [
+        ("--calibrate", "with --choice: score the labels, less the model's own taste among them"),
+        ("--multiple", "with --choice: calibrate, and give a list of the labels that apply"),
+        ("--none", "with --choice: calibrate, and give null where no label applies"),
+        ("--confidence", "give each field's probability too"),
+    ]:
+        parser.add_argument(flag, action="store_true", help=purpose)
     table = parser.add_argument_group("with CSV or TSV")
     table.add_argument(
         "--separator",
@@ -161,6 +174,12 @@ def _add_one_prompt(parser: argparse.ArgumentParser) -> None:
 
 def _add_generation(parser: argparse.ArgumentParser, options: list[_Option]) -> None:
     parser.add_argument("--system", type=_text, metavar="TEXT", help="a system message")
+    parser.add_argument(
+        "--extract", action="store_true", help="the prompt is a text to take the answer from"
+    )
+    parser.add_argument(
+        "--instructions", type=_text, metavar="TEXT", help="with --extract: what to look for"
+    )
     parser.add_argument(
         "--image",
         action="append",

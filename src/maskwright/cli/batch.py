@@ -21,6 +21,7 @@ from ..models.model import Model
 from ..models.options import Options, OptionValues
 from ..models.prompts import Prompt
 from ..models.remote.model import RemoteModel
+from ..models.source import Source
 from .constraints import constraint_of
 from .files import STANDARD_INPUT, opened, read_source
 from .messages import report
@@ -32,6 +33,10 @@ _CONSTRAINT_VALUES = (
     *("regex", "choice", "start", "separate_words"),
     *("draft", "key_order", "whitespace", "extra_keys", "formats", "strict"),
 )
+_CALIBRATING = ("calibrate", "multiple", "none")
+_LINE_FLAGS = ("probabilities", "confidence", *_CALIBRATING)
+# To check a schema with quotes, before each row brings its own text.
+_ANY_SOURCE = "any text " * 1000
 _NO_EFFECT_ON_ANSWERS = ("batch_size", "progress")
 _WITH_PROBABILITIES = ("chat", *_NO_EFFECT_ON_ANSWERS)
 # A log gets a line a minute, and none from a short run.
@@ -42,7 +47,8 @@ def batch(arguments: Namespace) -> int:
     check_model_flags(arguments)
     if arguments.input == arguments.prompt == STANDARD_INPUT:
         raise UsageError("standard input can give the table or the prompt, but not both")
-    constraint, described = constraint_of(arguments), _described_constraint(arguments)
+    constraint = constraint_of(arguments, _ANY_SOURCE if arguments.extract else None)
+    described = _described_constraint(arguments)
     options = options_of(arguments)
     labels = _labels(arguments, options)
     text = prompt_text(arguments).replace("\r\n", "\n")
@@ -52,13 +58,15 @@ def batch(arguments: Namespace) -> int:
     if not columns:
         raise UsageError("--prompt names no column, so every row would be alike; add one: {text}")
 
-    def prompt_for(cells: Mapping[str, str]) -> Prompt:
+    def prompt_for(cells: Mapping[str, str]) -> Prompt | Source:
         names = [image.fill(cells) for image in images]
-        return prompt_of(template.fill(cells), arguments.system, names)
+        return prompt_of(template.fill(cells), arguments, names)
 
     with ExitStack() as stack:
         table = _read_table(arguments, columns, stack)
         prompt = {"text": text, "system": arguments.system, "images": arguments.images}
+        if arguments.extract:
+            prompt |= {"extract": True, "instructions": arguments.instructions}
         job = Job(table.size, table.digest, prompt, described, _lasting(options))
         output = stack.enter_context(OutputFile(arguments.output, job))
         done_before = table.size - output.missing
@@ -67,7 +75,8 @@ def batch(arguments: Namespace) -> int:
             output.begin(_identity(model, arguments))
             # The bar here knows the total, and what was done before.
             quiet = model._options({**options, "progress": False})
-            question = Question(prompt_for, constraint, labels, quiet)
+            flags = {name: getattr(arguments, name) for name in _LINE_FLAGS}
+            question = Question(prompt_for, constraint, labels, quiet, **flags)
             _fill(output, model, question, table, shows_bar=options.get("progress") is not False)
         return _sum_up(arguments.output, output, table.size, done_before)
 
@@ -76,7 +85,7 @@ def _described_constraint(arguments: Namespace) -> dict[str, Any]:
     """As it is stored: the flags that were given, with a digest in the place of each file."""
     flags = vars(arguments)
     described = {name: flags[name] for name in _CONSTRAINT_VALUES if flags.get(name) is not None}
-    described |= {name: True for name in ("json", "probabilities") if flags[name]}
+    described |= {name: True for name in ("json", *_LINE_FLAGS) if flags[name]}
     described |= {name: _digest(flags[name]) for name in ("schema", "grammar") if flags[name]}
     if "resources" in flags:
         described["resources"] = {uri: _digest(name) for uri, name in arguments.resources}
@@ -93,12 +102,17 @@ def _digest(name: str) -> str:
 
 
 def _labels(arguments: Namespace, options: OptionValues) -> list[str] | None:
-    if not arguments.probabilities:
+    if arguments.confidence and arguments.server is not None:
+        raise UsageError("--confidence needs the model's logits, so it does not go with --server")
+    flag = next((name for name in ("probabilities", *_CALIBRATING) if getattr(arguments, name)), "")
+    if not flag:
         return None
     if arguments.choice is None:
-        raise UsageError("--probabilities goes with --choice")
+        raise UsageError(f"--{flag} goes with --choice")
+    if arguments.confidence:
+        raise UsageError(f"with --{flag}, use --probabilities in place of --confidence")
     if unused := options.keys() - _WITH_PROBABILITIES:
-        raise UsageError(f"--probabilities scores whole labels, so {min(unused)} does not apply")
+        raise UsageError(f"--{flag} scores whole labels, so {min(unused)} does not apply")
     labels: list[str] = arguments.choice
     return labels
 

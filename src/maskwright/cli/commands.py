@@ -12,6 +12,7 @@ from ..models.loading import load_vocabulary
 from ..models.model import Model
 from ..models.options import OptionValues
 from ..models.prompts import Prompt
+from ..models.source import Source
 from .constraints import constraint_of
 from .files import STANDARD_INPUT, read_text, without_final_line_end, write_text
 from .models import check_model_flags, model_of, options_of
@@ -72,13 +73,16 @@ def serve(arguments: list[str]) -> int:
     return status
 
 
-def _prepare(arguments: Namespace) -> tuple[Model, Prompt, Constraint | None, OptionValues]:
+def _prepare(
+    arguments: Namespace,
+) -> tuple[Model, Prompt | Source, Constraint | None, OptionValues]:
     """Finds every mistake that it can before the slow step of loading the model."""
     check_model_flags(arguments)
-    constraint, options = constraint_of(arguments), options_of(arguments)
+    text, options = prompt_text(arguments), options_of(arguments)
+    constraint = constraint_of(arguments, text if arguments.extract else None)
     for name in arguments.images:
         check_image(name)
-    prompt = prompt_of(prompt_text(arguments), arguments.system, arguments.images)
+    prompt = prompt_of(text, arguments, arguments.images)
     return model_of(arguments), prompt, constraint, options
 
 

@@ -36,7 +36,8 @@ _GRAMMAR_FLAGS = {"start": "--start"}
 _SURROGATE_PAIR = re.compile(r"\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}", re.IGNORECASE | re.ASCII)
 
 
-def constraint_of(arguments: Namespace) -> Constraint | None:
+def constraint_of(arguments: Namespace, source: str | None = None) -> Constraint | None:
+    """A schema's quotes are pieces of `source`."""
     is_json = arguments.json or arguments.schema is not None
     suffix = None if arguments.grammar is None else Path(arguments.grammar).suffix.lower()
     schema_options = _given(arguments, _SCHEMA_FLAGS, is_json, "--schema or --json")
@@ -45,7 +46,7 @@ def constraint_of(arguments: Namespace) -> Constraint | None:
     if arguments.json:
         return json_schema({}, **schema_options)
     if arguments.schema is not None:
-        return _schema(arguments.schema, schema_options)
+        return _schema(arguments.schema, {**schema_options, "source": source})
     if arguments.regex is not None:
         with _naming("--regex"):
             return regex(arguments.regex)

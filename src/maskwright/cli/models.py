@@ -28,6 +28,10 @@ def options_of(arguments: Namespace) -> OptionValues:
     if Options.of(options).chat is False and (arguments.system is not None or arguments.images):
         flag = "--image" if arguments.system is None else "--system"
         raise UsageError(f"{flag} needs the chat template; drop --no-chat")
+    if arguments.extract and (arguments.system is not None or arguments.images):
+        raise UsageError("--extract writes its own prompt; use --instructions, and no --image")
+    if arguments.instructions is not None and not arguments.extract:
+        raise UsageError("--instructions goes with --extract")
     given: OptionValues = options
     return given
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..models.prompts import Prompt
+from ..models.source import Source
 from .files import STANDARD_INPUT, read_text, without_final_line_end
 
 
@@ -15,7 +16,10 @@ def prompt_text(arguments: Namespace) -> str:
     return without_final_line_end(read_text(STANDARD_INPUT)) if text == STANDARD_INPUT else text
 
 
-def prompt_of(text: str, system: str | None, images: Sequence[str]) -> Prompt:
+def prompt_of(text: str, arguments: Namespace, images: Sequence[str]) -> Prompt | Source:
+    if arguments.extract:
+        return Source(text, instructions=arguments.instructions)
+    system = arguments.system
     if system is None and not images:
         return text
     content: Any = text

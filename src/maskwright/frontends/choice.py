@@ -22,4 +22,4 @@ def choice(labels: Iterable[str], *, limits: Limits = DEFAULT_LIMITS) -> Constra
             raise ConstraintError(f"a label must be a str, not {brief(label)}", f"label {index}")
     check_source_size(sum(map(len, listed)), limits)
     builder = Builder(limits)
-    return Constraint(builder.finish(builder.literals(listed)), limits)
+    return Constraint(builder.finish(builder.literals(listed)), limits, {"labels": listed})

@@ -85,6 +85,9 @@ class _Reasoning(Composite, kind="reasoning"):
         thinking, _ = span.children
         return thinking.text.strip()
 
+    def _outline(self) -> Fields:
+        return {"answer": self._answer}
+
     def _after_prompt(self, prompt: str) -> Constraint:
         start, end, tail = self._start.strip(), self._end.strip(), prompt.rstrip()
         if self._opened is not None or not start:

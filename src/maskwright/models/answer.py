@@ -14,7 +14,7 @@ from .backends.base import Backend, Session
 from .healing import Healing, heal
 from .options import Options
 from .outputs import after_prompt
-from .prompts import RenderedPrompt, room_after
+from .prompts import Prompt, RenderedPrompt, render, room_after
 from .result import Result, result_of
 
 
@@ -45,8 +45,8 @@ class Answer:
 
         room = room_after(prompt.tokens, backend)
         self._out_of_room = room is not None and room < options.max_tokens
-        self._max_tokens = options.max_tokens if room is None else min(options.max_tokens, room)
-        self._budget = self._max_tokens + removed
+        self.max_tokens = options.max_tokens if room is None else min(options.max_tokens, room)
+        self._budget = self.max_tokens + removed
         self.matcher = None if compiled is None else self._make_matcher(compiled)
 
         self.tokens: list[int] = []
@@ -65,6 +65,10 @@ class Answer:
     @property
     def is_over(self) -> bool:
         return self.stop_token is not None or self.is_cut_off
+
+    @property
+    def budget_changed(self) -> bool:
+        return bool(self.bent_places) or self.is_cut_off
 
     def session(self) -> Session:
         return Session(self.prompt, tuple(self.tokens))
@@ -110,26 +114,24 @@ class Answer:
             return TextReader(self, "", self._drops_space)
         return TextReader(self, self._healing.text, self._healing.allows_space)
 
-    def result(self) -> Result[Any]:
-        text, constraint = self.text_reader().read(), self.constraint
-        changed = bool(self.bent_places) or self.is_cut_off
+    def check_whole(self) -> None:
         # Free text is valid wherever it ends, so cutting it off is how it keeps to its budget.
         if self.is_cut_off and not self._options.finish_in_budget:
             raise TruncatedError(
                 f"the answer was cut off by {self.describe_limit()}; allow more tokens, or let "
                 "it be closed in time with finish_in_budget=True",
-                text,
+                self.text_reader().read(),
             )
-        warning = (
-            f"closed early to fit {self.describe_limit()}; "
-            "allow more tokens to let the model finish"
-        )
-        return result_of(text, self.tokens, constraint, warning if changed else None)
+
+    def result(self, warning: str | None = None) -> Result[Any]:
+        """`warning` says what the budget did, in words that follow "the answer was"."""
+        self.check_whole()
+        return result_of(self.text_reader().read(), self.tokens, self.constraint, warning)
 
     def describe_limit(self) -> str:
         if self._out_of_room:
-            return f"the {self._max_tokens} tokens left in the model's context"
-        return f"max_tokens={self._max_tokens}"
+            return f"the {self.max_tokens} tokens left in the model's context"
+        return f"max_tokens={self.max_tokens}"
 
     def _ends_here(self, stop_token: int) -> bool:
         """A grammar may name a stop token as a part of the text."""
@@ -157,13 +159,19 @@ class Answer:
                 leading_space=self._drops_space,
             )
         except BudgetError as error:
-            needed = error.needed - (self._budget - self._max_tokens)
+            needed = error.needed - (self._budget - self.max_tokens)
             if self._out_of_room:
                 raise UsageError(
                     f"the answer needs {needed} tokens, more than {self.describe_limit()}; "
                     "shorten the prompt"
                 ) from None
-            raise BudgetError(self._max_tokens, needed) from None
+            raise BudgetError(self.max_tokens, needed) from None
+
+
+def begin(
+    prompt: Prompt, compiled: CompiledConstraint | None, backend: Backend, options: Options
+) -> Answer:
+    return Answer(render(prompt, backend, options), compiled, backend, options)
 
 
 class TextReader:

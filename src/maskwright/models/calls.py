@@ -138,6 +138,7 @@ def each_result(
     output: Output,
     options: Options,
     verb: Verb = "generate",
+    is_scored: bool = True,
 ) -> Generator[Result[Any], None, None]:
     """A result for each prompt, in their order. The prompts are read as there is room for them."""
     prompts: Iterator[tuple[int, Any]] | None = iter(numbered)
@@ -161,7 +162,8 @@ def each_result(
                     except Exception as error:  # The rows before it are still handed out.
                         prompts, fault = None, None if isinstance(error, StopIteration) else error
                     else:
-                        begun.append(_row(runner, Task(index, prompt, output, options, verb)))
+                        task = Task(index, prompt, output, options, verb, is_scored)
+                        begun.append(_row(runner, task))
                         window.add(begun[-1])
                 else:
                     window.runner.wait(window.has_news)

@@ -16,12 +16,12 @@ import numpy as np
 
 from ..errors import OutputError, UnsatisfiableError, UsageError
 from ..frontends.choice import choice
-from ..vocabulary import Vocabulary
 from .backends.base import Backend, Session
 from .job import Job
 from .probability import log_softmax
 from .prompts import RenderedPrompt, room_after
 from .scoring import Scored, score_continuations
+from .spelling import spell
 
 
 class Labels:
@@ -48,6 +48,10 @@ class Labels:
         self._classifier = self._classifier or Classifier(self, backend)
         return self._classifier
 
+    def rate(self, prompt: RenderedPrompt, backend: Backend) -> Job[Any]:
+        """What `classify` gives for one prompt."""
+        return self.classifier(backend).probabilities(prompt)
+
 
 def _text(label: Any) -> str:
     """What the model writes for a member: its value if that is a text, and otherwise its name."""
@@ -67,7 +71,7 @@ class Classifier:
     def probabilities(self, prompt: RenderedPrompt) -> Job[dict[Any, float]]:
         return self._normalised(self.scores(prompt))
 
-    def scores(self, prompt: RenderedPrompt) -> Job[list[list[Scored]]]:
+    def scores(self, prompt: RenderedPrompt, *, with_end: bool = True) -> Job[list[list[Scored]]]:
         """For each label, each way to write it."""
         context, beginnings = self._split_at_answer(prompt)
         if beginnings not in self._spellings:
@@ -76,8 +80,8 @@ class Classifier:
         room = room_after(context, self._backend)
         if room is not None and max(len(way) for ways in spellings for way in ways) > room:
             raise UsageError("the prompt leaves no room in the model's context; shorten it")
-        ends = list(self._vocabulary.stop_tokens)
-        if prompt.is_plain:
+        ends = list(self._vocabulary.stop_tokens) if with_end else []
+        if prompt.is_plain and with_end:
             ends = sorted({*ends, *self._line_breaks})
         return _score(Session(prompt.encoded._replace(tokens=tuple(context))), spellings, ends)
 
@@ -104,7 +108,7 @@ class Classifier:
         if "" in beginnings and " " in beginnings and label.startswith(" "):
             # The first space would be dropped, and another label left.
             beginnings = [" "]
-        found = [_own_tokens(beginning + label, self._vocabulary) for beginning in beginnings]
+        found = [spell(beginning + label, self._vocabulary) for beginning in beginnings]
         if all(tokens is None for tokens in found):
             raise UnsatisfiableError(
                 f"this model's vocabulary cannot spell the label {label!r}; reword it"
@@ -126,13 +130,3 @@ def _score(
     everything = [way for ways in spellings for way in ways]
     found = iter((yield from score_continuations(session, everything, ends)))
     return [[next(found) for _ in ways] for ways in spellings]
-
-
-def _own_tokens(text: str, vocabulary: Vocabulary) -> list[int] | None:
-    """The tokenizer's tokens or, if it changes the text, the fewest that spell it."""
-    if vocabulary._encode is not None:
-        tokens = vocabulary._encode(text)
-        pieces = [vocabulary._tokens[token] or b"" for token in tokens]
-        if all(pieces) and b"".join(pieces) == text.encode():
-            return tokens
-    return vocabulary._core.fewest_tokens(text.encode())

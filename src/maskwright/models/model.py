@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from enum import Enum
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, overload
 
-from ..errors import UsageError
+from ..errors import UsageError, brief
 from ..vocabulary import Vocabulary
+from .answering.calibrating import CalibratedLabels, Calibrator
+from .answering.calibration import Calibration
 from .backends.base import Backend, Message
 from .calls import ListCall, StreamCall, each_result
 from .classify import Labels
@@ -18,21 +22,36 @@ from .prompts import Prompt, is_prompt, split_prompts
 from .result import Result
 from .rows import Runner, Task, Verb
 from .scheduler import Scheduler
+from .source import Source
 from .trace import Trace
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-Prompts = Sequence[Sequence[Message]] | list[str] | tuple[str, ...] | list[Prompt]
+OnePrompt = Prompt | Source
+Prompts = (
+    Sequence[Sequence[Message]] | Sequence[Source] | list[str] | tuple[str, ...] | list[Prompt]
+)
 T = TypeVar("T")
 Member = TypeVar("Member", bound=Enum)
+
+
+class ClassifyOptions(LabelOptions, total=False):
+    calibrate: bool | Calibration
+    multiple: bool
+    none: bool
+
+
+class ExtractOptions(OptionValues, total=False):
+    instructions: str | None
+    examples: Sequence[tuple[str, Any]]
 
 
 class Model:
     """Made by `load` or `wrap`. Calls may come from several threads, and then share a batch.
 
-    A prompt is a text or a list of chat messages. An output is a constraint, a Python type, or
-    None for free text. With a list of prompts, it may be a list with one for each.
+    A prompt is a text, a list of chat messages or a `Source`. An output is a constraint, a Python
+    type, or None for free text. With a list of prompts, it may be a list with one for each.
     """
 
     def __init__(self, backend: Backend) -> None:
@@ -47,12 +66,12 @@ class Model:
 
     @overload
     def generate(
-        self, prompt: Prompt, output: type[T], *, n: None = None, **options: Unpack[OptionValues]
+        self, prompt: OnePrompt, output: type[T], *, n: None = None, **options: Unpack[OptionValues]
     ) -> T: ...
 
     @overload
     def generate(
-        self, prompt: Prompt, output: type[T], *, n: int, **options: Unpack[OptionValues]
+        self, prompt: OnePrompt, output: type[T], *, n: int, **options: Unpack[OptionValues]
     ) -> list[T]: ...
 
     @overload
@@ -62,12 +81,17 @@ class Model:
 
     @overload
     def generate(
-        self, prompt: Prompt, output: Any = None, *, n: None = None, **options: Unpack[OptionValues]
+        self,
+        prompt: OnePrompt,
+        output: Any = None,
+        *,
+        n: None = None,
+        **options: Unpack[OptionValues],
     ) -> Any: ...
 
     @overload
     def generate(
-        self, prompt: Prompt, output: Any = None, *, n: int, **options: Unpack[OptionValues]
+        self, prompt: OnePrompt, output: Any = None, *, n: int, **options: Unpack[OptionValues]
     ) -> list[Any]: ...
 
     @overload
@@ -77,7 +101,7 @@ class Model:
 
     def generate(
         self,
-        prompt: Prompt | Prompts,
+        prompt: OnePrompt | Prompts,
         output: Any = None,
         *,
         n: int | None = None,
@@ -87,17 +111,17 @@ class Model:
 
         A list of prompts gives a list, and so does one prompt with `n`, the number of samples.
         """
-        call = self._call(prompt, output, self._options(options), n)
+        call = self._call(prompt, output, self._options(options), n, is_scored=False)
         return call.shaped([result.value for result in call.run(self._runner)])
 
     @overload
     def run(
-        self, prompt: Prompt, output: type[T], *, n: None = None, **options: Unpack[OptionValues]
+        self, prompt: OnePrompt, output: type[T], *, n: None = None, **options: Unpack[OptionValues]
     ) -> Result[T]: ...
 
     @overload
     def run(
-        self, prompt: Prompt, output: type[T], *, n: int, **options: Unpack[OptionValues]
+        self, prompt: OnePrompt, output: type[T], *, n: int, **options: Unpack[OptionValues]
     ) -> list[Result[T]]: ...
 
     @overload
@@ -107,12 +131,17 @@ class Model:
 
     @overload
     def run(
-        self, prompt: Prompt, output: Any = None, *, n: None = None, **options: Unpack[OptionValues]
+        self,
+        prompt: OnePrompt,
+        output: Any = None,
+        *,
+        n: None = None,
+        **options: Unpack[OptionValues],
     ) -> Result[Any]: ...
 
     @overload
     def run(
-        self, prompt: Prompt, output: Any = None, *, n: int, **options: Unpack[OptionValues]
+        self, prompt: OnePrompt, output: Any = None, *, n: int, **options: Unpack[OptionValues]
     ) -> list[Result[Any]]: ...
 
     @overload
@@ -122,7 +151,7 @@ class Model:
 
     def run(
         self,
-        prompt: Prompt | Prompts,
+        prompt: OnePrompt | Prompts,
         output: Any = None,
         *,
         n: int | None = None,
@@ -133,17 +162,50 @@ class Model:
         return call.shaped(call.run(self._runner))
 
     @overload
+    def extract(  # type: ignore[overload-overlap]
+        self, text: str, output: type[T], **options: Unpack[ExtractOptions]
+    ) -> T: ...
+
+    @overload
+    def extract(
+        self, text: Sequence[str], output: type[T], **options: Unpack[ExtractOptions]
+    ) -> list[T]: ...
+
+    @overload
+    def extract(
+        self, text: str | Sequence[str], output: Any, **options: Unpack[ExtractOptions]
+    ) -> Any: ...
+
+    def extract(
+        self,
+        text: str | Sequence[str],
+        output: Any,
+        *,
+        instructions: str | None = None,
+        examples: Sequence[tuple[str, Any]] = (),
+        **options: Unpack[OptionValues],
+    ) -> Any:
+        """`generate` on a `Source` made of the text. A list of texts gives a list."""
+        like = Source("", instructions=instructions, examples=examples)
+        if isinstance(text, list | tuple):
+            prompt: Any = [replace(like, text=each) for each in text]
+        else:
+            prompt = replace(like, text=text)  # type: ignore[arg-type]
+        call = self._call(prompt, output, self._options(options), is_scored=False)
+        return call.shaped([result.value for result in call.run(self._runner)])
+
+    @overload
     def map(
-        self, prompts: Iterable[Prompt], output: type[T], **options: Unpack[OptionValues]
+        self, prompts: Iterable[OnePrompt], output: type[T], **options: Unpack[OptionValues]
     ) -> Iterator[Result[T]]: ...
 
     @overload
     def map(
-        self, prompts: Iterable[Prompt], output: Any = None, **options: Unpack[OptionValues]
+        self, prompts: Iterable[OnePrompt], output: Any = None, **options: Unpack[OptionValues]
     ) -> Iterator[Result[Any]]: ...
 
     def map(
-        self, prompts: Iterable[Prompt], output: Any = None, **options: Unpack[OptionValues]
+        self, prompts: Iterable[OnePrompt], output: Any = None, **options: Unpack[OptionValues]
     ) -> Iterator[Result[Any]]:
         """A result for each prompt, in their order. They are read as there is room for them.
 
@@ -162,7 +224,7 @@ class Model:
     @overload
     def stream(
         self,
-        prompt: Prompt,
+        prompt: OnePrompt,
         output: Any = None,
         *,
         partial: Literal[False] = False,
@@ -171,12 +233,17 @@ class Model:
 
     @overload
     def stream(
-        self, prompt: Prompt, output: Any = None, *, partial: bool, **options: Unpack[OptionValues]
+        self,
+        prompt: OnePrompt,
+        output: Any = None,
+        *,
+        partial: bool,
+        **options: Unpack[OptionValues],
     ) -> Iterator[Any]: ...
 
     def stream(
         self,
-        prompt: Prompt,
+        prompt: OnePrompt,
         output: Any = None,
         *,
         partial: bool = False,
@@ -191,12 +258,12 @@ class Model:
 
     @overload
     async def agenerate(
-        self, prompt: Prompt, output: type[T], *, n: None = None, **options: Unpack[OptionValues]
+        self, prompt: OnePrompt, output: type[T], *, n: None = None, **options: Unpack[OptionValues]
     ) -> T: ...
 
     @overload
     async def agenerate(
-        self, prompt: Prompt, output: type[T], *, n: int, **options: Unpack[OptionValues]
+        self, prompt: OnePrompt, output: type[T], *, n: int, **options: Unpack[OptionValues]
     ) -> list[T]: ...
 
     @overload
@@ -206,12 +273,17 @@ class Model:
 
     @overload
     async def agenerate(
-        self, prompt: Prompt, output: Any = None, *, n: None = None, **options: Unpack[OptionValues]
+        self,
+        prompt: OnePrompt,
+        output: Any = None,
+        *,
+        n: None = None,
+        **options: Unpack[OptionValues],
     ) -> Any: ...
 
     @overload
     async def agenerate(
-        self, prompt: Prompt, output: Any = None, *, n: int, **options: Unpack[OptionValues]
+        self, prompt: OnePrompt, output: Any = None, *, n: int, **options: Unpack[OptionValues]
     ) -> list[Any]: ...
 
     @overload
@@ -221,7 +293,7 @@ class Model:
 
     async def agenerate(
         self,
-        prompt: Prompt | Prompts,
+        prompt: OnePrompt | Prompts,
         output: Any = None,
         *,
         n: int | None = None,
@@ -230,17 +302,17 @@ class Model:
         """`generate` for asyncio. Calls that overlap share a batch; a cancelled one leaves."""
         from .async_calls import run_list
 
-        call = self._call(prompt, output, self._options(options), n)
+        call = self._call(prompt, output, self._options(options), n, is_scored=False)
         return call.shaped([result.value for result in await run_list(call, self._runner)])
 
     @overload
     async def arun(
-        self, prompt: Prompt, output: type[T], *, n: None = None, **options: Unpack[OptionValues]
+        self, prompt: OnePrompt, output: type[T], *, n: None = None, **options: Unpack[OptionValues]
     ) -> Result[T]: ...
 
     @overload
     async def arun(
-        self, prompt: Prompt, output: type[T], *, n: int, **options: Unpack[OptionValues]
+        self, prompt: OnePrompt, output: type[T], *, n: int, **options: Unpack[OptionValues]
     ) -> list[Result[T]]: ...
 
     @overload
@@ -250,12 +322,17 @@ class Model:
 
     @overload
     async def arun(
-        self, prompt: Prompt, output: Any = None, *, n: None = None, **options: Unpack[OptionValues]
+        self,
+        prompt: OnePrompt,
+        output: Any = None,
+        *,
+        n: None = None,
+        **options: Unpack[OptionValues],
     ) -> Result[Any]: ...
 
     @overload
     async def arun(
-        self, prompt: Prompt, output: Any = None, *, n: int, **options: Unpack[OptionValues]
+        self, prompt: OnePrompt, output: Any = None, *, n: int, **options: Unpack[OptionValues]
     ) -> list[Result[Any]]: ...
 
     @overload
@@ -265,7 +342,7 @@ class Model:
 
     async def arun(
         self,
-        prompt: Prompt | Prompts,
+        prompt: OnePrompt | Prompts,
         output: Any = None,
         *,
         n: int | None = None,
@@ -280,7 +357,7 @@ class Model:
     @overload
     def astream(
         self,
-        prompt: Prompt,
+        prompt: OnePrompt,
         output: Any = None,
         *,
         partial: Literal[False] = False,
@@ -289,12 +366,17 @@ class Model:
 
     @overload
     def astream(
-        self, prompt: Prompt, output: Any = None, *, partial: bool, **options: Unpack[OptionValues]
+        self,
+        prompt: OnePrompt,
+        output: Any = None,
+        *,
+        partial: bool,
+        **options: Unpack[OptionValues],
     ) -> AsyncIterator[Any]: ...
 
     def astream(
         self,
-        prompt: Prompt,
+        prompt: OnePrompt,
         output: Any = None,
         *,
         partial: bool = False,
@@ -306,7 +388,9 @@ class Model:
         task = self._one_task(prompt, output, self._options(options), "stream")
         return run_stream(task, self._runner, partial=partial)
 
-    def trace(self, prompt: Prompt, output: Any = None, **options: Unpack[OptionValues]) -> Trace:
+    def trace(
+        self, prompt: OnePrompt, output: Any = None, **options: Unpack[OptionValues]
+    ) -> Trace:
         """Generates, and shows for each token how far the constraint bent the model."""
         task = self._one_task(prompt, output, self._options(options), "trace")
         trace: Trace = ListCall([task], task.options, is_list=False).run(self._runner)[0].value
@@ -314,56 +398,84 @@ class Model:
 
     @overload
     def classify(  # type: ignore[overload-overlap]
-        self, prompt: Prompt, labels: type[Member], **options: Unpack[LabelOptions]
+        self, prompt: OnePrompt, labels: type[Member], **options: Unpack[ClassifyOptions]
     ) -> dict[Member, float]: ...
 
     @overload
     def classify(  # type: ignore[overload-overlap]
-        self, prompt: Prompts, labels: type[Member], **options: Unpack[LabelOptions]
+        self, prompt: Prompts, labels: type[Member], **options: Unpack[ClassifyOptions]
     ) -> list[dict[Member, float]]: ...
 
     @overload
     def classify(
-        self, prompt: Prompt, labels: Iterable[str], **options: Unpack[LabelOptions]
+        self, prompt: OnePrompt, labels: Iterable[str], **options: Unpack[ClassifyOptions]
     ) -> dict[str, float]: ...
 
     @overload
     def classify(
-        self, prompt: Prompts, labels: Iterable[str], **options: Unpack[LabelOptions]
+        self, prompt: Prompts, labels: Iterable[str], **options: Unpack[ClassifyOptions]
     ) -> list[dict[str, float]]: ...
 
     @overload
     def classify(
-        self, prompt: Prompt, labels: object, **options: Unpack[LabelOptions]
+        self, prompt: OnePrompt, labels: object, **options: Unpack[ClassifyOptions]
     ) -> dict[Any, float]: ...
 
     @overload
     def classify(
-        self, prompt: Prompts, labels: object, **options: Unpack[LabelOptions]
+        self, prompt: Prompts, labels: object, **options: Unpack[ClassifyOptions]
     ) -> list[dict[Any, float]]: ...
 
     def classify(
         self,
-        prompt: Prompt | Prompts,
+        prompt: OnePrompt | Prompts,
         labels: Any,
         *,
         chat: bool | None = None,
         template_options: Mapping[str, Any] | None = None,
         progress: bool | None = None,
+        calibrate: bool | Calibration = False,
+        multiple: bool = False,
+        none: bool = False,
     ) -> Any:
         """The probability of each label, given that the whole answer is one of them.
 
-        `labels` are texts, an `Enum` or a `Literal`.
+        `labels` are texts, an `Enum` or a `Literal`. `calibrate` takes out the model's own taste
+        among them, and may be what the method of that name gave. With `multiple`, each label has a
+        probability of its own; with `none`, the key None stands for no label. Those two calibrate.
         """
         options = self._options(
             {"chat": chat, "template_options": template_options, "progress": progress}
         )
-        call = self._call(prompt, Labels(labels), options, verb="classify")
+        if not isinstance(calibrate, bool | Calibration):
+            raise UsageError(f"calibrate is True, False or a Calibration, not {brief(calibrate)}")
+        given, kinds = Labels(labels), {"multiple": bool(multiple), "none": bool(none)}
+        prompts, is_list = split_prompts(prompt)
+        if isinstance(calibrate, Calibration):
+            given = CalibratedLabels(given, calibrate, **kinds)
+        elif prompts and (calibrate or multiple or none):
+            calibration, scores = self._calibrator.fit(prompts, given, options, self._runner)
+            tables = list(map(CalibratedLabels(given, calibration, **kinds).table, scores))
+            return tables if is_list else tables[0]
+        call = self._call(prompt, given, options, verb="classify")
         return call.shaped([result.value for result in call.run(self._runner)])
+
+    def calibrate(
+        self, prompts: OnePrompt | Prompts, labels: object, **options: Unpack[LabelOptions]
+    ) -> Calibration:
+        """The model's taste among the labels on prompts like these, for `classify` to take out."""
+        checked = self._options(options)  # type: ignore[arg-type]
+        listed = split_prompts(prompts)[0]
+        return self._calibrator.fit(listed, Labels(labels), checked, self._runner)[0]
 
     def clear_cache(self) -> None:
         """Forgets the prompts that were run. Needed only after a change that we cannot see."""
         self._runner.clear_cache()
+        self._calibrator.clear()
+
+    @cached_property
+    def _calibrator(self) -> Calibrator:
+        return Calibrator()
 
     def _with_defaults(self, options: OptionValues) -> OptionValues:
         """For a kind of model whose defaults differ."""
@@ -379,6 +491,7 @@ class Model:
         options: Options,
         n: int | None = None,
         verb: Verb = "generate",
+        is_scored: bool = True,
     ) -> ListCall:
         prompts, is_list = split_prompts(prompt)
         if n is not None:
@@ -396,14 +509,16 @@ class Model:
                 "give one output, or one for each prompt"
             )
         tasks = [
-            Task(index, each, outputs[index], options, verb) for index, each in enumerate(prompts)
+            Task(index, each, outputs[index], options, verb, is_scored)
+            for index, each in enumerate(prompts)
         ]
         return ListCall(tasks, options, is_list=is_list)
 
     def _one_task(self, prompt: Any, output: Any, options: Options, verb: Verb) -> Task:
-        if verb == "stream" and options.beams > 1:
-            raise UsageError("beam search knows its answer only at the end; use generate")
-        call = self._call(prompt, output, options, verb=verb)
+        if verb == "stream" and max(options.beams, options.particles) > 1:
+            search = "beam search" if options.beams > 1 else "a search with particles"
+            raise UsageError(f"{search} knows its answer only at the end; use generate")
+        call = self._call(prompt, output, options, verb=verb, is_scored=verb != "stream")
         if call.is_list:
             raise UsageError("stream and trace take one prompt; for a list, use generate")
         return call.tasks[0]

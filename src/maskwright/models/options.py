@@ -34,6 +34,11 @@ class OptionValues(LabelOptions, total=False):
     force_tokens: bool
     heal_prompt: bool
     batch_size: int
+    describe: bool
+    draft: int
+    retries: int
+    particles: int
+    leave_loops: bool | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,18 +68,31 @@ class Options:
     """The most rows that run at once."""
     progress: bool | None = None
     """A bar for a list of prompts. By default it shows on a terminal."""
+    describe: bool = False
+    """Put the output's fields, descriptions, labels or tools into the prompt."""
+    draft: int = 0
+    """Let the model answer freely in up to this many tokens first."""
+    retries: int = 0
+    """How often an answer that a validator rejects is written again."""
+    particles: int = 1
+    """Weigh this many whole answers side by side, and not one token at a time."""
+    leave_loops: bool | None = None
+    """End a loop where the constraint allows. By default, only for a `Source`."""
 
     def __post_init__(self) -> None:
         self._check_integer("max_tokens", 0)
         self._check_integer("beams", 1)
         self._check_integer("batch_size", 1)
+        self._check_integer("draft", 0)
+        self._check_integer("retries", 0)
+        self._check_integer("particles", 1)
         if self.top_k is not None:
             self._check_integer("top_k", 1)
         if self.seed is not None:
             self._check_integer("seed", 0)
-        for name in ("finish_in_budget", "force_tokens", "heal_prompt"):
+        for name in ("finish_in_budget", "force_tokens", "heal_prompt", "describe"):
             self._check_flag(name)
-        for name in ("chat", "progress"):
+        for name in ("chat", "progress", "leave_loops"):
             if getattr(self, name) is not None:
                 self._check_flag(name)
         self._check_real("temperature", "0 or more", lambda value: value >= 0)
@@ -91,6 +109,16 @@ class Options:
             raise UsageError("beam search ranks by the model's own scores; drop repetition_penalty")
         if self.temperature and self.beams > 1:
             raise UsageError("beam search does not sample; give either beams or a temperature")
+        if self.particles > 1 and (
+            self.beams > 1
+            or (self.top_k, self.top_p, self.min_p, self.repetition_penalty) != (None, 1, 0, 1)
+        ):
+            raise UsageError(
+                "particles weigh answers by the model's own scores; "
+                "drop beams, top_k, top_p, min_p and repetition_penalty"
+            )
+        if self.leave_loops and max(self.beams, self.particles) > 1:
+            raise UsageError("leave_loops steers a single answer; drop beams and particles")
 
     @classmethod
     def of(cls, values: OptionValues) -> Options:

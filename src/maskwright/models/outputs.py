@@ -9,6 +9,7 @@ from typing import Any
 
 from ..constraint import CompiledConstraint, Constraint
 from ..errors import ConstraintError, UsageError, brief
+from ..frontends.json_schema.quotes import NO_SOURCE
 from ..frontends.regex import regex
 from ..vocabulary import Vocabulary
 
@@ -42,8 +43,31 @@ class Output:
 
     def checked(self) -> Output:
         """Raises now if this is no output at all, rather than once for each row."""
-        self.constraint  # noqa: B018
+        self._needs_source  # noqa: B018
         return self
+
+    def about(self, source: str) -> Constraint | None:
+        """The constraint, with its quotes taken from this text."""
+        from ..frontends.python_types import from_type
+
+        if self._needs_source:
+            return from_type(self.given, source=source)
+        if getattr(self.constraint, "_source", None) not in (None, source):
+            raise UsageError(
+                "the output quotes another source than the prompt's; give the type itself, "
+                "or make the constraint from the same text"
+            )
+        return self.constraint
+
+    @cached_property
+    def _needs_source(self) -> bool:
+        try:
+            self.constraint  # noqa: B018
+        except ConstraintError as error:
+            if error.cause != NO_SOURCE:
+                raise
+            return True
+        return False
 
     def compiled(self, vocabulary: Vocabulary) -> CompiledConstraint | None:
         is_bound = self._compiled is not None and self._compiled.vocabulary is vocabulary

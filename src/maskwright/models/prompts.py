@@ -11,6 +11,7 @@ from .backends.base import Backend, Encoded, Message
 from .images import check_image, open_image
 from .messages import split_images, without_each_part
 from .options import Options
+from .source import Source
 
 Prompt = str | Sequence[Message]
 _WHAT_A_PROMPT_IS = (
@@ -30,7 +31,7 @@ class RenderedPrompt:
         return list(self.encoded.tokens)
 
 
-def split_prompts(prompts: Any) -> tuple[list[Prompt], bool]:
+def split_prompts(prompts: Any) -> tuple[list[Prompt | Source], bool]:
     """The prompts, and whether they came as a list. A list of messages is one prompt."""
     if is_prompt(prompts):
         return [prompts], False
@@ -43,7 +44,7 @@ def split_prompts(prompts: Any) -> tuple[list[Prompt], bool]:
 
 
 def is_prompt(value: Any) -> bool:
-    return isinstance(value, str) or (
+    return isinstance(value, str | Source) or (
         isinstance(value, list | tuple)
         and bool(value)
         and all(isinstance(message, Mapping) and "role" in message for message in value)

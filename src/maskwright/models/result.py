@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
@@ -18,6 +19,15 @@ else:
 
 
 @dataclass(frozen=True)
+class FieldResult:
+    """What is known about one value within an answer."""
+
+    probability: float
+    """The model's own for it, before any mask. It falls where the mask overrode the model."""
+    budget_changed: bool
+
+
+@dataclass(frozen=True)
 class Result(Generic[Value]):
     """All that `Model.run` and `Model.map` know about an answer."""
 
@@ -27,15 +37,23 @@ class Result(Generic[Value]):
     tokens: list[int]
     """What the model wrote, without the stop token."""
     reasoning: str | None
-    """The thinking before the answer, if the constraint has a section for it."""
+    """The thinking before the answer, if the constraint has a section for it, or the draft."""
     budget_changed: bool
     """Whether the model would have written something else but for `max_tokens`."""
     index: int = field(default=0, compare=False)
     """The prompt's place among those of its call."""
     error: Exception | None = None
     """Why this row has no value. Only `map` gives such results; the other verbs raise."""
+    logprob: float | None = field(default=None, compare=False)
+    """The model's own log-probability of the whole answer and of its ending there."""
+    fields: Mapping[str, FieldResult] = field(default_factory=dict, compare=False, repr=False)
+    """Each value in the answer, by its JSON pointer. The whole answer's is the empty one."""
     _warning: str | None = field(default=None, compare=False, repr=False)
     """What the budget did, in words that follow "the answer was"."""
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A pickle from before `fields` lacks them."""
+        vars(self).update({"fields": {}, **state})
 
 
 def result_of(

@@ -25,6 +25,8 @@ class Task(NamedTuple):
     output: Output
     options: Options
     verb: Verb
+    is_scored: bool = True
+    """False where only the value is wanted, and not its probabilities."""
 
 
 class Row:

@@ -23,7 +23,19 @@ class TraceStep:
 
 
 @dataclass(frozen=True)
+class TracedField:
+    pointer: str
+    text: str
+    probability: float
+    budget_changed: bool
+    place: tuple[int, int] | None
+    """Where it starts and ends in the source, if it stands there."""
+
+
+@dataclass(frozen=True)
 class TracedText:
     text: str
     steps: tuple[TraceStep, ...]
     cut_off: bool
+    fields: tuple[TracedField, ...] = ()
+    source: str | None = None

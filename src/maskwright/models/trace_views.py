@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import unicodedata
+from collections.abc import Sequence
 from html import escape
+from itertools import pairwise
 
 from .token_labels import visible
-from .trace_steps import TracedText, TraceStep
+from .trace_steps import TracedField, TracedText, TraceStep
 
 _HEADINGS = ("token", "probability", "removed", "why", "the model wanted")
 _BAR_WIDTH = 10
@@ -31,6 +33,14 @@ _STYLE = """
 .mw-trace .mw-number{text-align:right;font-variant-numeric:tabular-nums}
 .mw-trace .mw-bar{display:inline-block;width:80px;height:8px;margin-left:8px;background:#eaeef2}
 .mw-trace .mw-bar span{display:block;height:100%;background:#f0783c}
+.mw-trace .mw-fields{display:flex;flex-wrap:wrap;gap:0 20px;align-items:flex-start}
+.mw-trace .mw-fields>*{flex:1 1 320px;min-width:0}
+.mw-trace .mw-fields td{white-space:normal;overflow-wrap:anywhere}
+.mw-trace .mw-fields td.mw-number{white-space:nowrap}
+.mw-trace .mw-fields .mw-bar span{background:#1a7f37}
+.mw-trace .mw-source{white-space:pre-wrap;overflow-wrap:anywhere;margin-top:12px;padding:8px 10px;
+ background:#f6f8fa;max-height:420px;overflow-y:auto;unicode-bidi:plaintext}
+.mw-trace mark{background:#aceebb;color:#1f2328}
 .mw-trace .mw-wanted{margin-right:12px;white-space:nowrap}
 """
 
@@ -53,7 +63,12 @@ def as_table(trace: TracedText) -> str:
         ).rstrip()
         for row in rows
     ]
-    return "\n".join([*map(visible, trace.text.split("\n")), "", *lines, "", _summary(trace)])
+    summary = [_summary(trace)] + [
+        f"{_percent(field.probability):>6}  {visible(f'{field.pointer}  {field.text}')}"
+        for field in trace.fields
+        if field.pointer
+    ]
+    return "\n".join([*map(visible, trace.text.split("\n")), "", *lines, "", *summary])
 
 
 def as_page(trace: TracedText) -> str:
@@ -75,7 +90,7 @@ def as_fragment(trace: TracedText) -> str:
     return (
         f'<style>{_STYLE}</style><div class="mw-trace tex2jax_ignore mathjax_ignore">\n'
         f'<div class="mw-answer">{answer}</div>\n'
-        f"<p>{_summary(trace)}</p>\n"
+        f"{_fields(trace)}<p>{_summary(trace)}</p>\n"
         f"<p>The darker a token, the more of the model's probability was removed there. "
         f"{_chip('forced', 'mw-forced')} by the constraint; "
         f"{_chip('budget', 'mw-budget')} picked to finish in time.</p>\n"
@@ -83,16 +98,53 @@ def as_fragment(trace: TracedText) -> str:
     )
 
 
+def _fields(trace: TracedText) -> str:
+    """Each field's confidence, beside the source."""
+    if trace.source is None and not any(field.pointer for field in trace.fields):
+        return ""
+    rows = "".join(
+        f"<tr><td>{escape(field.pointer)}</td><td>{escape(field.text)}"
+        f"{' ' + _chip('budget', 'mw-budget') if field.budget_changed else ''}</td>"
+        f'<td class="mw-number">{_bar(field.probability)}</td></tr>'
+        for field in trace.fields
+    )
+    headings = '<th>field</th><th>value</th><th class="mw-number">confidence</th>'
+    source = ""
+    if trace.source is not None:
+        source = f'<div class="mw-source">{_marked(trace.source, trace.fields)}</div>'
+    return f'<div class="mw-fields">{source}<table><tr>{headings}</tr>{rows}</table></div>\n'
+
+
+def _marked(source: str, fields: Sequence[TracedField]) -> str:
+    """Quotes may overlap, so the source is cut wherever one begins or ends."""
+    placed = [(field, *field.place) for field in fields if field.place]
+    cuts = sorted({0, len(source), *(cut for _, *place in placed for cut in place)})
+    pieces = []
+    for start, end in pairwise(cuts):
+        tip = ", ".join(
+            f"{field.pointer} {_percent(field.probability)}".lstrip()
+            for field, first, last in placed
+            if first <= start < last
+        )
+        text = escape(source[start:end])
+        pieces.append(f'<mark title="{escape(tip)}">{text}</mark>' if tip else text)
+    return "".join(pieces)
+
+
+def _bar(share: float) -> str:
+    bar = f'<span class="mw-bar"><span style="width:{share:.0%}"></span></span>'
+    return escape(_percent(share)) + bar
+
+
 def _html_row(step: TraceStep) -> str:
     wanted = " ".join(
         f'<span class="mw-wanted">{_chip(text)} {escape(_percent(share))}</span>'
         for text, share in step.wanted
     )
-    bar = f'<span class="mw-bar"><span style="width:{step.removed:.0%}"></span></span>'
     return (
         f"<tr><td>{_step_chip(step)}</td>"
         f'<td class="mw-number">{escape(_percent(step.probability))}</td>'
-        f'<td class="mw-number">{escape(_percent(step.removed))}{bar}</td>'
+        f'<td class="mw-number">{_bar(step.removed)}</td>'
         f"<td>{_why(step)}</td><td>{wanted}</td></tr>"
     )
 

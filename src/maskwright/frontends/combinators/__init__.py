@@ -112,6 +112,9 @@ class _Sequence(Composite, kind="sequence"):
             return self
         return _Sequence([first, *self._parts[1:]], self._limits)
 
+    def _outline(self) -> Fields:
+        return {"parts": self._parts}
+
     def _stored_fields(self) -> Fields:
         return {"parts": list(self._parts), "limits": asdict(self._limits)}
 
@@ -148,6 +151,9 @@ class _Alternatives(Composite, kind="one_of"):
     def _after_prompt(self, prompt: str) -> Constraint:
         options = [option._after_prompt(prompt) for option in self._options]
         return self if options == self._options else _Alternatives(options, self._limits)
+
+    def _outline(self) -> Fields:
+        return {"options": self._options}
 
     def _stored_fields(self) -> Fields:
         return {"options": list(self._options), "limits": asdict(self._limits)}

@@ -27,12 +27,15 @@ class JsonSchema(Constraint, kind="json"):
     """JSON texts that a schema accepts."""
 
     _has_value = _is_json = True
+    _options: Options | None = None
+    """They are not stored."""
 
     def __init__(self, program: Program, lowerer: Lowerer) -> None:
         self._skipped = tuple(lowerer.document.skipped)
         self._source = lowerer.document.source if lowerer.document.has_quotes else None
+        self._options = lowerer.options
         try:
-            super().__init__(program, lowerer.options.limits)
+            super().__init__(program, lowerer.options.limits, {"schema": lowerer.document.schema})
         except UnsatisfiableError:
             raise diagnose(lowerer) from None
         lowerer.release()
@@ -41,6 +44,11 @@ class JsonSchema(Constraint, kind="json"):
     def skipped(self) -> list[Skipped]:
         """The keywords that `strict=False` left unenforced, with their pointers and reasons."""
         return list(self._skipped)
+
+    def _like(self, schema: Any, source: str | None) -> JsonSchema:
+        """Another schema, or this one with another source, under the same options."""
+        assert self._options is not None
+        return JsonSchema(*_lower(schema, self._options._replace(source=source)))
 
     def _value(self, span: Span) -> Any:
         text = span.text

@@ -68,6 +68,7 @@ def _without_nulls(schema: dict[str, Any]) -> dict[str, Any]:
 
 class Document:
     def __init__(self, schema: Any, options: Options, *, dynamic: bool) -> None:
+        self.schema = schema
         self.options = options
         self.limits = options.limits
         self.skipped: dict[Skipped, None] = {}

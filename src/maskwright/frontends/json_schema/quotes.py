@@ -15,7 +15,7 @@ _PROBLEM = (
     "a quote goes with minLength, maxLength, enum and const, but cannot be negated or combined "
     "with a pattern, a format or an excluded value; check that in a validator"
 )
-_NO_SOURCE = (
+NO_SOURCE = (
     "a quote needs the text that it is taken from; pass source=text, as in "
     f'from_type(T, source=text), or give the root of the schema "{SOURCE_KEYWORD}": text'
 )
@@ -44,7 +44,7 @@ def read_quotes(document: Document, node: Subschema) -> list[Language]:
     if not wanted:
         return []
     if document.source is None:
-        raise ConstraintError(_NO_SOURCE, node.place())
+        raise ConstraintError(NO_SOURCE, node.place())
     document.has_quotes = True
     source = check_source(document.source, document.limits, f"#/{SOURCE_KEYWORD}")
     return [Quotes(quotable(source), document)]

@@ -37,6 +37,9 @@ class _BareQuote(Constraint, kind="quote"):
             return Quote(text, starts[""])
         return Quote(text, shift + next(quotable(self._source).occurrences(text)))
 
+    def _outline(self) -> Fields:
+        return {"quote": True}
+
     def _unsatisfiable(self) -> UnsatisfiableError:
         return UnsatisfiableError("the source has nothing to quote; give one that is not blank")
 

@@ -26,7 +26,8 @@ def regex(pattern: str | re.Pattern[str], *, limits: Limits = DEFAULT_LIMITS) ->
     else:
         expr = python_expr(pattern, limits)
     builder = Builder(limits)
-    return Constraint(builder.finish(builder.lexeme(lexeme.pattern(expr))), limits)
+    program = builder.finish(builder.lexeme(lexeme.pattern(expr)))
+    return Constraint(program, limits, {"pattern": getattr(pattern, "pattern", pattern)})
 
 
 def python_expr(pattern: str, limits: Limits, *, flags: int = 0) -> Expr:

@@ -83,6 +83,7 @@ def tool_calls(
     start = lower_calls(builder, FORMATS[format], arguments, free=free, parallel=parallel)
     constraint = _ToolCalls(builder.finish(start), limits, by_name, arguments)
     constraint._source = source
+    constraint._made_of = {"call": FORMATS[format].sample_call(), "may_talk": free}
     constraint._check_callable()
     return constraint
 
@@ -116,6 +117,13 @@ class _ToolCalls(Composite, kind="tool_calls"):
         except Exception as error:
             raise OutputError(f"{name} rejects {arguments}: {error}", output.text) from error
         return ToolCall(name, loaded, parts["id"].text if "id" in parts else None)
+
+    def _outline(self) -> Fields:
+        tools = [
+            {"name": name, "description": tool.description, "parameters": tool.schema(self._limits)}
+            for name, tool in self._tools.items()
+        ]
+        return super()._outline() | {"tools": tools}
 
     def _stored_fields(self) -> Fields:
         tools = [tool.stored_fields() for tool in self._tools.values()]

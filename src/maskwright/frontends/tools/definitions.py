@@ -25,6 +25,7 @@ class DefinedTool:
     parameters: Any
     place: str
     """Where the parameters stand in the list of tools."""
+    description: str = ""
 
     def schema(self, limits: Limits) -> Any:
         return self.parameters
@@ -33,7 +34,7 @@ class DefinedTool:
         return dict(JSON._parse(arguments))
 
     def stored_fields(self) -> Fields:
-        return {"name": self.name, "parameters": self.parameters, "place": self.place}
+        return dict(vars(self))
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,11 @@ class FunctionTool:
     name: str
     function: Callable[..., Any]
     place: str
+
+    @property
+    def description(self) -> str:
+        """A class would inherit the docstring of its base, such as Pydantic's."""
+        return inspect.cleandoc(self.function.__doc__ or "")
 
     def schema(self, limits: Limits) -> Any:
         from ..python_types.schema import loadable_schema
@@ -68,7 +74,7 @@ Tool = DefinedTool | FunctionTool
 def tool_from_stored(fields: Fields) -> Tool:
     if "function" in fields:
         return FunctionTool(fields["name"], fields["function"], fields["place"])
-    return DefinedTool(fields["name"], fields["parameters"], fields["place"])
+    return DefinedTool(**fields)
 
 
 def read_tools(tools: object, allowance: Allowance) -> dict[str, Tool]:
@@ -106,7 +112,8 @@ def _read_tool(source: Any, place: str) -> Tool:
         parameters = _NO_PARAMETERS
     if not isinstance(parameters, Mapping) or parameters.get("type") not in ("object", None):
         raise ConstraintError("a tool's parameters must be the schema of an object", place)
-    return DefinedTool(source.get("name", ""), dict(parameters), place)
+    description = str(source.get("description") or "")
+    return DefinedTool(source.get("name", ""), dict(parameters), place, description)
 
 
 def _arguments_type(function: Callable[..., Any]) -> Any:

@@ -37,6 +37,12 @@ class Format:
     separator: Pieces
     closing: Pieces = ()
 
+    def sample_call(self) -> str:
+        """To show a model how a call is written."""
+        name = '"..."' if self.quoted_name else "..."
+        call = (*self.before_name, name, *self.before_arguments, "{...}", *self.after_arguments)
+        return "".join(spellings(piece)[0] for piece in (*self.opening, *call, *self.closing))
+
 
 ID_LENGTH = 9
 """Mistral's call ids are exactly this many ASCII letters and digits."""

@@ -17,6 +17,7 @@ from ..images import open_image
 from ..messages import split_images
 from ..options import Options
 from ..rows import Task
+from ..source import Source
 from .protocol import Switches
 
 # Any other option is refused unless it is at its default, so a new one is never ignored.
@@ -76,6 +77,11 @@ def served_max_tokens(options: Options, constraint: Constraint | None) -> int:
 def _refuse_the_unsupported(task: Task) -> None:
     if task.verb not in ("generate", "stream"):
         raise UsageError(f"a server cannot {task.verb}, which needs the model's logits; {_ADVICE}")
+    if isinstance(task.prompt, Source):
+        raise UsageError(
+            "a server cannot extract from a Source, which needs the model's logits; write a "
+            f"prompt and use from_type(T, source=text), or {_ADVICE}"
+        )
     for field in fields(Options):
         if field.name not in _SUPPORTED and getattr(task.options, field.name) != field.default:
             raise UsageError(f"a server does not take the option {field.name}; {_ADVICE}")
