@@ -1,0 +1,1 @@
+"""How often answers are right, against Outlines on the same model."""
