@@ -8,7 +8,9 @@
 // and a state costs as much as its piece has occurrences.
 //
 // A piece that occurs once is named by where it has got to, whatever its start. Quotes of one
-// passage then share their states, and their masks.
+// passage then share their states, and their masks. A passage that occurs many times is compared
+// once, as a block, and for as far as its occurrences agree the first stands for them all.
+#include <cstring>
 #include <numeric>
 
 #include "lexeme/machine.h"
@@ -21,9 +23,10 @@ constexpr u32 kMayStart = 1 << 21;
 constexpr u32 kMayEnd = 1 << 22;
 constexpr u32 kCharacter = kMayStart - 1;
 
-constexpr u32 kOccurrencesPerStep = 8;
-// A shorter run is scanned again sooner than its answer is looked up.
-constexpr u32 kLeastRemembered = 32;
+constexpr u32 kOccurrencesPerStep = 16;
+// A shorter run is simply scanned whenever it is asked about.
+constexpr u32 kLongRun = 32;
+constexpr u32 kMostCompared = 256;
 
 class QuoteMachine final : public SparseMachine {
  public:
@@ -50,7 +53,8 @@ class QuoteMachine final : public SparseMachine {
     }
   }
 
-  StateKey start() override { return {0, size32(starts_), 0}; }
+  // A state is one place, or a run's first index, size and depth, and its `agreement`.
+  StateKey start() override { return {0, size32(starts_), 0, 0}; }
 
   bool step(Words state, ClassId on, StateKey& next) override {
     const Run run = run_of(state);
@@ -61,7 +65,8 @@ class QuoteMachine final : public SparseMachine {
       next.assign({child[0] + run.depth + 1});
     } else {
       const auto first = static_cast<u32>(&child[0] - starts_.data());
-      next.assign({first, size32(child), run.depth + 1});
+      const u32 agreed = state[3] > 1 ? state[3] - 1 : agreement({child, run.depth + 1});
+      next.assign({first, size32(child), run.depth + 1, agreed});
     }
     return true;
   }
@@ -75,7 +80,7 @@ class QuoteMachine final : public SparseMachine {
   }
 
   void list_ways(Words state, std::vector<ClassId>& ways) override {
-    if (state.size() > 1) sort_run(state[0], state[1], state[2]);
+    if (state.size() > 1 && state[3] == 0) sort_run(state[0], state[1], state[2]);
     ways.clear();
     for_each_child(run_of(state), [&](ClassId on, Words) { ways.push_back(on); });
   }
@@ -83,7 +88,9 @@ class QuoteMachine final : public SparseMachine {
   u32 shortest(Words state, u32 least) override {
     const Run run = run_of(state);
     if (is_root(state)) least = std::max(least, 1u);
-    if (least == 0 || run.starts.size() < kLeastRemembered) return shortest_in(run, least);
+    if (state.size() > 1 && least < state[3])
+      return shortest_in({run.starts.first(1), run.depth}, least);
+    if (least == 0 || run.starts.size() < kLongRun) return shortest_in(run, least);
     const std::array<u64, 2> key{pack(state[0], run.depth), least};
     if (const u32* known = shortest_.find(key)) return *known;
     return *shortest_.insert(key, shortest_in(run, least)).first;
@@ -129,6 +136,7 @@ class QuoteMachine final : public SparseMachine {
   struct Place {
     ClassId next;
     u32 to_end;  // characters up to the nearest end, or kUnbounded if a wall comes first
+    bool operator==(const Place&) const = default;
   };
 
   // The occurrences have got to `start + depth`.
@@ -158,6 +166,21 @@ class QuoteMachine final : public SparseMachine {
       partition.sizes.push_back(1);
     }
     return class_of;
+  }
+
+  // For how many places the occurrences are sure to be alike.
+  u32 agreement(Run run) const {
+    if (run.starts.size() < kLongRun) return 0;
+    const std::span<const Place> first = std::span(places_).subspan(run.starts.back() + run.depth);
+    std::size_t length = std::min<std::size_t>(first.size(), kMostCompared), compared = 0;
+    for (std::size_t i = 0; i < run.starts.size() && length > 0; ++i) {
+      const std::span<const Place> other = std::span(places_).subspan(run.starts[i] + run.depth);
+      compared += length = std::min(length, other.size());
+      if (std::memcmp(first.data(), other.data(), length * sizeof(Place)) != 0)
+        length = std::ranges::mismatch(first, other).in1 - first.begin();
+    }
+    Meter::spend(compared / (4 * kOccurrencesPerStep));
+    return static_cast<u32>(length);
   }
 
   // A run that is in order is left alone, as its children may have been sorted since.
