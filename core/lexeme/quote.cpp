@@ -172,7 +172,8 @@ class QuoteMachine final : public SparseMachine {
   u32 agreement(Run run) const {
     if (run.starts.size() < kLongRun) return 0;
     const std::span<const Place> first = std::span(places_).subspan(run.starts.back() + run.depth);
-    std::size_t length = std::min<std::size_t>(first.size(), kMostCompared), compared = 0;
+    // Most pieces are never gone on with, so the look ahead grows with the piece.
+    std::size_t length = std::min({size32(first), 2 * run.depth, kMostCompared}), compared = 0;
     for (std::size_t i = 0; i < run.starts.size() && length > 0; ++i) {
       const std::span<const Place> other = std::span(places_).subspan(run.starts[i] + run.depth);
       compared += length = std::min(length, other.size());

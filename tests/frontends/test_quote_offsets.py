@@ -177,7 +177,6 @@ def test_tool_arguments():
 def test_starts_that_the_caller_knows():
     text = json.dumps({"title": "Ana", "note": "Ana", "short": "art", "Names": ["Ana", "Ana"]})
     known = {"/note": 547, "/Names/0": 529, "/Names/1": 511}
-    story = mw.from_type(Story, source=TEXT)._parse_at(text, known, 500)
-    assert starts([story.note, story.short, *story.names]) == [547, 538, 529, 511]
+    story = mw.from_type(Story, source=TEXT)._parse_at(text, known)
+    assert starts([story.note, story.short, *story.names]) == [547, 38, 529, 511]
     assert mw.quote(TEXT)._parse_at("Ana", {"": 47}).end == 50
-    assert mw.quote(TEXT)._parse_at("Ana", {}, 100)._shifted(1).start == 112

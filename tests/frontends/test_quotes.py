@@ -160,6 +160,19 @@ def test_bad_input(make, error, words):
         make()
 
 
+@pytest.mark.parametrize("seed", range(10))
+def test_a_passage_that_comes_many_times(seed):
+    """Its occurrences are compared as blocks, and one of them differs."""
+    rng = random.Random(seed)
+    passage = random_text(rng, 6) + "ab "
+    parts = [passage] * 40
+    parts.insert(rng.randint(0, 40), passage[: rng.randrange(len(passage))] + "b")
+    text, least = "".join(parts), rng.choice([0, 3, 7])
+    lexeme = quotable(text).lexeme(Spelling.RAW).with_length(least, 30)
+    expected = {each for each in quotes_of(text) if least <= len(each) <= 30}
+    assert sorted(lexeme.texts(10**6, mw.Limits())) == sorted(expected)
+
+
 def test_a_program_stores_its_source_once():
     text = TEXT * 100 + " 开心 \ud800"
     fields = {f"f{most}": QUOTE | {"maxLength": most} for most in range(2, 12)}

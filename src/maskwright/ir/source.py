@@ -56,9 +56,6 @@ class Quotable:
                 yield start
             start = self.text.find(phrase, start + 1)
 
-    def holds(self, phrase: str) -> bool:
-        return next(self.occurrences(phrase), None) is not None
-
     def lexeme(self, spelling: Spelling) -> Lexeme:
         """Its code is one object for all who ask, which lets the core keep one copy too."""
         if spelling not in self._lexemes:

@@ -31,12 +31,12 @@ class TypeConstraint(JsonSchema, kind="type"):
     def _value(self, span: Span) -> Any:
         return self._parse_at(span.text, {})
 
-    def _parse_at(self, text: str, starts: Mapping[str, int], shift: int = 0) -> Any:
+    def _parse_at(self, text: str, starts: Mapping[str, int]) -> Any:
         """The value of a valid text, with its quotes placed as by `load_placed`."""
         from .placing import load_placed
 
         try:
-            return load_placed(self._adapter, text, self._source, starts, shift)
+            return load_placed(self._adapter, text, self._source, starts)
         # Pydantic wraps only some of the exceptions that a custom validator may raise.
         except Exception as error:
             raise OutputError(f"the type rejects the output {text!r}: {error}", text) from error

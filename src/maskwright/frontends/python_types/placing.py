@@ -5,7 +5,7 @@ list, it takes the next one that does not overlap, and after the last the first 
 
 Users' validators should see the offsets, so quotes are placed while Pydantic makes them. It tells a
 validator the name of its field but not its path. So the paths are read from the text, and the n-th
-quote that is made of a phrase in a field is taken for the n-th such string under that key.
+quote that is made of a phrase in a field is taken for the n-th such string of that field.
 """
 
 from __future__ import annotations
@@ -13,7 +13,6 @@ from __future__ import annotations
 import weakref
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
-from functools import cached_property
 from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter
@@ -21,10 +20,12 @@ from pydantic import TypeAdapter
 from ...errors import brief
 from ...ir.source import quotable
 from ...json_text import read_json
-from ..quotes.value import Quote, placer
+from ..quotes.value import FIELD_MARK, Quote, placer
 from .decimals import load_json
+from .slots import Path, Slots
 
-_Path = tuple[str | int, ...]
+_Use = tuple[str, str | None]
+"""A phrase, and the name of the field that it is a quote in."""
 
 
 def load_placed(
@@ -32,15 +33,14 @@ def load_placed(
     text: str,
     source: str | None,
     starts: Mapping[str, int] = {},
-    shift: int = 0,
 ) -> Any:
     """Loads JSON, and gives offsets to the quotes that Pydantic makes meanwhile.
 
-    `starts` fixes some by their JSON pointers. The others are found in the source and shifted.
+    `starts` fixes some by their JSON pointers. They may be offsets into a longer text.
     """
     if source is None:
         return load_json(adapter, text)
-    placing = _Placing(adapter.core_schema, text, source, starts, shift)
+    placing = _Placing(adapter, text, source, starts)
     token = placer.set(placing.place)
     try:
         loaded = load_json(adapter, text)
@@ -51,57 +51,43 @@ def load_placed(
 
 
 class _String(NamedTuple):
-    keys: tuple[str, ...]
-    """Its path, without the indices."""
     repeat: int
-    """How many equal strings came before it with those keys."""
+    """How many equal strings came before it, at paths that differ only in their indices."""
     start: int | None
+    """As the caller gave it."""
 
 
 class _Placing:
     def __init__(
-        self, core_schema: object, text: str, source: str, starts: Mapping[str, int], shift: int
+        self,
+        adapter: TypeAdapter[Any],
+        text: str,
+        source: str,
+        starts: Mapping[str, int],
     ) -> None:
-        self._core_schema = core_schema
-        self._text = text
         self._source = quotable(source)
-        self._starts = starts
-        self._shift = shift
-        self._made: dict[tuple[str, str | None], list[weakref.ref[Quote]]] = defaultdict(list)
-        self._slots: dict[tuple[str, str | None], list[_String]] = {}
+        self._strings = _quoted_strings(adapter, text, starts)
+        self._made: dict[_Use, list[weakref.ref[Quote]]] = defaultdict(list)
         self._found: dict[str, tuple[list[int], Iterator[int]]] = {}
 
     def place(self, quote: Quote, field: str | None) -> None:
-        made = self._made[str(quote), field]
-        quote._start = self._start(str(quote), field, len(made))
-        made.append(weakref.ref(quote))
+        use = str(quote), field
+        quote._start = self._start(use, len(self._made[use]))
+        self._made[use].append(weakref.ref(quote))
 
     def discount_retries(self) -> None:
         """A union may validate one string for several members. Only the quotes it kept count."""
-        for (phrase, field), made in self._made.items():
-            if len(made) > len(self._slots[phrase, field]) > 1:
+        for use, made in self._made.items():
+            if len(made) > len(self._strings.get(use, ())) > 1:
                 kept = [quote for each in made if (quote := each()) is not None]
                 for index, quote in enumerate(kept):
-                    quote._start = self._start(phrase, field, index)
+                    quote._start = self._start(use, index)
 
-    def _start(self, phrase: str, field: str | None, index: int) -> int:
-        if (phrase, field) not in self._slots:
-            self._slots[phrase, field] = self._strings_for(phrase, field)
-        slots = self._slots[phrase, field]
-        _, repeat, start = slots[index % len(slots)]
-        return self._shift + self._occurrence(phrase, repeat) if start is None else start
-
-    def _strings_for(self, phrase: str, field: str | None) -> list[_String]:
-        equal = self._strings.get(phrase, [])
-        names = self._aliases[field] | {field}
-        likely = (
-            [each for each in equal if names.intersection(each.keys[-1:])]
-            # The values of a dict have keys of their own.
-            or [each for each in equal if field is None or names.intersection(each.keys)]
-            # The phrase is a key, or a validator has made it or moved it.
-            or [_String((), repeat, None) for repeat in range(len(equal) or 1)]
-        )
-        return [each for each in likely if each.start is not None] or likely
+    def _start(self, use: _Use, index: int) -> int:
+        # There is no such string if the phrase is a key, or a validator has made or moved it.
+        strings = self._strings.get(use) or [_String(index, None)]
+        repeat, start = strings[index % len(strings)]
+        return self._occurrence(use[0], repeat) if start is None else start
 
     def _occurrence(self, phrase: str, repeat: int) -> int:
         found, rest = self._found.setdefault(phrase, ([], self._source.occurrences(phrase)))
@@ -112,53 +98,23 @@ class _Placing:
             raise ValueError(f"{brief(phrase)} is not a quote of the source")
         return found[repeat % len(found)]
 
-    @cached_property
-    def _aliases(self) -> dict[str | None, set[object]]:
-        aliases: dict[str | None, set[object]] = defaultdict(set)
-        for name, field in _fields_in(self._core_schema):
-            aliases[name].update(alias for _, alias in _strings_in(field.get("validation_alias")))
-        return aliases
 
-    @cached_property
-    def _strings(self) -> dict[str, list[_String]]:
-        strings = defaultdict(list)
-        repeats: Counter[tuple[str, tuple[str, ...]]] = Counter()
-        for path, phrase in _strings_in(read_json(self._text, parse_float=len)):
-            keys = tuple(step for step in path if isinstance(step, str))
-            start = self._starts.get(_pointer(path)) if self._starts else None
-            strings[phrase].append(_String(keys, repeats[phrase, keys], start))
-            repeats[phrase, keys] += 1
-        return strings
-
-
-def _strings_in(document: Any) -> Iterator[tuple[_Path, str]]:
-    """The values that are strings, in the order of the text."""
-    pending: list[tuple[_Path, Any]] = [((), document)]
-    while pending:
-        path, value = pending.pop()
-        if isinstance(value, str):
-            yield path, value
-        elif isinstance(value, dict | list):
-            members = value.items() if isinstance(value, dict) else enumerate(value)
-            pending += reversed([((*path, step), member) for step, member in members])
+def _quoted_strings(
+    adapter: TypeAdapter[Any], text: str, starts: Mapping[str, int]
+) -> dict[_Use, list[_String]]:
+    strings = defaultdict(list)
+    repeats: Counter[tuple[str, ...]] = Counter()
+    document = read_json(text, parse_float=len, parse_int=len)
+    for path, phrase, slots in Slots().scalars(document, dict(adapter.core_schema)):
+        marks = [slot.core.get("metadata") or {} for slot in slots]
+        fields = {mark[FIELD_MARK] for mark in marks if FIELD_MARK in mark}
+        if fields and isinstance(phrase, str):
+            place = phrase, *(step for step in path if isinstance(step, str))
+            for field in fields:
+                strings[phrase, field].append(_String(repeats[place], starts.get(_pointer(path))))
+            repeats[place] += 1
+    return strings
 
 
-def _fields_in(core_schema: Any) -> Iterator[tuple[str, Any]]:
-    """Those of every model, dataclass and typed dict."""
-    pending, seen = [core_schema], set()
-    while pending:
-        part = pending.pop()
-        if id(part) in seen:
-            continue
-        seen.add(id(part))
-        match part:
-            case {"type": "model-fields" | "typed-dict", "fields": dict(fields)}:
-                yield from fields.items()
-            case {"type": "dataclass-field", "name": str(name)}:
-                yield name, part
-        if isinstance(part, dict | list | tuple):
-            pending += part.values() if isinstance(part, dict) else part
-
-
-def _pointer(path: _Path) -> str:
+def _pointer(path: Path) -> str:
     return "".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in path)

@@ -31,11 +31,11 @@ class _BareQuote(Constraint, kind="quote"):
     def _value(self, span: Span) -> Quote:
         return self._parse_at(span.text, {})
 
-    def _parse_at(self, text: str, starts: Mapping[str, int], shift: int = 0) -> Quote:
+    def _parse_at(self, text: str, starts: Mapping[str, int]) -> Quote:
         """As `load_placed`, where the pointer of the whole text is the empty one."""
         if "" in starts:
             return Quote(text, starts[""])
-        return Quote(text, shift + next(quotable(self._source).occurrences(text)))
+        return Quote(text, next(quotable(self._source).occurrences(text)))
 
     def _outline(self) -> Fields:
         return {"quote": True}

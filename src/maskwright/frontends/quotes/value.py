@@ -11,6 +11,8 @@ from ...errors import UsageError, brief
 
 QUOTE_KEYWORD = "x-quote"
 SOURCE_KEYWORD = "x-source"
+FIELD_MARK = "maskwright_quote_field"
+"""In the metadata of a quote's core schema: the name of its field, or None."""
 
 placer: ContextVar[Callable[[Quote, str | None], None] | None] = ContextVar("placer", default=None)
 """While an output is loaded: gives a new quote, in a field of that name, its start. Pydantic's own
@@ -45,9 +47,6 @@ class Quote(str):
     def end(self) -> int | None:
         return None if self._start is None else self._start + len(self)
 
-    def _shifted(self, by: int) -> Quote:
-        return self if self._start is None else type(self)(self, self._start + by)
-
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (str(self), self._start)
 
@@ -56,7 +55,12 @@ class Quote(str):
         from pydantic_core import core_schema
 
         # A model's settings for strings must not alter the text.
-        text = core_schema.str_schema(strip_whitespace=False, to_lower=False, to_upper=False)
+        text = core_schema.str_schema(
+            strip_whitespace=False,
+            to_lower=False,
+            to_upper=False,
+            metadata={FIELD_MARK: handler.field_name},
+        )
         validate = partial(cls._validate, handler.field_name)
         return core_schema.no_info_wrap_validator_function(validate, text)
 
