@@ -11,6 +11,7 @@ import maskwright as mw
 from maskwright.frontends.regex import ecma_search_expr
 from maskwright.ir import lexeme
 from maskwright.ir.program import Builder
+from tests.support.ambiguous_grammars import ambiguous_lark, nested_counts
 from tests.support.patterns import random_pattern
 from tests.support.schemas import KEYS, PATTERNS, random_schema
 
@@ -128,6 +129,8 @@ _LITERALS = ['"a"', '"ab"', '"b"', '"("', '")"', '" "', '"é"', '"🐈"', r'"\n"
 
 
 def _random_gbnf(rng):
+    if rng.random() < 0.15:
+        return nested_counts(rng)[1]
     rules = ["root", "left", "right"]
     atoms = [*_LITERALS, *rules * 2, '""', "[a-c]", '[^"a]', "[é-🐈]", "."]
     atoms += ["<[257]>", "<think>", "!<[97]>"] * (rng.random() < 0.2)
@@ -136,6 +139,8 @@ def _random_gbnf(rng):
 
 
 def _random_lark(rng):
+    if rng.random() < 0.25:
+        return ambiguous_lark(rng)
     rules = ["start", "?left", "_right"]
     patterns = [*_LITERALS, '"a".."c"', '"ab"i', "/[a-c]+/", "/a.*?b/", r"/\w{1,3}/", "/a(?!b)/"]
     atoms = [*patterns, "start", "left", "_right", "WORD", "TEXT", "[left]", 'pair{WORD, "a"}']

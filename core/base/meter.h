@@ -12,6 +12,7 @@ struct Limits {
   i64 compile_work;
   i64 mask_work;
   i64 cache_bytes;
+  i64 matcher_bytes;
 };
 
 // Counts what the calling thread does while it lives. Code that spends must leave shared structures

@@ -45,6 +45,12 @@ u64 hash_of(std::span<const Word> words, u64 seed = 0) {
   return mix(hash, i < words.size() ? u32{words[i]} : 0);
 }
 
+// Room that was never written to takes no memory.
+template <class T>
+std::size_t bytes_of(const std::vector<T>& values) {
+  return values.size() * sizeof(T);
+}
+
 // Pointers into it last until the next insertion.
 template <class Key, class Value>
 class FlatMap {
@@ -66,6 +72,7 @@ class FlatMap {
   }
 
   std::size_t size() const { return count_; }
+  std::size_t bytes() const { return bytes_of(slots_); }
 
   // Costs no more than the insertions did.
   void clear() {
@@ -125,6 +132,7 @@ class Interner {
 
   u32 size() const { return size32(ends_); }
   std::size_t words() const { return pool_.size(); }
+  std::size_t bytes() const { return bytes_of(pool_) + bytes_of(ends_) + bytes_of(slots_); }
 
  private:
   struct Slot {

@@ -32,7 +32,10 @@ const Planned& Planner::from(SetId set) {
   return remember(key_of(Question::kSet, set), [&](Planned& best) {
     if (set == kNoSet) return;
     if (parser_[set].accepting) return keep_better(best, {Draft::end()});
-    for (const Item& item : parser_.kernel(set)) keep_better(best, from(item));
+    // Planning makes sets, which moves the kernel.
+    const std::span kernel = parser_.kernel(set);
+    for (const Item& item : std::vector(kernel.begin(), kernel.end()))
+      keep_better(best, from(item));
   });
 }
 

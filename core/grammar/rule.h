@@ -45,6 +45,13 @@ class Rule {
     return max_count_ == kUnbounded && !distinct ? std::min(count + 1, min_count_) : count + 1;
   }
 
+  // Whether the rule can finish after `count` in every way that it can after `other`.
+  bool covers(u32 count, u32 other) const {
+    return max_count_ == kUnbounded ? count >= other : min_count_ <= count && count <= other;
+  }
+  // Whether two counts together cover all that lie between them.
+  bool covers_between(u32 low, u32 high) const { return high - low - 1 <= max_count_ - min_count_; }
+
   // The cost of finishing, or kImpossible.
   Cost rest(u32 state, Earlier earlier) const {
     return is_counted_ ? counted_rest(state, earlier) : table_[state];

@@ -71,6 +71,13 @@ const CharState* Automaton::build_next(const CharState* from, ClassId on) {
   return live_successor(from, on);
 }
 
+std::optional<Bounding<const CharState*>> Automaton::bound(const CharState* state, u32 attempt) {
+  const std::lock_guard lock(mutex_);
+  const auto keys = machine_->bound(keys_[state->id], attempt);
+  if (!keys) return std::nullopt;
+  return {{intern(keys->lower), intern(keys->upper), keys->chars_left}};
+}
+
 Cost Automaton::detour() {
   const std::lock_guard lock(mutex_);
   if (detour_ || !start_) return detour_.value_or(0);

@@ -74,6 +74,9 @@ class Automaton {
     return shortest(from, least, most) != kUnbounded;
   }
 
+  // For a state whose outlook says that it has one. See `Machine::bound`.
+  std::optional<Bounding<const CharState*>> bound(const CharState* state, u32 attempt);
+
   // How many texts of such a length are accepted, or `cap` if more are.
   u64 count(const CharState* from, u32 least, u32 most, u64 cap);
   // The same, of only so many characters of each class, and at least one.

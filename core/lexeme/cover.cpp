@@ -8,6 +8,7 @@ namespace {
 constexpr std::size_t kMostCandidates = 48;
 constexpr std::size_t kMostStates = 96;
 constexpr u32 kFewestGroups = 6;
+constexpr u32 kLetters = 26;
 // Few tokens are longer, so a cover of this length is nearly as good as an endless one.
 constexpr u32 kAmpleLength = 20;
 
@@ -137,6 +138,15 @@ ClassGroups group_classes(const Lexeme& lexeme) {
     if (uncovered > 0) groups.foreign |= group;
   }
   return groups;
+}
+
+bool is_wide(Lexeme& lexeme, const Cursor& cursor) {
+  const ClassGroups& groups = lexeme.class_groups();
+  Groups live;
+  for (ClassId on{}; on < groups.of_class.size(); ++on) {
+    if (Cursor after = cursor; lexeme.take(after, on)) live |= groups.of_class[on];
+  }
+  return count(live) >= kLetters;
 }
 
 std::optional<Cover> find_cover(Lexeme& lexeme, const ClassGroups& groups, const Cursor& cursor,

@@ -216,19 +216,54 @@ const Reach& Lexeme::reach(Cursor cursor, Place place, const Vocabulary& vocabul
              : cached_reach(cursor, place, vocabulary, last);
 }
 
+// A state with counts is met once, but has the reach of two shared states if those agree.
+std::unique_ptr<Reach> Lexeme::borrow_reach(const Cursor& cursor, Place place,
+                                            const Vocabulary& vocabulary, bool last) {
+  if (!cursor.is_between_characters() || cursor.least > 0 || cursor.most != kUnbounded ||
+      !is_wide(*this, cursor))
+    return nullptr;
+  const auto reach_of = [&](const CharState* state) -> const Reach& {
+    return cached_reach({state, cursor.decoding}, place, vocabulary, last, false);
+  };
+  for (u32 attempt = 0; const auto bounding = automaton_.bound(cursor.state, attempt); ++attempt) {
+    const Reach& lower = reach_of(bounding->lower);
+    const Reach& upper = reach_of(bounding->upper);
+    const auto exits_of = [&](const Reach& one) {
+      return one.exits ? one.exits.id(vocabulary) : 0;
+    };
+    if (exits_of(upper) != (bounding->chars_left ? 0 : exits_of(lower)) ||
+        !have_same_tokens(lower, upper, vocabulary))
+      continue;
+    auto reach = refer_to(lower, account_);
+    if (bounding->chars_left) {
+      reach->exits = {};
+      reach->chars_left = std::min(*bounding->chars_left, kUnbounded - 2) + 1;
+      reach->span = static_cast<u32>(
+          std::min<u64>(u64{reach->chars_left} + vocabulary.longest_token(), kUnbounded - 1));
+    }
+    return reach;
+  }
+  return nullptr;
+}
+
 const Reach& Lexeme::cached_reach(const Cursor& cursor, Place place, const Vocabulary& vocabulary,
-                                  bool last) {
+                                  bool last, bool may_borrow) {
   const Reach::Key key{place.id(vocabulary), cursor.states() ^ u64{last} << 63, cursor.bounds()};
   if (const Reach* known = reaches_.find(key)) return *known;
 
   std::optional<Cover> cover;
-  if (place.node == Trie::kRoot && cursor.is_between_characters() && !automaton_.is_sparse())
-    cover = find_cover(*this, class_groups(), cursor, vocabulary, last);
-  std::unique_ptr<Reach> reach = walk_reach(*this, cursor, place, vocabulary, last, cover);
+  std::unique_ptr<Reach> reach;
+  if (may_borrow && cursor.state->outlook.has_bounding)
+    reach = borrow_reach(cursor, place, vocabulary, last);
+  if (!reach) {
+    if (place.node == Trie::kRoot && cursor.is_between_characters() && !automaton_.is_sparse())
+      cover = find_cover(*this, class_groups(), cursor, vocabulary, last);
+    reach = walk_reach(*this, cursor, place, vocabulary, last, cover);
+  }
   reach->key = key;
 
   const std::lock_guard lock(mutex_);
-  if (reach->base && std::ranges::find(slices_, cover->slice) == slices_.end()) {
+  if (cover && reach->base && std::ranges::find(slices_, cover->slice) == slices_.end()) {
     slices_.push_back(cover->slice);
     account_.charge(sizeof(u32) * vocabulary.words());
   }

@@ -115,7 +115,9 @@ class Lexeme {
   // How many characters of each class are written as one byte.
   std::vector<u32> narrow_sizes() const;
   const Reach& cached_reach(const Cursor& cursor, Place place, const Vocabulary& vocabulary,
-                            bool last);
+                            bool last, bool may_borrow = true);
+  std::unique_ptr<Reach> borrow_reach(const Cursor& cursor, Place place,
+                                      const Vocabulary& vocabulary, bool last);
 
   Account account_;
   Spelling spelling_;

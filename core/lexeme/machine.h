@@ -42,10 +42,19 @@ struct Outlook {
   bool least_is_exact = false;
   bool most_is_exact = false;
   bool gapless = false;  // every length between the two occurs
-  bool loop = false;     // they are all texts over one set of characters
+  bool has_bounding = false;
+  bool loop = false;  // they are all texts over one set of characters
   // If any text at all may come first, as in an unanchored search: the most that is then left to
   // do.
   u32 after_any_text = kUnbounded;
+};
+
+// Two states that many others lie between: a text that keeps `lower` alive keeps those alive, and
+// then `upper`. So it is with texts that are accepted, unless `chars_left` is given.
+template <class State>
+struct Bounding {
+  State lower, upper;
+  std::optional<u32> chars_left;  // the most that any text leaves the state itself to do
 };
 
 class SparseMachine;
@@ -60,6 +69,8 @@ class Machine {
   virtual Outlook outlook(Words state) = 0;
   // For a state that is a set of characters with a count: the loop over that set.
   virtual std::optional<StateKey> as_loop(Words) { return std::nullopt; }
+  // For a state with counts. Later attempts are closer, and shared by fewer states.
+  virtual std::optional<Bounding<StateKey>> bound(Words, u32 /*attempt*/) { return std::nullopt; }
   // How many characters it can take to turn away from one text and finish another, if known.
   virtual std::optional<Cost> detour() const = 0;
   virtual std::size_t bytes() const = 0;

@@ -120,6 +120,7 @@ class PatternMachine final : public Machine {
     const TermId id{state[0]};
     const Term whole = term(id);
     Outlook outlook{nullable(id), whole.least, whole.most, whole.plain, whole.plain, whole.gapless};
+    outlook.has_bounding = whole.plain && whole.counts_groups;
     outlook.loop = is_set_repeat(whole) && whole.min_count == 0 && whole.max_count == kUnbounded;
     if (whole.op == Op::kConcat && term(whole.left).op == Op::kAhead) {
       const Term& rest = term(term(whole.left).left);
@@ -140,6 +141,13 @@ class PatternMachine final : public Machine {
     if (!is_set_repeat(whole) || (whole.min_count == 0 && whole.max_count == kUnbounded))
       return std::nullopt;
     return StateKey{terms_->repeat(whole.left, 0, kUnbounded)};
+  }
+
+  std::optional<Bounding<StateKey>> bound(Words state, u32 attempt) override {
+    if (attempt > static_cast<u32>(Rounding::kFine)) return std::nullopt;
+    const TermId id{state[0]};
+    const auto [lower, upper, is_cut_short] = terms_->bracket(id, static_cast<Rounding>(attempt));
+    return {{{lower}, {upper}, is_cut_short ? std::optional(term(id).detour) : std::nullopt}};
   }
 
   std::optional<Cost> detour() const override {

@@ -140,7 +140,42 @@ void make_dense(Reach& reach, const Vocabulary& vocabulary) {
   reach.tokens = {};
 }
 
+void charge(const Reach& reach, Account& account) {
+  account.charge(sizeof(Reach) + 96 + sizeof(u32) * (reach.tokens.size() + reach.dense.size()));
+}
+
 }  // namespace
+
+void add_reach(u32* row, const Reach& reach, u32 words) {
+  if (reach.short_enough) {
+    or_both_words(row, reach.base->data(), reach.short_enough->data(), words);
+  } else if (reach.is_wide()) {
+    or_words(row, reach.base ? reach.base->data() : reach.dense.data(), words);
+  }
+  for (const TokenId token : reach.tokens) set_bit(row, token);
+}
+
+bool have_same_tokens(const Reach& a, const Reach& b, const Vocabulary& vocabulary) {
+  if (!a.is_wide() && !b.is_wide() && a.tokens == b.tokens) return true;
+  Meter::spend(vocabulary.words() / 32);
+  Bits of_a(vocabulary.words()), of_b(vocabulary.words());
+  add_reach(of_a.data(), a, vocabulary.words());
+  add_reach(of_b.data(), b, vocabulary.words());
+  return of_a == of_b;
+}
+
+std::unique_ptr<Reach> refer_to(const Reach& other, Account& account) {
+  auto reach = std::make_unique<Reach>();
+  reach->base = other.dense.empty() ? other.base : &other.dense;
+  reach->short_enough = other.short_enough;
+  reach->tokens = other.tokens;
+  reach->exits = other.exits;
+  reach->span = other.span;
+  reach->chars_left = other.chars_left;
+  reach->splits_characters = other.splits_characters;
+  charge(*reach, account);
+  return reach;
+}
 
 std::unique_ptr<Reach> walk_reach(Lexeme& lexeme, const Cursor& cursor, Place place,
                                   const Vocabulary& vocabulary, bool last,
@@ -164,8 +199,7 @@ std::unique_ptr<Reach> walk_reach(Lexeme& lexeme, const Cursor& cursor, Place pl
   reach->tokens.shrink_to_fit();
   reach->exits =
       Frontier::make(std::move(walk.exits), vocabulary, lexeme.account(), reach->frontier);
-  lexeme.account().charge(sizeof(Reach) + 96 +
-                          sizeof(u32) * (reach->tokens.size() + reach->dense.size()));
+  charge(*reach, lexeme.account());
   return reach;
 }
 

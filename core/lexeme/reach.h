@@ -52,7 +52,15 @@ struct Cover {
   u32 span = 0;
 };
 
+// Sets the bits of the tokens inside.
+void add_reach(u32* row, const Reach& reach, u32 words);
+bool have_same_tokens(const Reach& a, const Reach& b, const Vocabulary& vocabulary);
+// A copy that shares the other's row and exits.
+std::unique_ptr<Reach> refer_to(const Reach& other, Account& account);
+
 ClassGroups group_classes(const Lexeme& lexeme);
+// Whether about as many characters as there are letters may come next.
+bool is_wide(Lexeme& lexeme, const Cursor& cursor);
 
 std::optional<Cover> find_cover(Lexeme& lexeme, const ClassGroups& groups, const Cursor& cursor,
                                 const Vocabulary& vocabulary, bool last);

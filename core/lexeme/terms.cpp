@@ -2,7 +2,6 @@
 
 #include <bit>
 #include <numeric>
-#include <tuple>
 
 namespace mw {
 namespace {
@@ -25,6 +24,11 @@ void inherit(Term& term, const Term& part) {
   term.depth = std::max(term.depth, part.depth + 1);
 }
 
+void inherit_counts(Term& term, const Term& part) {
+  term.counts |= part.counts;
+  term.counts_groups |= part.counts_groups;
+}
+
 }  // namespace
 
 template <class Describe>
@@ -35,6 +39,7 @@ TermId Terms::make(Words key, Describe describe) {
   describe(term);
   if (term.depth > kDeepestTerm) throw LimitExceeded("nesting", "a pattern is nested too deeply");
   term.gapless &= term.plain;
+  if (term.outline == 0) term.outline = size32(terms_);
   Meter::spend_states(1 + key.size() / 32);
   terms_.push_back(term);
   return TermId{keys_.intern(key).first};
@@ -90,6 +95,9 @@ TermId Terms::link(TermId head, TermId tail) {
     term.depth = std::max(a.depth + 1, b.depth);  // tails are followed in a loop
     term.left = head;
     term.right = tail;
+    term.outline = static_cast<u32>(mix(mix(0, a.outline), b.outline));
+    inherit_counts(term, a);
+    inherit_counts(term, b);
     term.first = a.first | (a.least == 0 ? b.first : 0);
     term.least = clamp(u64{a.least} + b.least);
     term.most = add_most(a.most, b.most);
@@ -113,40 +121,6 @@ void Terms::flatten(Op op, std::span<const TermId> operands, TermId neutral) {
   key_.erase(std::unique(key_.begin() + 1, key_.end()), key_.end());
 }
 
-// Options `x r{0,m} y` and `x r{0,n} y` pile up in patterns like `(\w+ ?){1,500}`, where the text
-// does not tell how many rounds have passed. The larger count covers the smaller.
-void Terms::drop_covered_repeats() {
-  struct Shape {
-    TermId before, body, after;
-    u32 max_count, at;
-  };
-  const auto split = [&](TermId id) {
-    const Term& term = terms_[id];
-    return term.op == Op::kConcat ? std::pair{term.left, term.right} : std::pair{id, kEmpty};
-  };
-  for (const bool skip_one : {false, true}) {
-    std::vector<Shape> shapes;
-    for (u32 at = 1; at < key_.size(); ++at) {
-      const auto [before, rest] =
-          skip_one ? split(TermId{key_[at]}) : std::pair{kEmpty, TermId{key_[at]}};
-      const auto [middle, after] = split(rest);
-      const Term& term = terms_[middle];
-      if (term.op == Op::kRepeat && term.min_count == 0)
-        shapes.push_back({before, term.left, after, term.max_count, at});
-    }
-    const auto outline = [](const Shape& shape) {
-      return std::tie(shape.before, shape.body, shape.after);
-    };
-    std::ranges::sort(shapes, [&](const Shape& a, const Shape& b) {
-      return outline(a) != outline(b) ? outline(a) < outline(b) : a.max_count > b.max_count;
-    });
-    for (std::size_t i = 1; i < shapes.size(); ++i) {
-      if (outline(shapes[i]) == outline(shapes[i - 1])) key_[shapes[i].at] = kNone;
-    }
-    std::erase(key_, kNone);
-  }
-}
-
 bool Terms::lengths_join(Words options) const {
   std::vector<std::pair<u32, u32>> ranges;
   for (const u32 option : options) ranges.emplace_back(terms_[option].least, terms_[option].most);
@@ -163,13 +137,16 @@ TermId Terms::any_of(std::span<const TermId> options) {
   if (options.size() == 1) return options[0];
   if (std::ranges::find(options, everything_) != options.end()) return everything_;
   flatten(Op::kUnion, options, kNothing);
-  if (key_.size() > 3) drop_covered_repeats();
+  if (key_.size() > 2 &&
+      std::any_of(key_.begin() + 1, key_.end(), [&](u32 id) { return terms_[id].counts; }))
+    join_counted_options();
   if (key_.size() <= 2) return key_.size() == 1 ? kNothing : TermId{key_[1]};
   return make(key_, [&](Term& term) {
     term.least = kUnbounded;
     for (const u32 id : Words(key_).subspan(1)) {
       const Term& option = terms_[id];
       inherit(term, option);
+      inherit_counts(term, option);
       term.first |= option.first;
       term.least = std::min(term.least, option.least);
       term.most = std::max(term.most, option.most);
@@ -231,6 +208,9 @@ TermId Terms::repeat(TermId body, u32 min_count, u32 max_count) {
     term.left = body;
     term.min_count = min_count;
     term.max_count = max_count;
+    term.outline = static_cast<u32>(mix(1, body));
+    term.counts = min_count > 1 || (max_count > 1 && max_count != kUnbounded);
+    term.counts_groups = term.counts && part.op != Op::kSet;
     term.first = part.first;
     term.least = clamp(u64{min_count} * part.least);
     term.most = scale(max_count, part.most);

@@ -6,6 +6,8 @@
 // alive.
 #pragma once
 
+#include <optional>
+
 #include "base/tables.h"
 
 namespace mw {
@@ -39,12 +41,20 @@ struct Term {
   u32 most = 0;
   u32 detour = 0;  // if plain: the most characters that any suffix needs, at its shortest
   u32 depth = 1;
+  u32 outline = 0;        // the same for terms that differ only in the counts of their own repeats
   bool nullable = false;  // at the end of the text; not known if `looks_behind`
   bool plain = true;
   bool gapless = true;
   bool looks_ahead = false;  // past its own end
   bool looks_behind = false;
+  // Whether it is, or has as an option or in a row, a repeat that is more than `?`, `*` or `+`; and
+  // one whose body is more than a set.
+  bool counts = false;
+  bool counts_groups = false;
 };
+
+// Which counts a bracket rounds off. The earlier ones give terms that more states share.
+enum class Rounding { kCoarse, kGroupsOnly, kFine };
 
 class Terms {
  public:
@@ -73,11 +83,23 @@ class Terms {
   TermId either(TermId a, TermId b) { return any_of(std::array{a, b}); }
   TermId both(TermId a, TermId b) { return all_of(std::array{a, b}); }
 
+  // Of a plain term. The texts that begin `lower` begin the term, and those begin `upper`. So it is
+  // with whole texts too, unless `lower` is cut short.
+  struct Bracket {
+    TermId lower, upper;
+    bool is_cut_short;
+  };
+  Bracket bracket(TermId id, Rounding rounding);
+
  private:
   TermId link(TermId head, TermId tail);
   void flatten(Op op, std::span<const TermId> operands, TermId neutral);
-  void drop_covered_repeats();
   bool lengths_join(Words options) const;
+
+  // In counts.cpp, as `bracket` is.
+  std::pair<TermId, TermId> split(TermId id) const;
+  std::optional<TermId> join_counts(TermId a, TermId b);
+  void join_counted_options();
 
   template <class Describe>
   TermId make(Words key, Describe describe);

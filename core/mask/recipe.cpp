@@ -3,19 +3,10 @@
 #include <cstring>
 
 namespace mw {
-namespace {
 
-template <class T>
-void keep_once(std::vector<T>& values, std::ptrdiff_t from) {
-  std::sort(values.begin() + from, values.end(), std::less<>());
-  values.erase(std::unique(values.begin() + from, values.end()), values.end());
-}
-
-}  // namespace
-
-void Ingredients::drop_duplicates(Sizes from) {
-  keep_once(reaches, from.reaches);
-  keep_once(tokens, from.tokens);
+void Ingredients::drop_repeated_reaches(Sizes from) {
+  std::sort(reaches.begin() + from.reaches, reaches.end(), std::less<>());
+  reaches.erase(std::unique(reaches.begin() + from.reaches, reaches.end()), reaches.end());
 }
 
 void Ingredients::doubt(const Reach& reach, const Vocabulary& vocabulary) {
@@ -26,15 +17,6 @@ void Ingredients::doubt(const Reach& reach, const Vocabulary& vocabulary) {
   Bits row(vocabulary.words());
   add_reach(row.data(), reach, size32(row));
   for_each_bit<TokenId>(row, [&](TokenId token) { doubtful.push_back(token); });
-}
-
-void add_reach(u32* row, const Reach& reach, u32 words) {
-  if (reach.short_enough) {
-    or_both_words(row, reach.base->data(), reach.short_enough->data(), words);
-  } else if (reach.is_wide()) {
-    or_words(row, reach.base ? reach.base->data() : reach.dense.data(), words);
-  }
-  for (const TokenId token : reach.tokens) set_bit(row, token);
 }
 
 void add_token_set(u32* row, const TokenSet& set, const Vocabulary& vocabulary) {

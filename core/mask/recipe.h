@@ -41,7 +41,7 @@ struct Ingredients {
     if (is_doubtful) doubt(reach, vocabulary);
   }
   void doubt(const Reach& reach, const Vocabulary& vocabulary);
-  void drop_duplicates(Sizes from);
+  void drop_repeated_reaches(Sizes from);
 
   std::vector<const Reach*> reaches;
   std::vector<TokenId> tokens;
@@ -62,8 +62,7 @@ struct Ruling {
   State after;    // for those that go past its end
 };
 
-// These set bits in a row of at least the vocabulary's width.
-void add_reach(u32* row, const Reach& reach, u32 words);
+// Sets bits in a row of at least the vocabulary's width.
 void add_token_set(u32* row, const TokenSet& set, const Vocabulary& vocabulary);
 // Writes all `words`.
 void write_recipe(u32* row, const Recipe& recipe, u32 words);

@@ -3,7 +3,8 @@
 // Each lexeme under way gives its cached reach (lexeme/reach.h): the tokens that stay inside it,
 // and the place in the trie where it can end. From there the parser's next terminals are asked in
 // the same way, and so on until no token is that long. Literals are followed down the trie
-// directly.
+// directly. A token can often be split into terminals in many ways, so all but a short walk goes by
+// an agenda (agenda.h), where those ways meet.
 //
 // Two parties go along, each chosen at compile time.
 //
@@ -19,6 +20,7 @@
 //   on_literals(visit), on_lexeme(visit, reach), on_skipped_space(set)
 #pragma once
 
+#include "mask/agenda.h"
 #include "mask/recipe.h"
 
 namespace mw {
@@ -32,12 +34,13 @@ class Walk {
         trie_(scanner.vocabulary.trie()),
         guard_(guard),
         sink_(sink),
-        found_(found) {}
+        found_(found),
+        agenda_(scanner.parser, scanner.vocabulary) {}
 
   // Adds the position's recipe to the ingredients. Leaves `text` as it was.
   void run(const Position& position, std::string& text) {
     const Ingredients::Sizes before = found_.sizes();
-    entered_.clear();
+    agenda_.clear();
     entries_ = 0;
     offset_ = size32(text);
 
@@ -51,22 +54,24 @@ class Walk {
       sink_.on_skipped_space(position.boundary);
       enter(position.boundary, space, state);
     }
-    if (entries_ > kEntriesUnchecked) found_.drop_duplicates(before);
+    if (agenda_.is_empty()) return;
+    while (const auto entry = agenda_.take()) go_on(entry->set, entry->place, entry->state);
+    found_.drop_repeated_reaches(before);
   }
 
  private:
   using State = typename Guard::State;
 
-  // A walk this short is not worth checking for places that it has been to.
-  static constexpr u32 kEntriesUnchecked = 24;
+  // A walk this short is not worth putting in order.
+  static constexpr u32 kEntriesAtOnce = 24;
 
-  // Goes on with the terminals that the set expects.
   void enter(SetId set, Place place, State state) {
-    if (++entries_ > kEntriesUnchecked) {
-      Meter::spend(8 + parser_[set].expect_count);
-      const std::array key{pack(set, state.doubtful), place.id(scanner_.vocabulary), state.key()};
-      if (!entered_.insert(key, true).second) return;
-    }
+    if (++entries_ > kEntriesAtOnce) return agenda_.add({set, place, state});
+    go_on(set, place, state);
+  }
+
+  // With the terminals that the set expects.
+  void go_on(SetId set, Place place, State state) {
     scanner_.for_each_beginning(set, place.next_bytes(trie_), offset_, [&](const Thread& thread) {
       visit({thread, place, false}, state);
     });
@@ -90,8 +95,14 @@ class Walk {
     sink_.on_lexeme(at, reach);
     if (!exits) return;
     if (at.thread.lexeme->is_quoted()) found_.add(exits.tokens(trie_), ruling->after.doubtful);
-    if (exits.has_children(trie_))
-      enter(parser_.scan_without_text(at.thread.expect), exits, ruling->after);
+    if (!exits.has_children(trie_)) return;
+    const SetId next = parser_.scan_without_text(at.thread.expect);
+    // A word may end after any letter, and the next one begin there.
+    if (at.thread.lexeme->is_quoted() || at.thread.lexeme->is_punctuation()) {
+      enter(next, exits, ruling->after);
+    } else {
+      agenda_.add({next, exits, ruling->after});
+    }
   }
 
   void visit_literals(ExpectId expect, LiteralCursor cursor, Place place, State state) {
@@ -129,7 +140,7 @@ class Walk {
 
   u32 offset_ = 0;  // the length of the text
   u32 entries_ = 0;
-  FlatMap<std::array<u64, 3>, bool> entered_;
+  Agenda<State> agenda_;
 };
 
 }  // namespace mw

@@ -1,14 +1,21 @@
 #include "matcher/matcher.h"
 
 namespace mw {
+namespace {
+
+constexpr i64 kBytesBeforeRenewal = 24 << 20;
+
+}  // namespace
 
 Matcher::Workspace::Workspace(std::shared_ptr<const Grammar> grammar_,
                               std::shared_ptr<const Vocabulary> vocabulary_,
-                              std::vector<TokenId> stop_tokens_, std::optional<u64> max_tokens)
+                              std::vector<TokenId> stop_tokens_, std::optional<u64> max_tokens_)
     : grammar(std::move(grammar_)),
       vocabulary(std::move(vocabulary_)),
       states_left(grammar->limits().automaton_states),
       stop_tokens(std::move(stop_tokens_)),
+      max_tokens(max_tokens_),
+      renewal_bytes(std::min(kBytesBeforeRenewal, grammar->limits().matcher_bytes / 4)),
       scanner(*grammar, *vocabulary),
       prices(scanner),
       novelty(scanner),
@@ -24,7 +31,8 @@ Matcher::Workspace::Workspace(std::shared_ptr<const Grammar> grammar_,
 
 Matcher::Matcher(std::shared_ptr<const Grammar> grammar,
                  std::shared_ptr<const Vocabulary> vocabulary, std::vector<TokenId> stop_tokens,
-                 bool leading_space, std::optional<u64> max_tokens) {
+                 bool leading_space, std::optional<u64> max_tokens)
+    : vocabulary_(*vocabulary), mutex_(std::make_shared<std::mutex>()) {
   if (!grammar->is_productive(grammar->start())) throw Unspellable{};
   i64 states = grammar->limits().automaton_states;
   const Meter meter("compile_work", grammar->limits().compile_work, states);
@@ -38,8 +46,9 @@ Matcher::Matcher(std::shared_ptr<const Grammar> grammar,
   push(kNoToken, false, shared_->budget ? shared_->budget->begin(position_, text_) : Plan());
 }
 
-Matcher::Matcher(const Matcher& other) : shared_(other.shared_) {
-  const std::lock_guard lock(shared_->mutex);
+Matcher::Matcher(const Matcher& other) : vocabulary_(other.vocabulary_), mutex_(other.mutex_) {
+  const std::lock_guard lock(*mutex_);
+  shared_ = other.shared_;
   text_ = other.text_;
   threads_ = other.threads_;
   steps_ = other.steps_;
@@ -113,7 +122,7 @@ void Matcher::write_mask(std::span<u32> row, bool with_budget) {
 }
 
 void Matcher::fill(std::span<u32> row, bool with_budget) {
-  const Turn turn(*this);
+  const Turn turn(*this, true);
   Workspace& work = *shared_;
   with_budget &= work.budget != nullptr;
   const bool takes_text = !steps_.back().finished && !(with_budget && tokens_left() == 0);
@@ -171,6 +180,7 @@ bool Matcher::accept(TokenId token, bool with_budget, bool learns) {
     text_.resize(size);
     return false;
   }
+  if (work.trial.threads.size() > 1) work.scanner.parser.check_memory(bytes_of(threads_));
   std::swap(position_, work.trial);
   push(token, stops && work.scanner.is_complete(position_), std::move(plan));
   return true;

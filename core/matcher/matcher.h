@@ -1,7 +1,7 @@
 // One sequence under a grammar: its text, and a short note of the position after each token.
 //
 // Forks share a workspace, which holds the parser's sets and the stored recipes, and take turns at
-// its lock. Separate matchers share only lexemes, so they run in parallel. A call that throws
+// one lock. Separate matchers share only lexemes, so they run in parallel. A call that throws
 // leaves the matcher as it was.
 #pragma once
 
@@ -15,7 +15,7 @@ class Matcher {
           std::vector<TokenId> stop_tokens, bool leading_space, std::optional<u64> max_tokens);
   Matcher(const Matcher& other);
 
-  const Vocabulary& vocabulary() const { return *shared_->vocabulary; }
+  const Vocabulary& vocabulary() const { return vocabulary_; }
 
   // The row must be at least as wide as the vocabulary, and is written whole.
   void fill(std::span<u32> row, bool with_budget = true);
@@ -45,11 +45,14 @@ class Matcher {
     Workspace(std::shared_ptr<const Grammar> grammar, std::shared_ptr<const Vocabulary> vocabulary,
               std::vector<TokenId> stop_tokens, std::optional<u64> max_tokens);
 
-    std::mutex mutex;
     std::shared_ptr<const Grammar> grammar;
     std::shared_ptr<const Vocabulary> vocabulary;
     i64 states_left;
     std::vector<TokenId> stop_tokens;
+    std::optional<u64> max_tokens;
+    // Once the parser holds more than this, its matchers move on. See renewal.cpp.
+    std::size_t renewal_bytes;
+    std::weak_ptr<Workspace> successor;
     Scanner scanner;
     Prices prices;
     Novelty novelty;
@@ -74,9 +77,8 @@ class Matcher {
   // Holds the lock and the meter for one call.
   class Turn {
    public:
-    explicit Turn(Matcher& matcher)
-        : lock_(matcher.shared_->mutex),
-          meter_("mask_work", matcher.work_limit(), matcher.shared_->states_left) {
+    explicit Turn(Matcher& matcher, bool may_renew = false)
+        : lock_(*matcher.mutex_), meter_(matcher.begin_turn(may_renew)) {
       // The call before may have left a trial's bytes.
       matcher.text_.resize(matcher.steps_.back().text_size);
     }
@@ -102,6 +104,11 @@ class Matcher {
     std::size_t steps_;
   };
 
+  Meter begin_turn(bool may_renew) {
+    if (may_renew && shared_->scanner.parser.bytes() > shared_->renewal_bytes) renew();
+    return {"mask_work", work_limit(), shared_->states_left};
+  }
+  void renew();
   i64 work_limit() const { return shared_->grammar->limits().mask_work; }
   TokenCount tokens_left() const { return shared_->budget->max_tokens() - (steps_.size() - 1); }
   void write_mask(std::span<u32> row, bool with_budget);
@@ -115,6 +122,8 @@ class Matcher {
   void advance_forced(Position& position);
   bool has_token_below(NodeId node, const Position& position);
 
+  const Vocabulary& vocabulary_;
+  std::shared_ptr<std::mutex> mutex_;
   std::shared_ptr<Workspace> shared_;
   std::string text_;
   std::vector<Thread> threads_;

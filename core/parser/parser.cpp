@@ -7,13 +7,7 @@ namespace {
 
 constexpr std::size_t kItemWords = sizeof(Item) / sizeof(u32);
 constexpr std::size_t kMostItemsSearched = 12;
-
-// A set's key is whether it accepts, then the items that began before it and can go on.
-template <class Visit>
-void for_each_kernel_item(Words key, Visit visit) {
-  for (std::size_t at = 1; at < key.size(); at += kItemWords)
-    visit(Item{SymbolId{key[at]}, key[at + 1], key[at + 2], SetId{key[at + 3]}});
-}
+constexpr std::size_t kSetsBetweenChecks = 16;
 
 }  // namespace
 
@@ -135,12 +129,6 @@ SetId Parser::set_of(Item item) {
   pending_.clear();
   arrive(item, text);
   return complete(text);
-}
-
-std::vector<Item> Parser::kernel(SetId id) const {
-  std::vector<Item> items;
-  for_each_kernel_item(set_keys_[id], [&](const Item& item) { items.push_back(item); });
-  return items;
 }
 
 SetId Parser::scan_anew(ExpectId id, u32 detail, Text& text) {
@@ -266,22 +254,25 @@ SetId Parser::unite(std::span<const SetId> sets) {
   for (const SetId id : sets) {
     if (id == kNoSet) continue;
     accepting |= sets_[id].accepting;
-    for_each_kernel_item(set_keys_[id], [&](const Item& item) { kernel_.push_back(item); });
+    kernel_.insert(kernel_.end(), kernel(id).begin(), kernel(id).end());
   }
   return intern_set(accepting);
 }
 
 SetId Parser::intern_set(bool accepting) {
   if (kernel_.empty() && !accepting) return kNoSet;
+  for (Item& item : kernel_) {
+    if (item.origin != kNoSet && sets_[item.origin].role == Role::kHasContexts)
+      item.origin = context_of(item.origin, item.symbol);
+  }
   if (kernel_.size() > 1) {
     if (grammar_.has_conditions()) join_cases(kernel_);
-    std::ranges::sort(kernel_);
-    kernel_.erase(std::unique(kernel_.begin(), kernel_.end()), kernel_.end());
+    drop_covered(kernel_);
   }
   words_.resize(1 + kItemWords * kernel_.size());
   words_[0] = accepting;
   if (!kernel_.empty()) std::memcpy(&words_[1], kernel_.data(), sizeof(Item) * kernel_.size());
-  const auto [id, is_new] = set_keys_.intern(words_);
+  const auto [id, is_new] = intern_key(words_);
   if (is_new) {
     sets_.push_back({size32(calls_), 0, size32(expects_), 0, accepting});
     expand(SetId{id});
@@ -290,6 +281,19 @@ SetId Parser::intern_set(bool accepting) {
   Meter::spend(4 + 6 * kernel_.size() +
                (is_new ? 12 * (pending_.items.size() + terminals_.size()) : 0));
   return SetId{id};
+}
+
+std::pair<u32, bool> Parser::intern_key(Words key) {
+  if (sets_.size() % kSetsBetweenChecks == 0) check_memory(0);
+  return set_keys_.intern(key);
+}
+
+void Parser::check_memory(std::size_t more) {
+  bytes_ = set_keys_.bytes() + bytes_of(sets_) + bytes_of(calls_) + bytes_of(expects_) +
+           bytes_of(scanned_) + key_scans_.bytes() + merges_.bytes() + covers_.bytes() +
+           frame_keys_.bytes() + bytes_of(frames_) + bytes_of(allowed_) + memory_.bytes();
+  if (bytes_ + more > static_cast<u64>(grammar_.limits().matcher_bytes))
+    throw LimitExceeded("matcher_bytes", "a matcher needs too much memory for this text");
 }
 
 // A call that ends its rule returns straight to that rule's caller, so right recursion does not
@@ -338,6 +342,8 @@ void Parser::expand(SetId id) {
     });
   }
 
+  if (set.exposure != Exposure{} || (kernel_.size() == 1 && is_object(kernel_[0])))
+    set.role = Role::kOrigin;
   set.call_count = size32(calls_) - set.first_call;
   if (set.call_count > 1)
     std::ranges::sort(std::span(calls_).subspan(set.first_call), {}, &Call::symbol);
@@ -353,6 +359,8 @@ void Parser::expand(SetId id) {
     expects_.back().item_offset = std::max(expects_.back().item_offset, terminal.item_offset);
   }
   set.expect_count = size32(expects_) - set.first_expect;
+  for_each_expect(id,
+                  [&](ExpectId one) { set.sketch |= grammar_.first_bytes(expects_[one].symbol); });
 }
 
 void Parser::expect_keys(SetId id, const Item& item, u32 item_offset) {

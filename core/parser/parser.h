@@ -3,6 +3,8 @@
 // Equal contexts get equal ids, so a step from a set over a terminal is computed once and a whole
 // parse stack is one integer. Sets are never changed or dropped, so forking and rolling back copy
 // nothing here. A parser belongs to one matcher and its forks, and is not thread-safe.
+//
+// Where a text has many readings, contexts.cpp and covering.cpp keep the sets few and small.
 #pragma once
 
 #include "grammar/grammar.h"
@@ -40,7 +42,7 @@ struct Item {
   SymbolId symbol;
   u32 state;
   u32 frame;     // the count of a plain rule; for others the number of their `Frame`
-  SetId origin;  // where it was called
+  SetId origin;  // where it was called, or as much of that set as it needs
 
   auto operator<=>(const Item&) const = default;
 };
@@ -65,13 +67,27 @@ struct Call {
   SymbolId symbol;
   u32 item_offset;
   Item next;  // the caller, once the call returns
+  // Of a symbol's first call in a set, for contexts.cpp.
+  SetId context = kNoSet;
+  u32 open_at = kNone;
+};
+
+// What stands as the origin of an item that began in a set.
+enum class Role : u8 {
+  kHasContexts,  // its symbol's context
+  kOrigin,       // the set itself, where there is nothing to leave out or the text matters
+  kContext       // the set is a context, and has only calls
 };
 
 struct Set {
   u32 first_call, call_count;
   u32 first_expect, expect_count;
   bool accepting;
+  Role role = Role::kHasContexts;
   Exposure exposure{};
+  // Of a context, a bit for each length (modulo 64) of the shortest ways to finish its stacks. Of
+  // any other set, the bytes that its terminals can begin with.
+  u64 sketch = 0;
 };
 
 // How far an object or a distinct array has got. An object's frame also has a bit for each member
@@ -117,13 +133,25 @@ class Parser {
   }
   SetId merge(SetId a, SetId b);
   SetId merge(std::span<const SetId> sets);
+  // True only if all that can follow the second set, or the second lexeme, can follow the first.
+  bool covers(SetId a, SetId b);
+  bool covers(ExpectId a, ExpectId b);
+
+  // What it held a few sets ago.
+  std::size_t bytes() const { return bytes_; }
+  // Throws if what it holds, and so many more bytes, is over `Limits.matcher_bytes`.
+  void check_memory(std::size_t more);
+
+  // The items that began before the set and can go on. They follow whether it accepts in its key.
+  std::span<const Item> kernel(SetId id) const {
+    const Words words = set_keys_[id].subspan(1);
+    return {reinterpret_cast<const Item*>(words.data()), words.size_bytes() / sizeof(Item)};
+  }
 
   // A set that accepts once this item alone has ended, or a rule or object from its start.
   SetId set_of(Item item);
   SetId set_of(SymbolId symbol) { return set_of(begin_item(symbol, kNoSet)); }
 
-  // The items of a set that began before it and can go on.
-  std::vector<Item> kernel(SetId id) const;
   // The items after a terminal; for a key, the one before it.
   std::span<const Item> items_of(ExpectId id) const {
     return {scanned_.data() + expects_[id].first_item, expects_[id].item_count};
@@ -180,6 +208,12 @@ class Parser {
     FlatMap<std::array<u64, 2>, bool> index_;
   };
 
+  struct ContextSearch {
+    std::vector<std::pair<u32, u32>> path;  // a symbol, and its next call to follow
+    std::vector<u32> open;                  // symbols that have no context yet
+    std::vector<u32> group_starts;          // in `open`
+  };
+
   template <class Visit>
   void for_each_edge(const Item& item, Visit visit);
   bool can_end(const Item& item) const;
@@ -205,6 +239,23 @@ class Parser {
   void expand(SetId id);
   void expect_keys(SetId id, const Item& item, u32 item_offset);
   Item skip_tail_calls(Item next, SetId id);
+  std::pair<u32, bool> intern_key(Words key);
+
+  // In contexts.cpp.
+  bool is_context(SetId id) const { return id < sets_.size() && sets_[id].role == Role::kContext; }
+  SetId context_of(SetId id, SymbolId symbol);
+  SetId intern_context(SetId id, Words group);
+  u64 sketch_lengths(const Item& next) const;
+
+  // In covering.cpp.
+  bool count_covers(const Item& a, const Item& b) const;
+  bool context_covers(SetId a, SetId b, u32 depth);
+  template <class Entry, class OriginCovers>
+  bool covers_all(std::span<const Entry> some, std::span<const Entry> others,
+                  OriginCovers origin_covers);
+  // Sorts items or calls too.
+  template <class Entry>
+  void drop_covered(std::vector<Entry>& entries);
 
   const Grammar& grammar_;
   Interner set_keys_;
@@ -214,6 +265,7 @@ class Parser {
   std::vector<Item> scanned_;
   FlatMap<u64, SetId> key_scans_;
   FlatMap<u64, SetId> merges_;
+  FlatMap<u64, bool> covers_;
 
   Interner frame_keys_;
   std::vector<StoredFrame> frames_;
@@ -224,6 +276,10 @@ class Parser {
   std::vector<Item> kernel_;
   std::vector<Call> terminals_;
   std::vector<u32> words_;
+  ContextSearch context_search_;
+  std::vector<Call> context_calls_;
+  std::vector<u32> context_key_;
+  std::size_t bytes_ = 0;
   bool used_text_ = false;
 };
 

@@ -26,14 +26,7 @@ bool Scanner::advance(Position& position, std::string& text, u8 byte, bool learn
   });
   text += static_cast<char>(byte);
 
-  if (kept > 0 && threads.size() > kept) {
-    Meter::spend(2 * threads.size());
-    std::ranges::sort(threads, {},
-                      [](const Thread& thread) { return std::pair{thread.key(), thread.tokens}; });
-    threads.erase(std::unique(threads.begin(), threads.end(),
-                              [](const Thread& a, const Thread& b) { return a.key() == b.key(); }),
-                  threads.end());
-  }
+  if (kept > 0 && threads.size() > kept) drop_covered(threads);
 
   ended_.clear();
   kept = 0;
@@ -50,6 +43,32 @@ bool Scanner::advance(Position& position, std::string& text, u8 byte, bool learn
   threads.resize(kept);
   position.boundary = ended_.empty() ? kNoSet : parser.merge(ended_);
   return kept > 0 || position.boundary != kNoSet;
+}
+
+// Whether all that `other` can still take, and all that can follow it, `thread` allows too.
+bool Scanner::covers(const Thread& thread, const Thread& other) {
+  return thread.lexeme && other.lexeme &&
+         parser[thread.expect].symbol == parser[other.expect].symbol &&
+         thread.cursor.states() == other.cursor.states() && thread.tokens <= other.tokens &&
+         thread.cursor.least <= other.cursor.least && thread.cursor.most >= other.cursor.most &&
+         parser.covers(thread.expect, other.expect);
+}
+
+// A lexeme that can begin at every byte would otherwise have a thread for each.
+void Scanner::drop_covered(std::vector<Thread>& threads) {
+  Meter::spend(4 * threads.size());
+  std::ranges::sort(threads, {}, [&](const Thread& thread) {
+    const auto [expect, state, bounds] = thread.key();
+    return std::tuple{parser[thread.expect].symbol, state, expect, bounds, thread.tokens};
+  });
+  auto end = threads.begin();
+  for (const Thread& thread : threads) {
+    if (end != threads.begin() && (end[-1].key() == thread.key() || covers(end[-1], thread)))
+      continue;
+    while (end != threads.begin() && covers(thread, end[-1])) --end;
+    *end++ = thread;
+  }
+  threads.erase(end, threads.end());
 }
 
 bool Scanner::advance_token(Position& position, std::string& text, TokenId token, bool learns) {

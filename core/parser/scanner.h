@@ -151,6 +151,8 @@ class Scanner {
   };
 
   void load(SymbolId symbol);
+  bool covers(const Thread& thread, const Thread& other);
+  void drop_covered(std::vector<Thread>& threads);
   void count_token(Position& position);
 
   std::vector<Start> starts_;

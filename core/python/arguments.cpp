@@ -79,9 +79,9 @@ std::string_view read_bytes(nb::handle value) {
 
 Limits read_limits(nb::handle values) {
   const Items items(values, "limits");
-  if (items.size() != 4) throw Misuse("there must be four limits");
+  if (items.size() != 5) throw Misuse("there must be five limits");
   const auto limit = [&](std::size_t at) { return read_integer(items[at], "a limit"); };
-  return {limit(0), limit(1), limit(2), limit(3)};
+  return {limit(0), limit(1), limit(2), limit(3), limit(4)};
 }
 
 Logits read_tensor(nb::handle tensor) {

@@ -24,6 +24,7 @@ class KnownStrings {
 
   bool empty() const { return nodes_.empty(); }
   std::size_t size() const { return strings_; }
+  std::size_t bytes() const { return bytes_of(nodes_); }
   const Node& operator[](u32 node) const { return nodes_[node]; }
 
   u32 child(u32 parent, u8 byte) const {

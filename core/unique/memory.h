@@ -54,6 +54,8 @@ struct Exposure {
   bool in_item = false;     // an item of one of them has begun
   bool calls_item = false;  // or may begin here
   bool has_guesses = false;
+
+  bool operator==(const Exposure&) const = default;
 };
 
 // A key or an item that has ended.
@@ -76,6 +78,7 @@ class Memory {
   const Values& values() const { return values_; }
   bool has(const Seen& seen, ValueId value) const { return values_.contains(seen.values, value); }
   const KnownStrings& strings() const { return strings_; }
+  std::size_t bytes() const { return values_.bytes() + strings_.bytes(); }
 
   // While this is set, it gets each value that ends.
   std::vector<Ended>* journal = nullptr;

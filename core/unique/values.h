@@ -22,8 +22,12 @@ class Values {
   };
 
   ValueId intern(std::string canonical) {
-    return ids_.try_emplace(std::move(canonical), ValueId{size32(ids_)}).first->second;
+    const auto [entry, is_new] = ids_.try_emplace(std::move(canonical), ValueId{size32(ids_)});
+    if (is_new) text_bytes_ += kBytesOfEntry + entry->first.capacity();
+    return entry->second;
   }
+
+  std::size_t bytes() const { return text_bytes_ + additions_.bytes() + bytes_of(nodes_); }
 
   // The value must not be in the set.
   ValueSetId add(ValueSetId set, ValueId value) {
@@ -50,6 +54,8 @@ class Values {
   }
 
  private:
+  static constexpr std::size_t kBytesOfEntry = 80;
+
   struct Node {
     ValueId value{};
     std::array<ValueSetId, 2> children{};
@@ -58,6 +64,7 @@ class Values {
   static u32 path_of(ValueId value) { return static_cast<u32>(hash_of(u64{value})); }
 
   std::unordered_map<std::string, ValueId> ids_;
+  std::size_t text_bytes_ = 0;
   FlatMap<u64, ValueSetId> additions_;
   mutable FlatMap<u64, Addition> last_additions_;
   std::vector<Node> nodes_{1};

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from .ir.nodes import Node
 
-_Limits = tuple[int, int, int, int]
+_Limits = tuple[int, ...]
 
 def count_texts(code: bytes, least: int, most: int, cap: int, limits: _Limits, /) -> int: ...
 def list_texts(code: bytes, least: int, most: int, cap: int, limits: _Limits, /) -> list[str]: ...

@@ -26,6 +26,8 @@ class Limits:
     """Steps of the core for one mask, one accepted token, or one text in `matches`."""
     cache_bytes: int = 256 * 2**20
     """Size to which the process-wide cache of automata and masks is trimmed."""
+    matcher_bytes: int = 512 * 2**20
+    """Memory for what one matcher and its forks, over their life, know of their texts."""
 
     def __post_init__(self) -> None:
         for field in fields(self):
@@ -52,5 +54,11 @@ def check_source_size(size: int, limits: Limits) -> None:
         )
 
 
-def core_limits(limits: Limits) -> tuple[int, int, int, int]:
-    return limits.automaton_states, limits.compile_work, limits.mask_work, limits.cache_bytes
+def core_limits(limits: Limits) -> tuple[int, ...]:
+    return (
+        limits.automaton_states,
+        limits.compile_work,
+        limits.mask_work,
+        limits.cache_bytes,
+        limits.matcher_bytes,
+    )

@@ -13,11 +13,6 @@ PENDING = {
     "llg-header-1",
     "llg-empty-1",
     "llg-hyphen-1",
-    #
-    "prefix-ops-1",
-    "prefix-ops-3",
-    "nested-counts-1",
-    "ambiguous-prose-1",
 }
 CASES = [case for case in read_cases("faults") if case["id"] not in PENDING]
 

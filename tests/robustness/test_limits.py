@@ -45,6 +45,7 @@ PAST_A_LIMIT = [
     ("compile_work", 100, mw.json_schema, fields(500)),
     ("mask_work", 100, mw.regex, "[a-m]+( [n-z]+)*"),
     ("mask_work", 10, mw.json_schema, STRING),
+    ("matcher_bytes", 2000, mw.gbnf, 'root ::= "-" root "a" | "--" root "b" | "c"'),
 ]
 
 
@@ -199,16 +200,16 @@ def test_states_are_counted_for_each_matcher():
     assert compiled.matcher().accept_all(tokens[-50:])
 
 
-_AMBIGUOUS = 'root ::= root root | "a"'
-# Enough for any one of 150 letters under that grammar, but not for them all.
+_AMBIGUOUS = 'root ::= "a" root root "a" | "a"'
+# Enough for any one of 151 letters under that grammar, but not for them all.
 _ONE_LETTER = mw.Limits(mask_work=200_000)
 
 
 @pytest.mark.parametrize("check", [mw.Constraint.matches, mw.Constraint.explain])
 def test_the_bytes_of_a_checked_text_share_one_limit(check):
     with pytest.raises(mw.LimitError, match="mask_work"):
-        check(mw.gbnf(_AMBIGUOUS, limits=_ONE_LETTER), "a" * 150)
-    assert check(mw.gbnf(_AMBIGUOUS), "a" * 150)
+        check(mw.gbnf(_AMBIGUOUS, limits=_ONE_LETTER), "a" * 151)
+    assert check(mw.gbnf(_AMBIGUOUS), "a" * 151)
 
 
 @pytest.mark.parametrize("check", [mw.Constraint.matches, mw.Constraint.explain])
@@ -218,13 +219,13 @@ def test_a_checked_text_is_not_refused_for_its_length(check):
 
 
 def test_a_cheap_start_saves_up_no_work_for_the_rest_of_a_text():
-    constraint = mw.gbnf('root ::= "b"* many\nmany ::= many many | "a"', limits=_ONE_LETTER)
+    constraint = mw.gbnf('root ::= "b"* many\nmany ::= "a" many many "a" | "a"', limits=_ONE_LETTER)
     with pytest.raises(mw.LimitError, match="mask_work"):
-        constraint.matches("b" * 10_000 + "a" * 150)
+        constraint.matches("b" * 10_000 + "a" * 151)
 
 
 def test_a_generated_text_is_read_back_though_it_is_too_costly_to_check():
-    ambiguous, text = mw.gbnf(_AMBIGUOUS, limits=_ONE_LETTER), "a" * 150
+    ambiguous, text = mw.gbnf(_AMBIGUOUS, limits=_ONE_LETTER), "a" * 151
     assert mw.one_of(ambiguous, int)._parse(text) == text
     assert mw.reasoning(ambiguous)._parse(f"<think>Hm.</think>\n{text}") == text
 

@@ -10,6 +10,7 @@ SOURCES = {
     "choice": random_sources.random_choice,
     "regex": random_sources.random_regex,
     "grammar": random_sources.random_grammar,
+    "ambiguous": random_sources.random_ambiguous_grammar,
     "schema": random_sources.random_schema,
     "unique-array": random_sources.random_unique_array,
     "quotes": quotes.random_quotes,
@@ -27,7 +28,7 @@ PROGRAMS = {
 }
 KINDS = [*SOURCES, *PROGRAMS]
 # These are ambiguous, so the time to parse a text grows with the cube of its length.
-_AMBIGUOUS = ("grammar", "rules", "token-rules")
+_AMBIGUOUS = ("grammar", "ambiguous", "rules", "token-rules")
 
 
 def draw(kind, rng, vocabulary=None):

@@ -4,11 +4,13 @@ import json
 import re
 from collections.abc import Callable
 from decimal import Decimal
+from functools import cache
 from typing import NamedTuple
 
 import jsonschema
 import lark
 from support import forms
+from support.ambiguous_grammars import ambiguous_lark
 from support.patterns import random_pattern
 from support.random_programs import WORDS
 
@@ -69,10 +71,19 @@ def random_grammar(rng):
         f"{name}: {' | '.join(dict.fromkeys(option() for _ in range(rng.randint(1, 3))))}\n"
         for name in names
     )
+    return _lark_source(text)
+
+
+def random_ambiguous_grammar(rng):
+    return _lark_source(ambiguous_lark(rng))
+
+
+def _lark_source(text):
+    parser = cache(lambda: lark.Lark(text, lexer="dynamic_complete", ambiguity="forest"))
 
     def is_valid(candidate):
         try:
-            lark.Lark(text, lexer="dynamic_complete", ambiguity="forest").parse(candidate)
+            parser().parse(candidate)
         except lark.UnexpectedInput:
             return False
         return True

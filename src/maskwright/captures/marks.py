@@ -50,8 +50,8 @@ class MarkedGrammar:
                 mark += 2
         nodes += [Tokens([number]) for number in range(mark - first_mark)]
         extra = _STEPS_A_CAPTURE * len(self.captures)
-        states, compile_work, mask_work, cache_bytes = core_limits(self._limits)
-        limits = states, compile_work + extra, mask_work + extra, cache_bytes
+        states, compile_work, mask_work, *sizes = core_limits(self._limits)
+        limits = states, compile_work + extra, mask_work + extra, *sizes
         return _core.Grammar(nodes, program.start, limits, None)
 
 

@@ -10,12 +10,14 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable
-from itertools import groupby
+from itertools import groupby, takewhile
 from typing import cast
 
 from ...ir import expr
 from ...ir.expr import Expr, Op
+from ..regex.assertions import Side
 from . import tree
+from .edges import Edges, common
 from .tree import Choice, Literals, Node, Pattern, Reference, Repeat, Rules, Sequence, Text
 
 _MAX_PART_SIZE = 2000
@@ -54,11 +56,16 @@ class _Collapser:
         self._sizes: dict[Text, int] = {}
         self._copied = 0
         self._kept_apart: set[Text] = set()
+        # What long runs, and the nodes and rules that are regular but for them, are as one pattern.
+        self._spelled_out: dict[Node | str, Text] = {}
+        self._starts, self._ends = Edges(Side.LEFT), Edges(Side.RIGHT)
 
     def rule(self, name: str, body: Node) -> Node:
         body = self._fold(body)
         if isinstance(body, Text):
             self._regular[name] = body
+        elif whole := self._spell_out(body):
+            self._spelled_out[name] = whole
         return body
 
     def _fold(self, node: Node) -> Node:
@@ -136,10 +143,46 @@ class _Collapser:
         return tree.choice([self._combine(expr.union, joined), *others] if joined else others)
 
     def _join_repeat(self, node: Node) -> Node:
-        if not (isinstance(node, Repeat) and self._can_join(node.body)):
+        if not isinstance(node, Repeat):
             return node
-        part = cast(Text, node.body)
-        body = tree.expression(part)
-        if body.op == Op.CHARS and max(node.least, node.most or 0) > _MAX_SPELLED_COUNT:
-            return Pattern(expr.repeat(body), 2, sealed=True, length=(node.least, node.most))
-        return Pattern(expr.repeat(body, node.least, node.most), 1 + self._size(part))
+        if self._can_join(node.body):
+            part = cast(Text, node.body)
+            whole = self._repeat(part, node)
+            body = tree.expression(part)
+            if body.op != Op.CHARS or max(node.least, node.most or 0) <= _MAX_SPELLED_COUNT:
+                return whole
+            run = Pattern(expr.repeat(body), 2, sealed=True, length=(node.least, node.most))
+            self._spelled_out[run] = whole
+            return run
+        # Where a round could end at any character, a run that stood apart would begin anew at each.
+        rounds = self._spell_out(node.body)
+        if rounds and node.most != 1:
+            body = tree.expression(rounds)
+            if common(self._starts.of(body).characters, self._ends.of(body).characters):
+                return self._repeat(rounds, node)
+        return node
+
+    def _repeat(self, part: Text, counts: Repeat) -> Pattern:
+        rounds = expr.repeat(tree.expression(part), counts.least, counts.most)
+        return Pattern(rounds, 1 + self._size(part))
+
+    def _spell_out(self, node: Node) -> Text | None:
+        """A folded node as one pattern, if only long runs kept it from being one."""
+        if not self._spelled_out:
+            return None
+        whole: Node | None = self._spelled_out.get(
+            node.name if isinstance(node, Reference) else node, node
+        )
+        if isinstance(whole, Repeat):
+            part = self._spell_out(whole.body)
+            whole = part and self._repeat(part, whole)
+        elif isinstance(whole, Sequence | Choice):
+            is_sequence = isinstance(whole, Sequence)
+            children = whole.parts if isinstance(whole, Sequence) else whole.options
+            parts = list(takewhile(bool, map(self._spell_out, children)))
+            if len(parts) < len(children):
+                return None
+            whole = self._combine(
+                expr.concat if is_sequence else expr.union, cast(list[Text], parts)
+            )
+        return cast(Text, whole) if whole and self._can_join(whole) else None

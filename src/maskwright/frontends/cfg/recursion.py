@@ -2,6 +2,7 @@
 
 The least solution of `x = L x | E` is `L* E`, even where `L` and `E` name `x` themselves. A loop
 may prove to be regular, and it keeps the parser's state from growing with the length of a list.
+And `x = x "+" x | E` becomes `E ("+" E)*`, which reads a sum in one way only.
 """
 
 from __future__ import annotations
@@ -19,7 +20,7 @@ def with_loops(rules: Rules, budget: Budget) -> Rules:
     for name, body in rules.items():
         if name in tree.references(body):
             looped[name] = _as_loops(name, body)
-            # A part of the body may now stand in it four times.
+            # A part of the body may now stand in it eight times.
             leaves = islice(tree.leaves(looped[name]), budget.left + 1)
             budget.spend(2 * sum(1 for _ in leaves))
     return looped
@@ -30,7 +31,12 @@ def _as_loops(name: str, body: Node) -> Node:
     # What is left is `x = body after*`. With `body = before x | rest`, the `x` in it can take in
     # every `after`, so the two loops are independent.
     before, rest = _split(body, name, _LAST)
-    return tree.sequence([tree.repeat(before), rest, tree.repeat(after)])
+    operand = tree.sequence([tree.repeat(before), rest])
+    # Where an `after` ends with `x`, the loop can take in all of that `x` but its first operand.
+    between, after = _split(after, name, _LAST)
+    return tree.sequence(
+        [operand, tree.repeat(tree.choice([tree.sequence([between, operand]), after]))]
+    )
 
 
 def _split(node: Node, name: str, end: int) -> tuple[Node, Node]:

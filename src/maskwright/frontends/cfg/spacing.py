@@ -5,14 +5,17 @@ so they are multiplied into the grammar: a rule is copied for each guard under w
 and each under which it can be left. Only the copies that can be reached are made. The product is a
 plain context-free grammar, so the core's masks for it are exact and have no dead ends.
 
-Ignored text comes before each terminal and at the very end. It is a symbol of its own, so that its
-masks and those of the terminals are shared by every place that uses them.
+Ignored text is read by the rule that is under way, before the terminal or the call that comes next.
+So no rule begins with it, and a space does not begin every rule that might follow. It is a symbol
+of its own, so that its masks and those of the terminals are shared by every place that uses them.
 """
 
 from __future__ import annotations
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import NamedTuple
 
 from ...errors import UnsupportedError
 from ...ir import expr
@@ -50,8 +53,8 @@ _MAX_MERGED_TEXTS = 64
 def lower_spaced(rules: Rules, start: str, ignored: list[Text], limits: Limits) -> Program:
     """Only `EMPTY`, and an `Embedded` that has it as an alternative, may match the empty text."""
     builder, budget = Builder(limits), Budget(limits)
-    rules = with_loops(_without_counts(rules, budget), budget)
-    scanner = _Scanner(builder, budget, tree.terminals(rules), ignored)
+    rules = with_loops(_with_counts_apart(rules, budget), budget)
+    scanner = _Scanner(builder, budget, tree.terminals(rules), _as_runs(ignored))
     edges: list[Edge] = []
     for guard, symbol in _Product(builder, budget, rules, scanner).copies_of(start).items():
         edges.append(Edge(0, symbol, guard + 2))
@@ -60,8 +63,17 @@ def lower_spaced(rules: Rules, start: str, ignored: list[Text], limits: Limits) 
     return builder.finish(builder.rule(edges, [1]))
 
 
-def _without_counts(rules: Rules, budget: Budget) -> Rules:
-    """Writes counts in binary, with rules for a pair, a pair of pairs, and so on."""
+def _as_runs(ignored: list[Text]) -> list[Text]:
+    """Joins what anything may follow, so that `%ignore " "` is not begun anew at each space."""
+    apart = [
+        node for node in ignored if node.forbids or (isinstance(node, Pattern) and node.sealed)
+    ]
+    joinable = [tree.expression(node) for node in ignored if node not in apart]
+    return [*apart, Pattern(expr.repeat(expr.union(*joinable), 1))] if joinable else apart
+
+
+def _with_counts_apart(rules: Rules, budget: Budget) -> Rules:
+    """Makes each count a rule of its own: one or more rounds of a terminal or of another rule."""
     added: Rules = {}
 
     def named(body: Node) -> Node:
@@ -72,26 +84,13 @@ def _without_counts(rules: Rules, budget: Budget) -> Rules:
         added[name] = body
         return Reference(name)
 
-    def exactly(body: Node, count: int) -> Node:
-        pairs = exactly(named(tree.sequence([body, body])), count // 2) if count > 1 else EMPTY
-        return tree.sequence([pairs, body if count % 2 else EMPTY])
-
-    def at_most(body: Node, count: int | None) -> Node:
-        if count is None or count <= 1:
-            return tree.repeat(body, 0, count)
-        if count % 2 == 0:
-            return tree.repeat(tree.sequence([body, at_most(body, count - 1)]), 0, 1)
-        pairs = at_most(named(tree.sequence([body, body])), count // 2)
-        return tree.sequence([pairs, tree.repeat(body, 0, 1)])
-
-    def spell_out(node: Node) -> Node:
+    def set_apart(node: Node) -> Node:
         if not isinstance(node, Repeat) or not node.is_counted():
             return node
-        body = named(node.body)
-        more = None if node.most is None else node.most - node.least
-        return named(tree.sequence([exactly(body, node.least), at_most(body, more)]))
+        rounds = named(Repeat(named(node.body), max(node.least, 1), node.most))
+        return rounds if node.least else tree.repeat(rounds, 0, 1)
 
-    return {name: tree.rewrite(body, spell_out) for name, body in rules.items()} | added
+    return {name: tree.rewrite(body, set_apart) for name, body in rules.items()} | added
 
 
 class _Scanner:
@@ -108,6 +107,7 @@ class _Scanner:
         self._first = {node: starts.of_terminal(node) for node in (*terminals, *ignored)}
         self._any_first = joined(self._first.values())
         self._terminal_first = joined(self._first[node] for node in terminals)
+        self._has_only_text = all(isinstance(node, Text) for node in terminals)
         self.guards: list[Ranges] = [()]
         self._indices: dict[Ranges, Guard] = {(): _FREE}
         self._after: dict[Terminal, Guard] = {}
@@ -139,6 +139,14 @@ class _Scanner:
         if guard not in self._gaps:
             self._gaps[guard] = self._make_gaps(guard)
         return self._gaps[guard]
+
+    def is_dead_end(self, guard: Guard) -> bool:
+        """Whether no terminal can follow, as after a comment that runs to the end of its line."""
+        return self._has_only_text and guard != _FREE and self.guards[guard] == self._terminal_first
+
+    def heeds_gap(self, guard: Guard) -> bool:
+        """Whether it can matter to a terminal that this guard was left by ignored text."""
+        return guard != _FREE and not self._has_only_text
 
     def _make_gaps(self, guard: Guard) -> dict[Guard, Symbol]:
         edges: list[Edge] = []
@@ -235,47 +243,79 @@ class _Scanner:
         )
 
 
-_State = tuple[int, Guard, bool]
-"""A state of a rule's automaton, the guard, and whether ignored text has just been read."""
+class _Phase(Enum):
+    FRESH = auto()
+    """The rule has read nothing, and its caller has seen to ignored text."""
+    OPEN = auto()
+    """Ignored text may come."""
+    SPACED = auto()
+    """Ignored text has just been read, so a terminal or a call must come."""
+
+
+class _State(NamedTuple):
+    place: int
+    guard: Guard
+    phase: _Phase
 
 
 @dataclass(eq=False)
 class _Entry:
-    """A rule entered under one guard. Its copies differ only in their final states."""
+    """A rule entered under one guard. Its copies differ only in their final states.
+
+    They leave out the empty text. A caller has an edge of its own for that.
+    """
 
     automaton: Automaton
+    counts: tuple[int, int | None] | None
+    after_gap: bool
     states: dict[_State, int] = field(default_factory=dict)
     edges: list[Edge] = field(default_factory=list)
     copies: dict[Guard, Symbol] = field(default_factory=dict)
-    callers: list[tuple[_Entry, int, int]] = field(default_factory=list)
+    is_nullable: bool = False
+    callers: list[tuple[_Entry, _State, int]] = field(default_factory=list)
     """Each with its state in the product, and the state of its automaton that comes next."""
 
 
 class _Product:
     def __init__(self, builder: Builder, budget: Budget, rules: Rules, scanner: _Scanner) -> None:
         self._builder = builder
-        self._automata = {name: Automaton(body) for name, body in rules.items()}
+        self._automata: dict[str, Automaton] = {}
+        self._counts: dict[str, tuple[int, int | None]] = {}
+        for name, body in rules.items():
+            if isinstance(body, Repeat) and body.is_counted():
+                self._counts[name] = body.least, body.most
+                body = Repeat(body.body, 1, None)
+            self._automata[name] = Automaton(body)
         self._scanner = scanner
         self._budget = budget
-        self._entries: dict[tuple[str, Guard], _Entry] = {}
+        self._entries: dict[tuple[str, Guard, bool], _Entry] = {}
         self._pending: list[tuple[_Entry, _State]] = []
 
     def copies_of(self, start: str) -> dict[Guard, Symbol]:
         """Defines the start rule and all that it needs. Gives its copies, by their last guard."""
-        first = self._enter(start, _FREE)
+        whole = _Entry(Automaton(Reference(start)), None, False)
+        self._reach(whole, _State(START, _FREE, _Phase.OPEN))
         while self._pending:
             self._expand(*self._pending.pop())
-        for entry in self._entries.values():
+        for entry in (whole, *self._entries.values()):
+            least, most = entry.counts or (0, None)
             for guard, symbol in entry.copies.items():
                 self._budget.spend(len(entry.edges) // 8)
-                self._builder.rule(entry.edges, [entry.states[FINAL, guard, False]], into=symbol)
-        return first.copies
+                self._builder.rule(
+                    entry.edges,
+                    [entry.states[_State(FINAL, guard, _Phase.OPEN)]],
+                    min_count=0 if entry.is_nullable else least,
+                    max_count=most,
+                    into=symbol,
+                )
+        return whole.copies
 
-    def _enter(self, name: str, guard: Guard) -> _Entry:
-        if (name, guard) not in self._entries:
-            entry = self._entries[name, guard] = _Entry(self._automata[name])
-            self._reach(entry, (START, guard, False))
-        return self._entries[name, guard]
+    def _enter(self, name: str, guard: Guard, after_gap: bool) -> _Entry:
+        key = name, guard, after_gap and self._scanner.heeds_gap(guard)
+        if key not in self._entries:
+            self._entries[key] = _Entry(self._automata[name], self._counts.get(name), key[2])
+            self._reach(self._entries[key], _State(START, guard, _Phase.FRESH))
+        return self._entries[key]
 
     def _reach(self, entry: _Entry, state: _State) -> int:
         if state not in entry.states:
@@ -283,36 +323,56 @@ class _Product:
             self._pending.append((entry, state))
         return entry.states[state]
 
-    def _link(self, entry: _Entry, source: int, symbol: Symbol, target: _State) -> None:
+    def _link(
+        self, entry: _Entry, source: _State, symbol: Symbol, target: _State, counted: bool = False
+    ) -> None:
         self._budget.spend()
-        entry.edges.append(Edge(source, symbol, self._reach(entry, target)))
+        entry.edges.append(Edge(entry.states[source], symbol, self._reach(entry, target), counted))
+
+    def _read(
+        self, entry: _Entry, source: _State, place: int, symbol: Symbol, guard: Guard
+    ) -> None:
+        self._link(entry, source, symbol, _State(place, guard, _Phase.OPEN), bool(entry.counts))
+
+    def _skip(self, entry: _Entry, source: _State, place: int) -> None:
+        if source.phase is not _Phase.SPACED:
+            self._link(entry, source, EPSILON, _State(place, source.guard, source.phase))
+
+    def _finish(self, entry: _Entry, state: _State) -> None:
+        if state.phase is _Phase.FRESH:
+            entry.is_nullable = True
+            for call in entry.callers:
+                self._skip(*call)
+        else:
+            symbol = entry.copies[state.guard] = self._builder.declare()
+            for call in entry.callers:
+                self._read(*call, symbol, state.guard)
 
     def _expand(self, entry: _Entry, state: _State) -> None:
-        place, guard, after_gap = state
-        source = entry.states[state]
+        place, guard, phase = state
         if place == FINAL:
-            symbol = entry.copies[guard] = self._builder.declare()
-            for caller, caller_source, target in entry.callers:
-                self._link(caller, caller_source, symbol, (target, guard, False))
-
-        self._budget.spend(len(entry.automaton.edges[place]) // 8)
+            self._finish(entry, state)
+        after_gap = entry.after_gap if phase is _Phase.FRESH else phase is _Phase.SPACED
+        leaving = entry.automaton.edges[place]
+        self._budget.spend(len(leaving) // 8)
         terminals: dict[int, list[Terminal]] = defaultdict(list)
-        for label, target in entry.automaton.edges[place]:
-            if isinstance(label, Terminal) and label is not EMPTY:
-                terminals[target].append(label)
-            elif after_gap:
-                continue
+        for label, target in leaving:
+            if label is EMPTY:
+                self._skip(entry, state, target)
             elif isinstance(label, Reference):
-                callee = self._enter(label.name, guard)
-                callee.callers.append((entry, source, target))
+                callee = self._enter(label.name, guard, after_gap)
+                callee.callers.append((entry, state, target))
+                if callee.is_nullable:
+                    self._skip(entry, state, target)
                 for after, symbol in callee.copies.items():
-                    self._link(entry, source, symbol, (target, after, False))
-            else:
-                self._link(entry, source, EPSILON, (target, guard, False))
+                    self._read(entry, state, target, symbol, after)
+            elif isinstance(label, Terminal):
+                terminals[target].append(label)
 
         for target, listed in terminals.items():
             for symbol, after in self._scanner.steps(listed, guard, after_gap):
-                self._link(entry, source, symbol, (target, after, False))
-        if terminals and not after_gap:
+                self._read(entry, state, target, symbol, after)
+        if phase is _Phase.OPEN and any(label is not EMPTY for label, _ in leaving):
             for after, symbol in self._scanner.gaps(guard).items():
-                self._link(entry, source, symbol, (place, after, True))
+                if not self._scanner.is_dead_end(after):
+                    self._link(entry, state, symbol, _State(place, after, _Phase.SPACED))

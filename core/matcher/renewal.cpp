@@ -1,0 +1,53 @@
+// Frees the sets that masks made and the text never reached.
+//
+// A mask tries every token, so under a programming language it makes a hundred sets for each that
+// is used. Ids of sets are held all over a workspace, so none is dropped by itself. Instead the
+// matcher reads its tokens again into a new workspace. Its forks follow when they next fill a mask.
+#include "matcher/matcher.h"
+
+namespace mw {
+
+void Matcher::renew() {
+  Workspace& old = *shared_;
+  const Limits& limits = old.grammar->limits();
+  std::shared_ptr<Workspace> next = old.successor.lock();
+  std::vector<Step> steps = steps_;
+  std::vector<Thread> threads;
+  Position position;
+  try {
+    if (!next) {
+      const Meter meter("compile_work", limits.compile_work, old.states_left);
+      next =
+          std::make_shared<Workspace>(old.grammar, old.vocabulary, old.stop_tokens, old.max_tokens);
+      next->states_left = old.states_left;
+    }
+    position.boundary = steps[0].boundary = next->scanner.parser.start();
+    position.may_skip_space = steps[0].may_skip_space;
+    std::string text;
+    for (Step& step : std::span(steps).subspan(1)) {
+      const Meter meter("mask_work", limits.mask_work, next->states_left);
+      if (!is_stop(step.token) || !next->scanner.is_complete(position))
+        next->scanner.advance_token(position, text, step.token, true);
+      position.new_string_offset = step.new_string_offset;
+      threads.insert(threads.end(), position.threads.begin(), position.threads.end());
+      step.threads_end = size32(threads);
+      step.boundary = position.boundary;
+    }
+  } catch (const LimitExceeded&) {
+    // The old workspace serves until it reaches a limit of its own.
+    old.renewal_bytes = SIZE_MAX;
+    return;
+  }
+  // The time to read again is paid for by the growth since the last time.
+  const std::size_t needed = next->scanner.parser.bytes();
+  const std::size_t halfway = (needed + static_cast<std::size_t>(limits.matcher_bytes)) / 2;
+  if (old.successor.expired())
+    next->renewal_bytes = std::max(next->renewal_bytes, std::min(4 * needed, halfway));
+  old.successor = next;
+  steps_ = std::move(steps);
+  threads_ = std::move(threads);
+  position_ = std::move(position);
+  shared_ = std::move(next);
+}
+
+}  // namespace mw
