@@ -238,6 +238,8 @@ void Matcher::rollback(std::size_t count) {
 void Matcher::reset() {
   const Turn turn(*this);
   truncate(1);
+  // However much the last text needed, none of it is needed now.
+  if (shared_->renewal_bytes == SIZE_MAX) shared_->renewal_bytes = 0;
 }
 
 bool Matcher::is_complete() {

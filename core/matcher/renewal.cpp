@@ -38,11 +38,14 @@ void Matcher::renew() {
     old.renewal_bytes = SIZE_MAX;
     return;
   }
-  // The time to read again is paid for by the growth since the last time.
-  const std::size_t needed = next->scanner.parser.bytes();
-  const std::size_t halfway = (needed + static_cast<std::size_t>(limits.matcher_bytes)) / 2;
-  if (old.successor.expired())
-    next->renewal_bytes = std::max(next->renewal_bytes, std::min(4 * needed, halfway));
+  // The time to read again is paid for by the growth since the last time. Two workspaces live at
+  // once, so neither may be over half the limit.
+  if (old.successor.expired()) {
+    const std::size_t needed = next->scanner.parser.bytes();
+    const std::size_t half = static_cast<std::size_t>(limits.matcher_bytes) / 2;
+    next->renewal_bytes =
+        2 * needed > half ? SIZE_MAX : std::clamp(4 * needed, next->renewal_bytes, half);
+  }
   old.successor = next;
   steps_ = std::move(steps);
   threads_ = std::move(threads);

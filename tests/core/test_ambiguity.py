@@ -7,6 +7,7 @@ import re
 import pytest
 from reference.matcher import ReferenceMatcher
 from support.ambiguous_grammars import nested_counts
+from support.draws import KINDS, draw_with_vocabulary
 from support.languages import all_texts
 from support.random_sources import random_ambiguous_grammar
 from support.vocabularies import BYTES
@@ -152,13 +153,33 @@ def test_sets_that_only_masks_needed_are_freed_and_nothing_changes(max_tokens, l
         assert one.allowed_tokens() == other.allowed_tokens()
 
 
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_matcher_short_of_memory_gives_the_true_masks_or_says_so(kind, seed):
+    rng = random.Random(seed)
+    source, vocabulary = draw_with_vocabulary(kind, rng)
+    short = mw.Constraint(source.constraint._program, mw.Limits(matcher_bytes=60_000))
+    small, roomy = (each.compile(vocabulary).matcher() for each in (short, source.constraint))
+    try:
+        for _ in range(40):
+            mask = roomy.allowed_tokens()
+            assert small.allowed_tokens() == mask, source.value
+            token = rng.choice(mask)
+            assert small.accept(token)
+            assert roomy.accept(token)
+    except mw.LimitError as error:
+        assert error.limit == "matcher_bytes"
+
+
 def test_a_grammar_that_is_ambiguous_by_nature_ends_at_the_limit_on_memory():
-    grammar = 'root ::= "a" root "a" | "a" root "b" | "a" root | "a"'
+    grammar = 'root ::= "a" root "a" | "a"'
     limits = mw.Limits(matcher_bytes=1_000_000)
     matcher = mw.gbnf(grammar, limits=limits).compile(vocabulary_of([])).matcher()
     with pytest.raises(mw.LimitError, match=r"Limits\.matcher_bytes"):
-        all(matcher.accept(ord("a")) for _ in range(100_000))
-    matcher.rollback(1)
+        all(matcher.allowed_tokens() and matcher.accept(ord("a")) for _ in range(2000))
+    matcher.reset()
+    assert matcher.allowed_tokens() == [ord("a")]
+    assert matcher.accept_all(list(b"aaa"))
     assert matcher.is_complete()
 
 
