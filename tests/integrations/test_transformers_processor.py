@@ -171,3 +171,27 @@ def test_misuse_is_named():
         allowed_after(processor_for([int, bool]), [5], [5], [5])
     with pytest.raises(mw.UsageError, match="stop_tokens"):
         mw.LogitsProcessor(int, mw.Vocabulary.from_bytes([b"1"]))
+
+
+def test_paged_generation_is_refused_and_not_left_unconstrained(monkeypatch):
+    processor, network = processor_for(mw.regex(PATTERN)), tiny_network("smollm2", "llama")
+    with pytest.raises(mw.UsageError, match="paged"):
+        generate(processor, PROMPTS, cache_implementation="paged")
+    with pytest.raises(mw.UsageError, match="paged"):
+        network.generate(torch.tensor([[1]]), None, [processor], cache_implementation="paged")
+
+    def generate_batch(inputs, **_):
+        raise LookupError(inputs)
+
+    monkeypatch.setattr(network, "generate_batch", generate_batch)
+    with pytest.raises(LookupError, match=r"\[\[1\]\]"):
+        network.generate(torch.tensor([[1]]), cache_implementation="paged")
+
+
+def test_continuous_batching_cannot_drop_the_processor():
+    from transformers.generation.continuous_batching.cb_logits_processors import (
+        ContinuousBatchingLogitsProcessorList,
+    )
+
+    with pytest.raises(mw.UsageError, match="continuous batching"):
+        ContinuousBatchingLogitsProcessorList([processor_for(mw.regex(PATTERN))])

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import wraps
 from numbers import Integral
-from typing import Any
+from typing import Any, NoReturn
 from weakref import WeakKeyDictionary
 
 import torch
@@ -13,6 +14,11 @@ import transformers
 from ..errors import UsageError
 from ..vocabulary import Vocabulary
 from .prefix_masker import PrefixMasker
+
+_NO_HISTORY = (
+    "paged generation and continuous batching give a logits processor no history, so the text "
+    "would be unconstrained; leave out cache_implementation='paged', or use maskwright.wrap"
+)
 
 # A processor is often made for each request, and a vocabulary is too slow to make that often.
 _vocabularies: WeakKeyDictionary[Any, tuple[object, Vocabulary]] = WeakKeyDictionary()
@@ -26,9 +32,6 @@ class LogitsProcessor(transformers.LogitsProcessor):
     `generate` one more for the stop token. `stop_tokens` are the ids on which `generate` stops,
     where they are not the tokenizer's. One processor serves any number of calls, one at a time.
     """
-
-    # Continuous batching passes no row's history.
-    supports_continuous_batching = False
 
     def __init__(
         self,
@@ -53,6 +56,11 @@ class LogitsProcessor(transformers.LogitsProcessor):
         self._masker.apply(input_ids.cpu().numpy(), masked)
         return masked
 
+    @property
+    def supports_continuous_batching(self) -> NoReturn:  # type: ignore[override]
+        """Asked only by continuous batching, which would take False as leave to drop us."""
+        raise UsageError(_NO_HISTORY)
+
     def reset(self) -> None:
         """Makes the next call a fresh start.
 
@@ -60,6 +68,25 @@ class LogitsProcessor(transformers.LogitsProcessor):
         just like the last call going on.
         """
         self._masker.reset()
+
+
+def _refusing_paged(generate: Callable[..., Any]) -> Callable[..., Any]:
+    """With a paged cache `generate` never looks at its processors, so it must fail itself."""
+
+    @wraps(generate)
+    def guarded(*args: Any, **kwargs: Any) -> Any:
+        if kwargs.get("cache_implementation") == "paged":
+            # They come after the model, the inputs and the configuration.
+            processors = args[3] if len(args) > 3 else kwargs.get("logits_processor")
+            if any(isinstance(each, LogitsProcessor) for each in processors or ()):
+                raise UsageError(_NO_HISTORY)
+        return generate(*args, **kwargs)
+
+    return guarded
+
+
+# Not when a processor is made: `model.generate` is looked up before its arguments are.
+transformers.GenerationMixin.generate = _refusing_paged(transformers.GenerationMixin.generate)  # type: ignore[method-assign]
 
 
 def _listed(tokens: Any) -> Iterable[int] | None:
