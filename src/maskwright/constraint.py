@@ -13,6 +13,7 @@ from .captures import MarkedGrammar, Span, SpanReader
 from .counts import plain_int
 from .errors import OutputError, UnsatisfiableError, UsageError
 from .explain import Explanation, explain_text, text_matcher
+from .ir.controls import takes_controls
 from .ir.program import Program
 from .ir.tokens import has_tokens, resolve_tokens, tokens_as_text
 from .limits import Limits, core_limits
@@ -64,11 +65,14 @@ class Constraint(Storable, kind="text"):
             )
         grammar = self._grammar
         if self._has_tokens or not vocabulary._core.spells_everything:
-            nodes, start = resolve_tokens(self._program, vocabulary)
-            grammar = _core.Grammar(nodes, start, core_limits(self._limits), vocabulary._core)
+            grammar = self._resolve(vocabulary)
             # Starting a matcher fails if the vocabulary can spell no valid text.
             _core.Matcher(grammar, vocabulary._core, [], vocabulary.leading_space, None)
         return CompiledConstraint(self, vocabulary, grammar)
+
+    def _resolve(self, vocabulary: Vocabulary, more_stops: Iterable[int] = ()) -> _core.Grammar:
+        nodes, start = resolve_tokens(self._program, vocabulary, self._limits, more_stops)
+        return _core.Grammar(nodes, start, core_limits(self._limits), vocabulary._core)
 
     def _parse(self, text: str) -> Any:
         """As `parse`, for a text that a model wrote under this constraint."""
@@ -155,6 +159,8 @@ class CompiledConstraint:
         self.constraint = constraint
         self.vocabulary = vocabulary
         self._grammar = grammar
+        self._takes_controls = constraint._has_tokens and takes_controls(constraint._program)
+        self._last_grammar = frozenset[int](), grammar
 
     def matcher(
         self,
@@ -172,9 +178,12 @@ class CompiledConstraint:
         max_tokens = plain_int(max_tokens)
         if max_tokens is not None and (type(max_tokens) is not int or max_tokens < 0):
             raise UsageError(f"max_tokens must be an integer of 0 or more, not {max_tokens!r}")
-        vocabulary = self.vocabulary
+        vocabulary, grammar = self.vocabulary, self._grammar
+        if self._takes_controls and isinstance(stop_tokens, Iterable):
+            stop_tokens = list(stop_tokens)
+            grammar = self._grammar_for(stop_tokens)
         matcher = Matcher(
-            self._grammar,
+            grammar,
             vocabulary._core,
             vocabulary.stop_tokens if stop_tokens is None else stop_tokens,
             vocabulary.leading_space if leading_space is None else bool(leading_space),
@@ -182,6 +191,17 @@ class CompiledConstraint:
         )
         matcher._vocabulary = vocabulary
         return matcher
+
+    def _grammar_for(self, stop_tokens: list[int]) -> _core.Grammar:
+        """Free text must not take a control token on which this sequence would stop."""
+        vocabulary = self.vocabulary
+        stops = frozenset(filter(stop_tokens.__contains__, vocabulary.special_tokens.values()))
+        if not (more := stops.difference(vocabulary.stop_tokens)):
+            return self._grammar
+        last = self._last_grammar
+        if last[0] != more:
+            last = self._last_grammar = more, self.constraint._resolve(vocabulary, more)
+        return last[1]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self.constraint.compile, (self.vocabulary,)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from functools import partial
 from typing import Any, Literal, NamedTuple
 
 from ..constraint import CompiledConstraint, Constraint
@@ -50,7 +51,7 @@ class Source(NamedTuple):
             return _from_program(self.text.removeprefix(PROGRAM_PREFIX), limits)
         if self.kind in ("regex", "grammar"):
             return (regex if self.kind == "regex" else grammar)(self.text, limits=limits)
-        make = json_schema if self.kind == "json" else structural_tag
+        make = json_schema if self.kind == "json" else partial(structural_tag, control_tokens=True)
         whitespace = _whitespace(self.whitespace_pattern, limits)
         return make(self.text, whitespace=whitespace, extra_keys=self.extra_keys, limits=limits)
 

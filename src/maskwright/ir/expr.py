@@ -144,13 +144,13 @@ def encode(root: Expr) -> list[int]:
 
 def decode(code: Sequence[int]) -> Expr:
     """The inverse of `encode`."""
-    return _decode_nodes(code)[-1]
+    return decode_nodes(code)[-1]
 
 
 def is_well_formed(code: Sequence[int]) -> bool:
     """Whether the functions above could have made it. Code that cannot be decoded raises."""
     looks_ahead: set[Expr] = set()
-    for node in _decode_nodes(code):
+    for node in decode_nodes(code):
         op, children, numbers = node.op, node.children, node.numbers
         if op is Op.AHEAD or not looks_ahead.isdisjoint(children):
             if op is Op.BEHIND:
@@ -174,7 +174,8 @@ def is_well_formed(code: Sequence[int]) -> bool:
     return bool(code)
 
 
-def _decode_nodes(code: Sequence[int]) -> list[Expr]:
+def decode_nodes(code: Sequence[int]) -> list[Expr]:
+    """Children come before their parents, and the root last."""
     nodes: list[Expr] = []
     at = 0
     while at < len(code):

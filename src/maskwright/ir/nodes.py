@@ -45,6 +45,29 @@ class Marker(NamedTuple):
     text: str
 
 
+class FreeText(NamedTuple):
+    """Text and control tokens that, with each token read as its name, hold none of the markers and
+    end in none of the endings. An ending is the start of a marker. `plain` is the text alone.
+
+    With `if_named`, it is only `plain` unless one of those strings holds a control token's name.
+    """
+
+    plain: Symbol
+    markers: tuple[str, ...]
+    endings: tuple[str, ...]
+    if_named: tuple[str, ...]
+
+
+class Framing(NamedTuple):
+    """What `plain` matches, and control tokens too.
+
+    Tokens with `exclude` take those that they do not list. A pattern that writes out a control
+    token's name takes the token there, and in each loop over one class those whose names fit it.
+    """
+
+    plain: Symbol
+
+
 class Chain(NamedTuple):
     """The parts, one after another."""
 
@@ -181,7 +204,20 @@ class Capture(NamedTuple):
     """Whether the bytes are one JSON value, whose fields and items can then be found."""
 
 
-Node = LexemeUse | Literals | Tokens | Marker | Chain | Choice | Rule | Array | Object | Capture
+Node = (
+    LexemeUse
+    | Literals
+    | Tokens
+    | Marker
+    | FreeText
+    | Framing
+    | Chain
+    | Choice
+    | Rule
+    | Array
+    | Object
+    | Capture
+)
 
 NO_TEXT: Final = Literals(())
 """Matches nothing."""
@@ -210,6 +246,8 @@ def renumbered(node: Node, symbols: Sequence[Symbol]) -> Node:
         )
     if type(node) is Capture:
         return node._replace(symbol=new(node.symbol))
+    if type(node) is FreeText or type(node) is Framing:
+        return node._replace(plain=new(node.plain))
     return node
 
 
@@ -231,6 +269,8 @@ def texts_of(node: Node) -> Sequence[bytes | str]:
         return node.keys
     if type(node) is Marker:
         return (node.text,)
+    if type(node) is FreeText:
+        return node.markers + node.endings + node.if_named
     return node.names if type(node) is Tokens else ()
 
 

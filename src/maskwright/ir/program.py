@@ -22,6 +22,8 @@ from .nodes import (
     Chain,
     Choice,
     Edge,
+    Framing,
+    FreeText,
     Gate,
     KeyClass,
     LexemeUse,
@@ -91,6 +93,18 @@ class Builder:
 
     def marker(self, text: str) -> Symbol:
         return self._add(Marker(utf8(text).decode()))
+
+    def free_text(
+        self, plain: Symbol, markers: Iterable[str], endings: Iterable[str], if_named: Iterable[str]
+    ) -> Symbol:
+        texts = (
+            tuple(sorted({utf8(text).decode() for text in each}))
+            for each in (markers, endings, if_named)
+        )
+        return self._add(FreeText(plain, *texts))
+
+    def framing(self, plain: Symbol) -> Symbol:
+        return self._add(Framing(plain))
 
     def sequence(self, parts: Sequence[Symbol], *, into: Symbol | None = None) -> Symbol:
         return self._add(Chain(tuple(parts)), into)

@@ -6,19 +6,22 @@ terminals under one vocabulary and plain text under another, so it is cut up onl
 
 from __future__ import annotations
 
-import re
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from ..errors import ConstraintError
+from ..limits import DEFAULT_LIMITS, Limits
+from .controls import admit_controls, name_splitter, takes_controls
 from .expr import ANY_CHAR, UNBOUNDED, repeat
 from .lexeme import pattern
-from .nodes import Chain, LexemeUse, Literals, Marker, Node, Symbol, Tokens
+from .nodes import Chain, Framing, FreeText, LexemeUse, Literals, Marker, Node, Symbol, Tokens
 from .program import Program
 
 if TYPE_CHECKING:
     from ..vocabulary import Vocabulary
 
 _SOME_TEXT = LexemeUse(pattern(repeat(ANY_CHAR, 1)))
+_ABOUT_TOKENS = {Marker, Tokens, FreeText, Framing}
 
 
 def has_tokens(program: Program) -> bool:
@@ -27,7 +30,7 @@ def has_tokens(program: Program) -> bool:
         if type(node) is LexemeUse:
             if node.max_tokens != UNBOUNDED:
                 return True
-        elif type(node) is Marker or type(node) is Tokens:
+        elif type(node) in _ABOUT_TOKENS:
             return True
     return False
 
@@ -43,6 +46,8 @@ def tokens_as_text(program: Program) -> Program:
             return LexemeUse(node.lexeme)
         if type(node) is Marker:
             return Literals([node.text.encode()])
+        if type(node) is FreeText or type(node) is Framing:
+            return Chain([node.plain])
         if type(node) is not Tokens:
             return node
         if node.exclude:
@@ -52,7 +57,13 @@ def tokens_as_text(program: Program) -> Program:
     return Program(list(map(convert, program.nodes)), program.start)
 
 
-def resolve_tokens(program: Program, vocabulary: Vocabulary) -> Program:
+def resolve_tokens(
+    program: Program,
+    vocabulary: Vocabulary,
+    limits: Limits = DEFAULT_LIMITS,
+    more_stops: Iterable[int] = (),
+) -> Program:
+    """`more_stops` end a reply, as the vocabulary's stop tokens do."""
     ids = _ids_by_name(program, vocabulary)
 
     def convert(node: Node) -> Node:
@@ -69,7 +80,11 @@ def resolve_tokens(program: Program, vocabulary: Vocabulary) -> Program:
         named = [token for name in node.names for token in ids[name]]
         return Tokens([*node.ids, *named], exclude=node.exclude)
 
-    return Program(list(map(convert, _split_markers(program, vocabulary))), program.start)
+    resolved = Program(list(map(convert, _split_markers(program, vocabulary))), program.start)
+    if not takes_controls(resolved):
+        return resolved
+    stops = {*vocabulary.stop_tokens, *more_stops}
+    return admit_controls(resolved, vocabulary.special_tokens, stops, limits)
 
 
 def _split_markers(program: Program, vocabulary: Vocabulary) -> list[Node]:
@@ -80,11 +95,9 @@ def _split_markers(program: Program, vocabulary: Vocabulary) -> list[Node]:
         for symbol, node in enumerate(nodes)
         if type(node) is Marker and node.text not in controls
     }
-    together = "\0".join(set(markers.values()))
-    names = sorted((name for name in controls if name and name in together), key=len, reverse=True)
-    if not names:
+    splitter = name_splitter(controls, markers.values())
+    if splitter is None:
         return nodes
-    splitter = re.compile(f"({'|'.join(map(re.escape, names))})")
     added: dict[str, Symbol] = {}
     for symbol, text in markers.items():
         pieces = [piece for piece in splitter.split(text) if piece]

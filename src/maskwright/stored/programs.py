@@ -25,6 +25,8 @@ from ..ir.nodes import (
     Chain,
     Choice,
     Edge,
+    Framing,
+    FreeText,
     Gate,
     KeyClass,
     LexemeUse,
@@ -99,6 +101,10 @@ def _write(node: Node, sources: dict[bytes, int]) -> list[Any]:
             return ["tokens", list(map(int, ids)), list(names), exclude]
         case Marker(text):
             return ["marker", text]
+        case FreeText(symbol, markers, endings, if_named):
+            return ["free_text", symbol, list(markers), list(endings), list(if_named)]
+        case Framing(symbol):
+            return ["framing", symbol]
         case Chain(parts):
             return ["chain", list(parts)]
         case Choice(options):
@@ -151,6 +157,12 @@ class _NodeReader:
                 return Tokens(_integers(ids, 0, MAX_COUNT), tuple(names), exclude)
             case ["marker", str(text)]:
                 return Marker(utf8(text).decode())
+            case ["free_text", plain, list(markers), list(endings), list(if_named)]:
+                _encoded([*markers, *endings, *if_named])
+                (plain,) = _integers([plain], 0, own - 1)
+                return FreeText(plain, tuple(markers), tuple(endings), tuple(if_named))
+            case ["framing", plain]:
+                return Framing(*_integers([plain], 0, own - 1))
             case ["chain", list(parts)]:
                 return Chain(self._symbols(parts))
             case ["choice", list(options)]:

@@ -8,15 +8,15 @@ from __future__ import annotations
 
 import re
 from bisect import bisect
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
 from ...errors import ConstraintError, UnsupportedError
 from ...ir.expr import UNBOUNDED
-from ...ir.lexeme import Lexeme, pattern
+from ...ir.lexeme import pattern
 from ...ir.nodes import EPSILON, Edge, Symbol
-from ...ir.program import Builder
+from ...ir.program import Builder, Program
 from ..combinators import separated
 from ..combinators.allowance import Allowance
 from ..combinators.composite import errors_within
@@ -28,6 +28,7 @@ from .node import Node
 from .styles import lower_styled
 
 Token = int | str
+CONTENT = {"type": "content"}
 _GRAMMARS = {"ebnf": gbnf, "lark": lark}
 _STEPS_PER_RULE = 100
 """Comparing markers takes many small steps, which are paid for as rules."""
@@ -43,8 +44,15 @@ class Ends(NamedTuple):
 
 class Lowering:
     def __init__(
-        self, builder: Builder, allowance: Allowance, json_options: Mapping[str, Any]
+        self,
+        builder: Builder,
+        allowance: Allowance,
+        json_options: Mapping[str, Any],
+        control_tokens: bool = False,
+        content: Program | None = None,
     ) -> None:
+        """`content` is what the node `CONTENT` stands for."""
+        self._control_tokens = control_tokens
         self._builder = builder
         self._allowance = allowance
         self._limits = builder.limits
@@ -70,6 +78,9 @@ class Lowering:
             "triggered_tags": self._triggered_tags,
             **dict.fromkeys(_COUNTS, self._repeat),
         }
+        if content is not None:
+            embedded = builder.embed(content)
+            self._kinds[CONTENT["type"]] = lambda *_: embedded
 
     def root(self, node: Node) -> Symbol:
         if not node.has("format") and not node.has("structures"):
@@ -111,19 +122,34 @@ class Lowering:
             return token, self._builder.tokens([token])
 
     def _any_text(self, node: Node, ends: Ends) -> Symbol:
-        text = self._free_text(node, [*node.markers("excludes"), *ends.texts])
-        text, most = text.with_length(0, node.count("max_chars")), node.count("max_tokens")
+        excludes = node.markers("excludes")
+        markers = [*excludes, *ends.texts]
+        length, most = node.count("max_chars"), node.count("max_tokens")
+        if length is None and most is None:
+            return self._free_text(node, markers, excludes)
+        # A cap holds for one lexeme, and a control token would cut that in two.
+        node.copies(markers)
+        text = pattern(without(markers)).with_length(0, length)
         return EPSILON if most == 0 else self._builder.lexeme(text, most or UNBOUNDED)
 
-    def _free_text(self, node: Node, markers: list[str], endings: Iterable[str] = ()) -> Lexeme:
+    def _free_text(
+        self, node: Node, markers: list[str], excludes: list[str], endings: Collection[str] = ()
+    ) -> Symbol:
+        """Whoever excludes a control token from a text expects the others in it."""
         node.copies(markers)
-        return pattern(without(markers, endings))
+        plain = self._builder.lexeme(pattern(without(markers, endings)))
+        if not (self._control_tokens or excludes):
+            return plain
+        with errors_within(node.place):
+            if_named = () if self._control_tokens else excludes
+            return self._builder.free_text(plain, markers, endings, if_named)
 
     def _other_token(self, node: Node, ends: Ends, triggers: Sequence[Token] = ()) -> Symbol:
         excluded = [*node.items("exclude_tokens", int, str), *ends.tokens, *triggers]
         node.copies(ends.tokens)
         with errors_within(node.place):
-            return self._builder.tokens(excluded, exclude=True)
+            other = self._builder.tokens(excluded, exclude=True)
+        return self._builder.framing(other) if self._control_tokens else other
 
     def _any_tokens(self, node: Node, ends: Ends) -> Symbol:
         return self._builder.repeat(self._other_token(node, ends), 0, node.count("max_tokens"))
@@ -132,7 +158,7 @@ class Lowering:
         source = node.get("pattern", str)
         with errors_within(f"{node.place}/pattern"):
             expr = self._allowance.grant(partial(python_expr, source, flags=re.ASCII | re.DOTALL))
-        return self._builder.lexeme(pattern(expr))
+        return self._builder.framing(self._builder.lexeme(pattern(expr)))
 
     def _grammar(self, node: Node, _: Ends) -> Symbol:
         source, syntax = node.get("grammar", str), node.get("syntax", str, default="ebnf")
@@ -208,7 +234,6 @@ class Lowering:
 
     def _triggered(self, node: Node, tags: Sequence[tuple[Any, Symbol]], ends: Ends) -> Symbol:
         triggers = set(node.markers("triggers", required=True))
-        excludes = [*node.markers("excludes"), *ends.texts]
         lengths = sorted(set(map(len, triggers)))
         branches = []
         for begin, symbol in tags:
@@ -220,7 +245,7 @@ class Lowering:
             branches.append((found.pop(), symbol))
         loop = not node.flag("stop_after_first")
         return self._first_then(
-            node, tags, self._in_text(node, branches, triggers, excludes, loop), loop
+            node, tags, self._in_text(node, branches, triggers, ends.texts, loop), loop
         )
 
     def _dispatch(self, node: Node, ends: Ends) -> Symbol:
@@ -228,18 +253,20 @@ class Lowering:
             (trigger, self._builder.sequence([self._text(trigger), self._format(child, ends)]))
             for trigger, child in node.pairs("rules", str)
         ]
-        triggers, excludes = {trigger for trigger, _ in branches}, node.markers("excludes")
-        return self._in_text(node, branches, triggers, excludes, node.flag("loop", True))
+        triggers = {trigger for trigger, _ in branches}
+        return self._in_text(node, branches, triggers, (), node.flag("loop", True))
 
     def _in_text(
         self,
         node: Node,
         branches: Sequence[tuple[str, Symbol]],
         triggers: set[str],
-        excludes: Sequence[str],
+        ends: Sequence[str],
         loop: bool,
     ) -> Symbol:
         """Free text, in which each trigger leads into a branch that begins with it."""
+        own = node.markers("excludes")
+        excludes = [*own, *ends]
         markers = [*triggers, *excludes]
         self._allowance.spend(sum(len(text) ** 2 for text in markers) // _STEPS_PER_RULE)
         endings = early_endings(triggers, markers, self._limits)
@@ -253,9 +280,7 @@ class Lowering:
             state = states.setdefault(endings[trigger], len(states) + 2)
             edges.append(Edge(state, symbol, 0 if loop else 1))
         for avoided, state in states.items():
-            edges.append(
-                Edge(0, self._builder.lexeme(self._free_text(node, markers, avoided)), state)
-            )
+            edges.append(Edge(0, self._free_text(node, markers, own, avoided), state))
         return self._builder.rule(edges, [1, 2])
 
     def _token_triggered_tags(self, node: Node, ends: Ends) -> Symbol:
