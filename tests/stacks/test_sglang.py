@@ -2,35 +2,43 @@
 
 import json
 import re
-import sys
+import threading
 from array import array
 from contextlib import contextmanager
+from functools import partial
 from types import SimpleNamespace
 from unittest.mock import MagicMock
 
 import pytest
+import sglang_on_cpu  # noqa: F401
 import torch
+from named_tokens import KIMI_K3, WEATHER, NamedTokens, kimi_k3_turn
+from sglang.srt.constrained.base_grammar_backend import (
+    InvalidGrammarObject,
+    create_grammar_backend,
+)
+from sglang.srt.constrained.grammar_manager import GrammarManager
+from sglang.srt.constrained.reasoner_grammar_backend import ErgoReasonerGrammarObject
+from sglang.srt.entrypoints.openai.protocol import Tool
+from sglang.srt.entrypoints.openai.serving_chat import OpenAIServingChat
+from sglang.srt.environ import envs
+from sglang.srt.function_call.function_call_parser import FunctionCallParser
+from sglang.srt.managers import incremental_detokenize
+from sglang.srt.managers.scheduler_components import request_list
+from sglang.srt.managers.tokenizer_manager import TokenizerManager
+from sglang.srt.parser import answer_frame
+from sglang.srt.parser.inkling_tokenizer import INKLING_SPECIAL_TOKEN_IDS
+from sglang.srt.plugins import load_plugins
+from sglang.srt.runtime_context import get_context, get_exec, get_parallel
+from sglang.srt.sampling.grammar_mask import build_grammar_mask, traverse_tree
+from sglang.srt.sampling.sampling_params import SamplingParams
+from sglang.srt.server_args import prepare_server_args
 from stack_cases import FOODS, GROWS, SPACE_P, STATE_LIMIT, STORY, TINY, UNIQUE, valid
 from transformers import AutoTokenizer
 
 import maskwright as mw
-
-# SGLang's image code imports torchvision, which has no build for the CPU-only torch used here.
-for name in ("torchvision", "torchvision.transforms", "torchvision.transforms.functional"):
-    sys.modules[name] = MagicMock()
-
-from sglang.srt.constrained.base_grammar_backend import (  # noqa: E402
-    InvalidGrammarObject,
-    create_grammar_backend,
-)
-from sglang.srt.constrained.grammar_manager import GrammarManager  # noqa: E402
-from sglang.srt.managers import incremental_detokenize  # noqa: E402
-from sglang.srt.managers.scheduler_components import request_list  # noqa: E402
-from sglang.srt.plugins import load_plugins  # noqa: E402
-from sglang.srt.runtime_context import get_context, get_parallel  # noqa: E402
-from sglang.srt.sampling.grammar_mask import build_grammar_mask, traverse_tree  # noqa: E402
-from sglang.srt.sampling.sampling_params import SamplingParams  # noqa: E402
-from sglang.srt.server_args import prepare_server_args  # noqa: E402
+from maskwright.integrations.sglang.backend import Backend
+from maskwright.integrations.sglang.grammar import Grammar
 
 SIZE, STOP, THINK_END = 32_064, 2, 32_001
 FOOD = ("regex", "|".join(FOODS))
@@ -38,10 +46,10 @@ TOKENIZER = AutoTokenizer.from_pretrained(TINY)
 
 
 @contextmanager
-def started(**options):
+def started(size=SIZE, **options):
     load_plugins()
     with get_context().override_server_args(grammar_backend="maskwright", **options) as arguments:
-        yield create_grammar_backend(arguments, TOKENIZER, SIZE, {STOP})
+        yield create_grammar_backend(arguments, TOKENIZER, size, {STOP})
 
 
 @pytest.fixture(scope="module")
@@ -246,12 +254,46 @@ def test_reasoning_comes_out_of_the_budget():
     assert grammar.tokens_after_end == 25
 
 
-def test_too_small_a_budget_is_refused_with_one_that_would_do():
-    with managed() as manager:
+@pytest.mark.parametrize("thought", [[], [THINK_END]])
+def test_too_small_a_budget_is_refused_with_one_that_would_do(thought):
+    with managed(reasoning_parser="deepseek-r1" if thought else None) as manager:
         for _ in ("compiled", "cached"):
-            (message,) = admitted(manager, 2).set_finish_with_abort.call_args.args
+            (message,) = admitted(manager, 2, bool(thought)).set_finish_with_abort.call_args.args
         needed = int(re.search(r"at least (\d+)", message)[1])
-        valid(sample(admitted(manager, needed).grammar, most=needed), STORY)
+        grammar = admitted(manager, needed, bool(thought)).grammar
+    for token in thought:
+        grammar.accept_token(token)
+    valid(sample(grammar, most=needed - len(thought)), STORY)
+
+
+def test_reasoning_that_opens_again_comes_out_of_the_budget_too(backend):
+    inner = grammar_for(backend, ("regex", "[0-9]*"))
+    grammar = ErgoReasonerGrammarObject(
+        inner, [THINK_END], think_open_id=THINK_END - 1, token_filter_fn=backend.set_token_filter
+    )
+    grammar.maybe_init_reasoning(True)
+    inner.fit(10, grammar, 1)
+    digit = TOKENIZER.convert_tokens_to_ids("7")
+    for token in [SPACE_P, THINK_END, THINK_END - 1, SPACE_P, THINK_END, *[digit] * 4]:
+        grammar.accept_token(token)
+    assert allowed(grammar) == [STOP]
+
+
+def test_no_budget_starts_in_the_schedulers_thread(monkeypatch):
+    threads, matcher = [], mw.CompiledConstraint.matcher
+
+    def watched(*arguments, **options):
+        threads.append(threading.current_thread())
+        return matcher(*arguments, **options)
+
+    monkeypatch.setattr(mw.CompiledConstraint, "matcher", watched)
+    with managed() as manager:
+        for is_cached in (False, True):
+            grammar = admitted(manager, 30).grammar
+            assert grammar.grammar_stats.is_cache_hit == is_cached
+            valid(sample(grammar, most=30), STORY)
+    assert threads
+    assert threading.current_thread() not in threads
 
 
 @pytest.mark.parametrize(("mode", "room"), [("prefill", 1), ("null", 0)])
@@ -276,10 +318,8 @@ def test_a_limit_in_the_first_mask_is_refused_when_compiling(backend, monkeypatc
 
 @pytest.mark.parametrize("limit", ["mask_work", "automaton_states"])
 def test_a_limit_before_the_first_token_is_refused_on_admission(backend, limit):
-    from maskwright.integrations.sglang.grammar import Grammar
-
     limits = mw.Limits(**{limit: 1 if limit == "mask_work" else STATE_LIMIT})
-    pattern = "[a-q]+!" if limit == "mask_work" else GROWS
+    pattern = "[a-q]+!" if limit == "mask_work" else "(x|yz){2000}"
     compiled = mw.regex(pattern, limits=limits).compile(backend._vocabulary)
     with managed() as manager:
         cached = Grammar(compiled, False, 0, MagicMock())
@@ -289,10 +329,74 @@ def test_a_limit_before_the_first_token_is_refused_on_admission(backend, limit):
 
 
 def test_a_limit_aborts_the_request_and_spares_the_batch(backend):
-    from maskwright.integrations.sglang.grammar import Grammar
-
     growing = mw.regex(GROWS, limits=mw.Limits(automaton_states=STATE_LIMIT))
     grammar = Grammar(growing.compile(backend._vocabulary), False, 0, None)
     with pytest.raises(ValueError, match="automaton_states"):
         sample(grammar)
     assert allowed(grammar) == [STOP]
+
+
+def tool_judge(parser, tokens, tool_choice, strict):
+    tools = [Tool(function={"name": "weather", "parameters": WEATHER, "strict": strict})]
+    kind, tag = FunctionCallParser(tools, parser).get_structure_constraint(tool_choice)
+    grammar = grammar_for(Backend(tokens.vocabulary, None, False), (kind, tag.model_dump_json()))
+    assert not isinstance(grammar, InvalidGrammarObject), grammar
+    return lambda text: grammar.copy().try_accept_tokens(tokens.encode(text))
+
+
+@pytest.mark.parametrize("strict", [False, True])
+@pytest.mark.parametrize("tool_choice", ["auto", "required"])
+def test_kimi_k3_may_reply_or_call(tool_choice, strict):
+    takes = tool_judge("kimi_k3", NamedTokens(KIMI_K3), tool_choice, strict)
+    assert takes(kimi_k3_turn("<|open|>response<|sep|>Hello")) == (tool_choice == "auto")
+    assert takes(kimi_k3_turn("Let me see.", "Oslo"))
+    assert takes(kimi_k3_turn("", "Reykjavik")) != strict
+    assert not takes(kimi_k3_turn("", "Oslo").replace("weather", "other"))
+
+
+@pytest.mark.parametrize(("name", "builds"), [("maskwright", True), ("llguidance", False)])
+def test_the_chat_route_builds_for_us_the_tags_that_it_builds_for_xgrammar(name, builds):
+    load_plugins()
+    route = SimpleNamespace(
+        tool_call_parser="beam", tokenizer_manager=TokenizerManager.__new__(TokenizerManager)
+    )
+    with (
+        get_context().override_server_args(grammar_backend=name),
+        envs.SGLANG_ENABLE_RESPONSE_TEMPLATE_TURN_GRAMMAR.override(True),
+    ):
+        assert OpenAIServingChat._template_turn_grammar(route) == builds
+        assert get_exec().kernel.grammar_backend == name
+
+
+def test_inklings_answer_is_framed_by_its_messages():
+    model, thinking, text, end = (
+        INKLING_SPECIAL_TOKEN_IDS[f"<|{name}|>"]
+        for name in ("message_model", "content_thinking", "content_text", "end_message")
+    )
+    with started(size=200_064, reasoning_parser="inkling") as backend:
+        grammar = grammar_for(backend, FOOD, reasoning=True)
+    pizza = [TOKENIZER.convert_tokens_to_ids(piece) for piece in ("P", "izza")]
+    answer = [model, text, *pizza, end, STOP]
+    assert grammar.copy().try_accept_tokens(answer)
+    assert grammar.copy().try_accept_tokens([model, thinking, SPACE_P, end, *answer])
+    assert not grammar.copy().try_accept_tokens(pizza)
+    assert not grammar.copy().try_accept_tokens([model, text, pizza[0], end])
+
+
+def test_a_frames_tokens_are_not_text_even_if_the_tokenizer_says_so():
+    frame, ids = answer_frame.MuseAnswerFrame(), answer_frame.MUSE_SPECIAL_TOKEN_IDS
+    pieces = [*(bytes([byte]) for byte in range(256)), *[None] * 199_800]
+    for name, token in ids.items():
+        pieces[token] = name.encode()
+    backend = Backend(mw.Vocabulary.from_bytes(pieces, stop_tokens="<|eot|>"), None, False)
+    backend.reserve_framing_tokens(frame.framing_token_ids())
+    grammar = backend.compile_framed_grammar(
+        backend.dispatch_json('{"type": "string"}'),
+        partial(frame.structural_tag, in_answer_block=False, max_think_tokens=2, allows_tools=True),
+    )
+    message, next_one = ids["<|message|>"], [ids["<|eom|>"], ids["<|start|>"], *b"assistant"]
+    assert not grammar.try_accept_tokens([*b" to=self", message, *b"Hmm"])
+    assert grammar.try_accept_tokens([*b" to=self", message, *b"Hm", *next_one])
+    assert grammar.try_accept_tokens([*b" to=user", message, *b'"a'])
+    assert not grammar.try_accept_tokens([ids["<|eom|>"]])
+    assert grammar.try_accept_tokens([*b'"', ids["<|eot|>"]])

@@ -16,15 +16,20 @@ NGRAM = '{"method": "ngram", "num_speculative_tokens": 3, "prompt_lookup_max": 1
 START_SECONDS = 600
 
 
-@contextlib.contextmanager
 def served(model, *flags):
+    # No --host: the default must be loopback.
+    return running([*COMMAND, model, *SMALL, "--max-num-batched-tokens=512", *flags])
+
+
+@contextlib.contextmanager
+def running(command, environment=None):
+    """Gives a client for any server that takes `--port`."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
-    flags = [*SMALL, "--max-num-batched-tokens=512", "--port", str(port), *flags]
     url = f"http://127.0.0.1:{port}/v1"
-    # No --host: the default must be loopback. Its log goes into pytest's report of a failure.
-    server = subprocess.Popen([*COMMAND, model, *flags])
+    # Its log goes into pytest's report of a failure.
+    server = subprocess.Popen([*command, "--port", str(port)], env=environment)
     try:
         with openai.OpenAI(base_url=url, api_key="key", max_retries=0, timeout=300) as client:
             _wait_for(client, server)

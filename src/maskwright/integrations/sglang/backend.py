@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from sglang.srt.constrained.base_grammar_backend import (
-    BaseGrammarBackend,
     BaseGrammarObject,
     GrammarStats,
     InvalidGrammarObject,
@@ -17,12 +16,16 @@ from sglang.srt.parser.reasoning_parser import ReasoningParser
 from sglang.srt.runtime_context import get_serving
 
 from ...bitmask import allocate_bitmask
+from ...constraint import CompiledConstraint
 from ...errors import MaskwrightError
+from ...frontends.structural_tag import framed
 from ...limits import DEFAULT_LIMITS
 from ...vocabulary import Vocabulary
+from ...vocabulary.table import with_options
 from ..served import Kind, Source, footprint, sendable
+from .budgets import Budgeting, keep_budgets
 from .grammar import Grammar, Masks
-from .hooks import decode_alone, keep_budgets
+from .hooks import decode_alone
 
 _ANY_JSON = "$$ANY$$"
 
@@ -44,7 +47,7 @@ def create_backend(tokenizer: Any, size: int, stop_tokens: Iterable[int] | None)
     )
     if not parser.detector.get_think_end_token_ids(tokenizer):
         return backend
-    return ReasonerGrammarBackend(
+    return ReasoningBackend(
         backend, parser, tokenizer, enable_strict_thinking=options.enable_strict_thinking
     )
 
@@ -58,7 +61,11 @@ def _whitespace_pattern(options: Any) -> str | None:
     return None if most is None else rf"\s{{0,{most}}}"
 
 
-class Backend(Masks, BaseGrammarBackend):
+class ReasoningBackend(Budgeting, ReasonerGrammarBackend):
+    pass
+
+
+class Backend(Masks, Budgeting):
     is_support_token_filter = True
     set_token_filter = staticmethod(set_token_filter_torch)
 
@@ -66,7 +73,7 @@ class Backend(Masks, BaseGrammarBackend):
         self, vocabulary: Vocabulary, whitespace_pattern: str | None, leading_space: bool
     ) -> None:
         super().__init__()
-        self._vocabulary = vocabulary
+        self._vocabulary = self._framed_vocabulary = vocabulary
         self._whitespace_pattern = whitespace_pattern
         self._leading_space = leading_space
         # A bad pattern stops the server's start, and not each request.
@@ -84,14 +91,37 @@ class Backend(Masks, BaseGrammarBackend):
     def dispatch_structural_tag(self, key_string: str) -> BaseGrammarObject:
         return self._dispatch("structural_tag", key_string)
 
+    def reserve_framing_tokens(self, token_ids: Sequence[int]) -> None:
+        """Some tokenizers count their frame's tokens as text, which a string could then hold."""
+        vocabulary = self._vocabulary
+        texts = [
+            token for token in token_ids if token < vocabulary.size and vocabulary._tokens[token]
+        ]
+        if texts:
+            table = with_options(vocabulary._table, vocabulary.size, None, texts)
+            self._framed_vocabulary = Vocabulary(table)
+
+    def compile_framed_grammar(
+        self, grammar: Grammar, frame: Callable[[dict[str, str]], Any]
+    ) -> BaseGrammarObject:
+        """For models whose answer is a message of its own, after those with their reasoning."""
+        try:
+            compiled = framed(grammar.compiled.constraint, frame).compile(self._framed_vocabulary)
+            return self._grammar(compiled, "structural_tag", grammar.memory_size_bytes())
+        except MaskwrightError as error:
+            return InvalidGrammarObject(sendable(error))
+
     def _dispatch(self, kind: Kind, text: str) -> BaseGrammarObject:
         source = Source(kind, text, self._whitespace_pattern)
         try:
             compiled = source.constraint(DEFAULT_LIMITS).compile(self._vocabulary)
-            # What cannot start is refused now, and not in the scheduler's loop.
-            matcher = compiled.matcher(leading_space=self._leading_space)
-            matcher.fill_bitmask(allocate_bitmask(1, self._vocabulary.size))
+            size = max(footprint(source, compiled), self.NOMINAL_GRAMMAR_BYTES)
+            return self._grammar(compiled, kind, size)
         except MaskwrightError as error:
             return InvalidGrammarObject(sendable(error))
-        size = max(footprint(source, compiled), self.NOMINAL_GRAMMAR_BYTES)
+
+    def _grammar(self, compiled: CompiledConstraint, kind: Kind, size: int) -> Grammar:
+        # What cannot start is refused now, and not in the scheduler's loop.
+        matcher = compiled.matcher(leading_space=self._leading_space)
+        matcher.fill_bitmask(allocate_bitmask(1, self._vocabulary.size))
         return Grammar(compiled, self._leading_space, size, GrammarStats(dispatch_type=kind))

@@ -12,6 +12,7 @@ from sglang.srt.utils.device import is_pin_memory_available
 
 from ...bitmask import allocate_bitmask, apply_bitmask
 from ...constraint import CompiledConstraint
+from ...errors import BudgetError, MaskwrightError
 from ..served import sendable
 from ..served_matcher import ServedMatcher
 
@@ -47,21 +48,33 @@ class Grammar(Masks, BaseGrammarObject):
         super().__init__()
         self.leading_space = leading_space
         self.grammar_stats = stats
-        self._compiled = compiled
+        self.refusal: str | None = None
+        self.compiled = compiled
         self._size = size
         self._served = self._new_matcher(None)
         self._reasoner: Any = None
 
-    def fit(self, room: int, reasoner: Any) -> None:
-        """Gives it a budget. `reasoner` is SGLang's wrapper, which hides the reasoning from it."""
+    def fit(self, room: int, reasoner: Any, least_reasoning: int) -> None:
+        """Gives it a budget, or a `refusal`.
+
+        `reasoner` is SGLang's wrapper, which hides the reasoning from it. Even an empty reasoning
+        takes `least_reasoning` tokens to close.
+        """
         self._reasoner = reasoner and weakref.proxy(reasoner)
         self._served = self._new_matcher(room)
-        self._served.start()
-        # After a prefill SGLang sees a stop token before we can reject it, so a failure in the
-        # first mask would pass for an empty reply.
-        self._served.fill_bitmask(allocate_bitmask(1, self._compiled.vocabulary.size), 0)
-        if self._served.failure is not None:
-            raise self._served.failure
+        self._served.begin_after(least_reasoning)
+        try:
+            self._served.start()
+        except BudgetError as error:
+            self.refusal = sendable(BudgetError(room, error.needed + least_reasoning))
+        except (MaskwrightError, MemoryError) as error:
+            self.refusal = sendable(error)
+        else:
+            # After a prefill SGLang sees a stop token before we can reject it, so a failure in the
+            # first mask would pass for an empty reply.
+            self._served.fill_bitmask(allocate_bitmask(1, self.compiled.vocabulary.size), 0)
+            if self._served.failure is not None:
+                self.refusal = sendable(self._served.failure)
 
     def accept_token(self, token: int) -> None:
         """SGLang aborts the request on a `ValueError`."""
@@ -90,17 +103,20 @@ class Grammar(Masks, BaseGrammarObject):
     def copy(self) -> Grammar:
         """At the start of the text and with no budget, as SGLang's cache expects."""
         stats = GrammarStats(dispatch_type=self.grammar_stats.dispatch_type, is_cache_hit=True)
-        return Grammar(self._compiled, self.leading_space, self._size, stats)
+        return Grammar(self.compiled, self.leading_space, self._size, stats)
 
     def memory_size_bytes(self) -> int:
         return self._size
 
     def _new_matcher(self, room: int | None) -> ServedMatcher:
-        stop_tokens = self._compiled.vocabulary.stop_tokens
+        stop_tokens = self.compiled.vocabulary.stop_tokens
         return ServedMatcher(
-            self._compiled, stop_tokens, leading_space=self.leading_space, room=room
+            self.compiled, stop_tokens, leading_space=self.leading_space, room=room
         )
 
     def _skip_reasoning(self, arriving: int) -> None:
-        """The wrapper counts a token before it passes it on."""
-        self._served.begin_after(max(getattr(self._reasoner, "_num_accepted", 0) - arriving, 0))
+        """The wrapper counts a token before it passes it on. Ergo's keeps apart the tokens that
+        open the reasoning again."""
+        counted = getattr(self._reasoner, "_num_accepted", 0)
+        reopened = len(getattr(self._reasoner, "_reopen_stack", ()))
+        self._served.begin_after(max(counted + reopened - arriving, 0))
