@@ -16,7 +16,7 @@ import numpy as np
 import maskwright as mw
 from tests.support.walks import smallest_budget
 
-from .conformance.isolation import CRASHED, TIMED_OUT, run_isolated
+from .conformance.isolation import run_isolated
 from .judging import timed_judge
 from .speed.corpus import Tokenizer, add_corpus_arguments, load_cases
 from .speed.latency import compare
@@ -25,46 +25,51 @@ from .speed.report import Report
 
 PARTS = ("walks", "smallest", "cost")
 VALID, INVALID, LATE, STUCK = "valid and in time", "invalid", "not in time", "empty mask"
-TOO_SMALL, REFUSED, UNJUDGED = "budget refused", "schema refused", "jsonschema cannot judge"
+REFUSED, UNJUDGED = "schema refused", "jsonschema cannot judge"
+LIMIT, DISAGREED = "a limit in mid-text", "the mask and accept disagree"
 MEASURED = "measured"
+_SPARE = 16
 _SHORT_INSTANCE = 64
 _COST_REPEATS = 5
 _TIME_LIMIT = 30
 _LISTED = 15
 
 
-def measure_walks(report, tokenizer, cases, budget, seed):
+def measure_walks(report, tokenizer, cases, budget, seed, key_order):
     def walk(case):
-        return _judged_walk(case, tokenizer, budget, random.Random(f"{seed} {case.name}"))
+        rng = random.Random(f"{seed} {case.name} {key_order}")
+        return _judged_walk(case, tokenizer, budget, key_order, rng)
 
+    name = f"{tokenizer.name}, key order {key_order}"
     counts, faults = Counter(), []
-    walks = run_isolated(walk, cases, _TIME_LIMIT, f"walks, {tokenizer.name}")
+    walks = run_isolated(walk, cases, _TIME_LIMIT, f"walks, {name}")
     for case, (outcome, text) in zip(cases, walks, strict=True):
         counts[outcome] += 1
-        if outcome in (INVALID, LATE, STUCK, CRASHED, TIMED_OUT):
+        if outcome not in (VALID, UNJUDGED, REFUSED):
             faults.append([case.name, outcome, f"`{text[:200]}`"])
-    report.table(
-        f"Random walks with a budget of {budget}, {tokenizer.name}",
-        ["outcome", "schemas"],
-        counts.most_common(),
-    )
+    title = f"Random walks with a budget of {budget}, or {_SPARE} over the least, {name}"
+    report.table(title, ["outcome", "schemas"], counts.most_common())
     if faults:
         report.table("Walks that went wrong", ["schema", "outcome", "text"], faults[:_LISTED])
-    started = len(cases) - counts[TOO_SMALL] - counts[REFUSED]
-    report.at_most(f"walks that went wrong ({tokenizer.name})", len(faults), 0)
-    report.at_least(
-        f"% of all schemas that start ({tokenizer.name})", 100 * started / len(cases), 92
-    )
+    report.at_most(f"walks that went wrong ({name})", len(faults), 0)
 
 
-def _judged_walk(case, tokenizer, budget, rng):
+def _judged_walk(case, tokenizer, budget, key_order, rng):
     try:
-        matcher = _compile(case, tokenizer).matcher(max_tokens=budget)
-    except mw.BudgetError:
-        return TOO_SMALL, ""
+        compiled = _compile(case, tokenizer, key_order)
+        try:
+            matcher = compiled.matcher(max_tokens=budget)
+        except mw.BudgetError as error:
+            budget = error.needed + _SPARE
+            matcher = compiled.matcher(max_tokens=budget)
     except mw.MaskwrightError:
         return REFUSED, ""
-    tokens = _walk(matcher, tokenizer.vocabulary, budget, rng)
+    try:
+        tokens = _walk(matcher, tokenizer.vocabulary, budget, rng)
+    except mw.LimitError as error:
+        return LIMIT, str(error)
+    except _Disagreement as error:
+        return DISAGREED, str(error)
     text = tokenizer.decode(tokens)
     if len(tokens) > budget or not matcher.is_complete():
         return LATE if len(tokens) >= budget else STUCK, text
@@ -72,20 +77,31 @@ def _judged_walk(case, tokenizer, budget, rng):
     return {True: VALID, False: INVALID, None: UNJUDGED}[verdict], text
 
 
+class _Disagreement(Exception):
+    pass
+
+
 def _walk(matcher, vocabulary, budget, rng):
-    """Picks evenly among the allowed tokens, and stops only when nothing else is allowed."""
+    """Stops only when nothing else is allowed. It also tries a neighbour of each token picked."""
     bitmask = mw.allocate_bitmask(1, vocabulary.size)
-    tokens = []
+    row, tokens = bitmask[0].view(np.uint32), []
     while len(tokens) <= budget:
         matcher.fill_bitmask(bitmask)
-        bits = np.unpackbits(bitmask[0].view(np.uint8), bitorder="little")
-        bits[list(vocabulary.stop_tokens)] = 0
-        allowed = np.flatnonzero(bits)
-        if not len(allowed):
+        for stop in vocabulary.stop_tokens:
+            row[stop // 32] &= ~np.uint32(1 << stop % 32)
+        (words,) = row.nonzero()
+        if not len(words):
             break
-        token = int(allowed[rng.randrange(len(allowed))])
+        # The lowest ids are single characters and common punctuation, which give structure.
+        word = int(words[rng.randrange(len(words) if rng.random() < 0.5 else min(len(words), 3))])
+        bits = int(row[word])
+        token = 32 * word + rng.choice([bit for bit in range(32) if bits >> bit & 1])
+        other = min(32 * word + rng.randrange(32), vocabulary.size - 1)
+        is_allowed = bool(bits >> other % 32 & 1)
+        if other not in vocabulary.stop_tokens and matcher.allows(other) != is_allowed:
+            raise _Disagreement(f"on {other} after {tokens}")
         if not matcher.accept(token):
-            raise SystemExit(f"token {token} is in the mask after {tokens}, but is not accepted")
+            raise _Disagreement(f"on {token} after {tokens}")
         tokens.append(token)
     return tokens
 
@@ -182,8 +198,10 @@ def measure_cost(report, tokenizer, cases):
     report.at_most(f"% that a loose budget adds to the mean ({tokenizer.name})", added, 20)
 
 
-def _compile(case, tokenizer):
-    return mw.json_schema(json.loads(case.schema)).compile(tokenizer.vocabulary)
+def _compile(case, tokenizer, key_order="schema"):
+    return mw.json_schema(json.loads(case.schema), key_order=key_order).compile(
+        tokenizer.vocabulary
+    )
 
 
 def main():
@@ -199,13 +217,14 @@ def main():
     report = Report("benchmarks.budget")
     for name in arguments.tokenizer:
         tokenizer = Tokenizer(name)
-        cases = load_cases(arguments, tokenizer)
         if "cost" in arguments.parts:
-            measure_cost(report, tokenizer, cases)
+            measure_cost(report, tokenizer, load_cases(arguments, tokenizer))
         if "walks" in arguments.parts:
-            measure_walks(report, tokenizer, cases, arguments.budget, arguments.seed)
+            every = load_cases(arguments, tokenizer, with_instances=False)
+            for order in ("schema", "any"):
+                measure_walks(report, tokenizer, every, arguments.budget, arguments.seed, order)
         if "smallest" in arguments.parts:
-            measure_smallest(report, tokenizer, cases)
+            measure_smallest(report, tokenizer, load_cases(arguments, tokenizer))
     report.finish(arguments.output)
 
 

@@ -66,14 +66,29 @@ def execute(target, source, options, seed):
     with suppress(mw.LimitError):
         twin = TARGETS[target].make(source, limits=tight, **options)
         starved = twin.compile(vocabulary).matcher(**settings)
-    with suppress(mw.LimitError):
-        _walk(constraint, vocabulary, matcher, starved, settings, rng)
+    tokens = []
+    try:
+        _walk(constraint, vocabulary, matcher, starved, settings, rng, tokens)
+    except mw.LimitError:
+        _check_no_limit_in_mid_text(
+            TARGETS[target].make(source, **options), vocabulary, settings, tokens
+        )
     return True
 
 
-def _walk(constraint, vocabulary, matcher, starved, settings, rng):
+def _check_no_limit_in_mid_text(constraint, vocabulary, settings, tokens):
+    """What the small limits stopped must go on under the default ones."""
+    try:
+        matcher = constraint.compile(vocabulary).matcher(**settings)
+        assert matcher.accept_all(tokens)
+        matcher.allowed_tokens()
+    except mw.LimitError as error:
+        raise AssertionError(f"a limit in mid-text, after {tokens}: {error}") from None
+
+
+def _walk(constraint, vocabulary, matcher, starved, settings, rng, tokens):
     """`starved` goes first, on tight limits: what it leaves half done must mislead neither."""
-    tokens, masks = [], []
+    masks = []
     for _ in range(_STEPS):
         starved_mask = _starved_mask(starved, tokens)
         mask = matcher.allowed_tokens()

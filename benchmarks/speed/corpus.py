@@ -60,20 +60,20 @@ def add_corpus_arguments(parser, sample):
     parser.add_argument("--only", default="*", metavar="GLOB", help="file names to draw from")
 
 
-def load_cases(arguments, tokenizer, sample=None):
-    """A seeded sample, in random order, of the schemas that have a valid instance."""
+def load_cases(arguments, tokenizer, sample=None, with_instances=True):
+    """A seeded sample, in random order, of the schemas that have a valid instance, or of all."""
     paths = sorted(arguments.folder.glob(f"{arguments.only.removesuffix('.json')}.json"))
     random.Random(arguments.seed).shuffle(paths)
     cases = []
     for path in paths:
         content = json.loads(path.read_text(encoding="utf-8-sig"))
         instances = {True: [], False: []}
-        for test in content.get("tests", ()):
+        for test in content.get("tests", ()) if with_instances else ():
             text = json.dumps(test["data"], ensure_ascii=False)
             # No tokenizer takes a lone surrogate.
             if not any("\ud800" <= character <= "\udfff" for character in text):
                 instances[test["valid"]].append(tokenizer.encode(text))
-        if instances[True]:
+        if instances[True] or not with_instances:
             schema = json.dumps(content["schema"])
             cases.append(Case(path.stem, schema, instances[True], instances[False]))
             if len(cases) == (sample or arguments.sample):

@@ -138,45 +138,25 @@ std::optional<Ending> Drafter::rest_of_rule(SymbolId symbol, u32 state, u32 coun
   if (rule.needs_repeat) return std::nullopt;
   const std::optional<Path> way = path(rule, state, count, depth);
   if (!way) return Ending{};
-  const auto is_counted = [](const Rule::Edge& edge) { return edge.counted; };
-  const u64 items = way->rounds + std::ranges::count_if(way->before, is_counted) +
-                    std::ranges::count_if(way->after, is_counted);
-  if (rule.distinct && items > 0 && count + items > 1)
-    return with_distinct_items(symbol, *way, count, seen, depth);
+  if (rule.distinct) {
+    const std::optional<Row> row = as_row(*way);
+    if (!row) return std::nullopt;
+    if (row->items > 0 && count + row->items > 1)
+      return with_distinct_items(symbol, *row, count, seen, depth);
+  }
   const Draft rounds = speller_.repeat(along(way->round, Draft::empty(), depth), way->rounds);
   const Draft after = speller_.join(rounds, along(way->after, Draft::empty(), depth));
   return Ending{along(way->before, after, depth)};
 }
 
-// For a path whose items are all of one symbol, with the same symbols between them.
-std::optional<Ending> Drafter::with_distinct_items(SymbolId symbol, const Path& path, u32 count,
+std::optional<Ending> Drafter::with_distinct_items(SymbolId symbol, const Row& row, u32 count,
                                                    const Seen& seen, Depth depth) {
-  std::vector<Rule::Edge> edges = path.before;
-  const u64 written_rounds = std::min<u64>(path.rounds, 2);
-  for (u64 round = 0; round < written_rounds; ++round)
-    edges.insert(edges.end(), path.round.begin(), path.round.end());
-  edges.insert(edges.end(), path.after.begin(), path.after.end());
-
-  std::vector<std::span<const Rule::Edge>> gaps;
-  SymbolId item = kNoSymbol;
-  auto gap_start = edges.cbegin();
-  for (auto edge = edges.cbegin(); edge != edges.cend(); ++edge) {
-    if (!edge->counted) continue;
-    if (item != kNoSymbol && edge->symbol != item) return std::nullopt;
-    item = edge->symbol;
-    gaps.emplace_back(std::exchange(gap_start, edge + 1), edge);
-    const auto symbol_of = &Rule::Edge::symbol;
-    if (gaps.size() > 2 && !std::ranges::equal(gaps[1], gaps.back(), {}, symbol_of, symbol_of))
-      return std::nullopt;
-  }
-  const u64 items = gaps.size() + path.rounds - written_rounds;
-  const Draft separator = gaps.size() > 1 ? along(gaps[1], Draft::empty(), depth) : Draft::empty();
-  Stock& stock = item_stock(symbol, item, separator, count + items, depth);
-  const std::optional<Bits> taken = stock.take(seen.values, items);
-  if (!taken) return count + items > kLargestStock ? std::optional(Ending{}) : std::nullopt;
-
-  const Draft after = along({gap_start, edges.cend()}, Draft::empty(), depth);
-  Ending ending{along(gaps[0], speller_.join(stock.series().row(*taken), after), depth)};
+  const Draft separator = along(row.between, Draft::empty(), depth);
+  Stock& stock = item_stock(symbol, row.item, separator, count + row.items, depth);
+  const std::optional<Bits> taken = stock.take(seen.values, row.items);
+  if (!taken) return row.items > kLargestStock ? std::optional(Ending{}) : std::nullopt;
+  const Draft after = along(row.after, Draft::empty(), depth);
+  Ending ending{along(row.before, speller_.join(stock.series().row(*taken), after), depth)};
   if (seen.guessed > 0) ending.stocks = {&stock};
   return ending;
 }

@@ -54,13 +54,14 @@ class Drafter {
   struct Closing {
     Bits listed;
     Stock* stock = nullptr;
+    MemberId key_class = kNone;
     Bits unlisted{};
   };
 
-  // A part of a JSON value: a fixed text, or any text of a symbol.
+  // A part of a JSON value: any text of a symbol, or one of these texts.
   struct Piece {
-    std::string text;
-    SymbolId symbol = kNoSymbol;
+    SymbolId symbol;
+    std::vector<std::string> texts{};
   };
 
   // In drafter.cpp.
@@ -73,7 +74,7 @@ class Drafter {
   Draft along(std::span<const Rule::Edge> edges, Draft after, Depth depth);
   std::optional<Ending> rest_of_rule(SymbolId symbol, u32 state, u32 count, const Seen& seen,
                                      Depth depth);
-  std::optional<Ending> with_distinct_items(SymbolId symbol, const Path& path, u32 count,
+  std::optional<Ending> with_distinct_items(SymbolId symbol, const Row& row, u32 count,
                                             const Seen& seen, Depth depth);
 
   // In drafter_objects.cpp.
@@ -88,8 +89,9 @@ class Drafter {
   // In drafter_values.cpp.
   Stock& item_stock(SymbolId array, SymbolId item, const Draft& separator, u64 count, Depth depth);
   std::vector<std::string> values(SymbolId symbol, std::size_t count, Depth depth);
-  std::vector<std::vector<Piece>> forms_of_rule(const Rule& rule, Depth depth);
-  std::vector<std::vector<Piece>> forms_of_object(SymbolId symbol, Depth depth);
+  std::vector<std::vector<Piece>> forms_of_rule(const Rule& rule, std::size_t count, Depth depth);
+  std::vector<Piece> form_of_row(const Row& row, bool is_distinct, std::size_t count, Depth depth);
+  std::vector<std::vector<Piece>> forms_of_object(SymbolId symbol, std::size_t count, Depth depth);
   void vary(std::span<const Piece> form, std::size_t count, Depth depth,
             std::vector<std::string>& found);
 

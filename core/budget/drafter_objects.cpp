@@ -105,6 +105,7 @@ bool Drafter::add_optional_members(const Object& object, u32 count, Closing& clo
       continue;
     }
     closing.stock = stock;
+    closing.key_class = best_class.second;
     closing.unlisted.resize(words_for(stock->series().size()));
     set_bit(closing.unlisted.data(), number - shape.listed_count());
   }

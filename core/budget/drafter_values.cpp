@@ -2,6 +2,8 @@
 //
 // A value has a few forms, such as an object with one optional member or another. A form is varied
 // in one piece at a time, and in several only if that gives too few. Equal values may be listed.
+#include <set>
+
 #include "budget/drafter.h"
 
 namespace mw {
@@ -16,8 +18,8 @@ constexpr u32 kMostRichPieces = 3;
 Stock& Drafter::item_stock(SymbolId array, SymbolId item, const Draft& separator, u64 count,
                            Depth depth) {
   const std::size_t size = stock_size(count);
-  const Key key{pack(array, item),
-                mix(pack(depth, static_cast<u32>(size)), std::hash<std::string>()(separator.head))};
+  const Key key{pack(array, item), mix(pack(depth, static_cast<u32>(size)),
+                                       std::hash<std::string>()(speller_.text_of(separator)))};
   if (const auto known = stocks_.find(key); known != stocks_.end()) return known->second;
   std::vector<std::string> found;
   if (size > 0 && times(size, text(item, depth).bytes) <= kMostBytes)
@@ -44,9 +46,10 @@ std::vector<std::string> Drafter::values(SymbolId symbol, std::size_t count, Dep
     std::erase_if(more, [&](const std::string& text) { return std::ranges::count(found, text); });
     found.insert(found.end(), more.begin(), more.end());
   }
-  if (kind < Kind::kRule || depth == 0) return found;
-  const auto forms = kind == Kind::kRule ? forms_of_rule(grammar_.rule(symbol), depth - 1)
-                                         : forms_of_object(symbol, depth - 1);
+  if (kind < Kind::kRule || depth == 0 || times(count, text(symbol, depth).bytes) > 2 * kMostBytes)
+    return found;
+  const auto forms = kind == Kind::kRule ? forms_of_rule(grammar_.rule(symbol), count, depth - 1)
+                                         : forms_of_object(symbol, count, depth - 1);
   for (const std::vector<Piece>& form : forms) {
     if (found.size() < 2 * count) vary(form, count, depth - 1, found);
   }
@@ -54,13 +57,19 @@ std::vector<std::string> Drafter::values(SymbolId symbol, std::size_t count, Dep
 }
 
 // A way through each edge of the first state that has a choice.
-std::vector<std::vector<Drafter::Piece>> Drafter::forms_of_rule(const Rule& rule, Depth depth) {
+std::vector<std::vector<Drafter::Piece>> Drafter::forms_of_rule(const Rule& rule, std::size_t count,
+                                                                Depth depth) {
   if (rule.needs_repeat) return {};
+  if (rule.min_count() > 1) {
+    const std::optional<Path> way = path(rule, 0, 0, depth);
+    if (const std::optional<Row> row = way ? as_row(*way) : std::nullopt; row && row->items > 1)
+      return {form_of_row(*row, rule.distinct.has_value(), count, depth)};
+  }
   std::vector<Piece> start;
   std::vector<Rule::Edge> edges = shortest_edges(rule, 0);
   while (edges.size() == 1 && !edges[0].counted && start.size() < kMostWeighed &&
          !rule.is_final(edges[0].target)) {
-    start.push_back({"", edges[0].symbol});
+    start.push_back({edges[0].symbol});
     edges = shortest_edges(rule, edges[0].target);
   }
   std::vector<std::vector<Piece>> forms;
@@ -71,41 +80,92 @@ std::vector<std::vector<Drafter::Piece>> Drafter::forms_of_rule(const Rule& rule
     const auto items = first.counted + std::ranges::count(way->after, true, &Rule::Edge::counted);
     if (rule.distinct && items > 1) continue;
     std::vector<Piece>& form = forms.emplace_back(start);
-    form.push_back({"", first.symbol});
-    for (const Rule::Edge& edge : way->after) form.push_back({"", edge.symbol});
+    form.push_back({first.symbol});
+    for (const Rule::Edge& edge : way->after) form.push_back({edge.symbol});
   }
   return forms;
 }
 
+// An array that needs several items. Its last ones change first.
+std::vector<Drafter::Piece> Drafter::form_of_row(const Row& row, bool is_distinct,
+                                                 std::size_t count, Depth depth) {
+  const std::size_t length = row.items;
+  std::vector<std::string> items = values(row.item, count + length, depth);
+  std::set<std::string> met;
+  std::erase_if(items, [&](const std::string& item) {
+    return !met.insert(canonical_value(item, [](std::string_view) {})).second;
+  });
+  const std::string separator = speller_.text_of(along(row.between, Draft::empty(), depth));
+
+  std::vector<std::string> rows;
+  std::vector<std::size_t> picks;
+  std::vector<bool> is_used(items.size());
+  for (std::size_t next = 0; rows.size() < count && (!is_distinct || items.size() >= length);) {
+    Meter::spend(1);
+    if (picks.size() == length) {
+      std::string& text = rows.emplace_back(items[picks[0]]);
+      for (const std::size_t pick : std::span(picks).subspan(1)) (text += separator) += items[pick];
+      Meter::spend(text.size() / 16);
+    }
+    while (is_distinct && next < items.size() && is_used[next]) ++next;
+    if (picks.size() < length && next < items.size()) {
+      is_used[next] = true;
+      picks.push_back(std::exchange(next, 0));
+    } else if (picks.empty()) {
+      break;
+    } else {
+      is_used[picks.back()] = false;
+      next = picks.back() + 1;
+      picks.pop_back();
+    }
+  }
+  std::vector<Piece> form;
+  for (const Rule::Edge& edge : row.before) form.push_back({edge.symbol});
+  form.push_back({kNoSymbol, std::move(rows)});
+  for (const Rule::Edge& edge : row.after) form.push_back({edge.symbol});
+  return form;
+}
+
 // The required members, alone and with one more.
-std::vector<std::vector<Drafter::Piece>> Drafter::forms_of_object(SymbolId symbol, Depth depth) {
+std::vector<std::vector<Drafter::Piece>> Drafter::forms_of_object(SymbolId symbol,
+                                                                  std::size_t count, Depth depth) {
   const ObjectShape& shape = grammar_.object(symbol);
   const Bits none(shape.words());
   const Progress start{0, 0, 0, none.data()};
   const std::optional<Closing> least = closing({symbol, start, {}}, false, depth);
-  if (!least || least->stock) return {};
+  if (!least) return {};
   std::vector<std::string_view> keys(shape.listed_count());
   for (u32 at = 0; at < shape.keys.size(); ++at) keys[shape.keys.index(at)] = shape.keys[at];
 
   std::vector<std::vector<Piece>> forms;
   const auto add_form = [&](const Bits& members) {
-    std::vector<Piece> form{{"", shape.open}};
-    for_each_bit(members, [&](MemberId member) {
-      form.push_back({"", form.size() == 1 ? shape.first : shape.comma});
-      form.push_back({std::string(keys[member])});
-      form.push_back({"", shape.colon});
-      form.push_back({"", shape.value(member)});
-    });
-    form.push_back({"", form.size() == 1 ? shape.close_empty : shape.close});
+    std::vector<Piece> form{{shape.open}};
+    const auto add_member = [&](std::vector<std::string> key, MemberId member) {
+      form.push_back({form.size() == 1 ? shape.first : shape.comma});
+      form.insert(form.end(), {{kNoSymbol, std::move(key)}, {shape.colon}, {shape.value(member)}});
+    };
+    for_each_bit(members,
+                 [&](MemberId member) { add_member({std::string(keys[member])}, member); });
+    if (least->stock) {
+      // The last unlisted key may be any that the others leave.
+      std::size_t owed = 0;
+      for_each_bit(least->unlisted, [&](u32) { ++owed; });
+      const auto& texts = key_stock(symbol, least->key_class, owed + count, depth).texts();
+      if (texts.size() < owed) return;
+      for (std::size_t at = 0; at + 1 < owed; ++at) add_member({texts[at]}, least->key_class);
+      add_member({texts.begin() + static_cast<std::ptrdiff_t>(owed) - 1, texts.end()},
+                 least->key_class);
+    }
+    form.push_back({form.size() == 1 ? shape.close_empty : shape.close});
     forms.push_back(std::move(form));
   };
   add_form(least->listed);
 
-  u32 count = 0;
-  for_each_bit(least->listed, [&](MemberId) { ++count; });
+  u32 listed = 0;
+  for_each_bit(least->listed, [&](MemberId) { ++listed; });
   Bits allowed(shape.words());
-  if (shape.dependency_count() > 0) return forms;
-  shape.choose({count, 0, 0, least->listed.data()}, allowed.data());
+  if (shape.dependency_count() > 0 || least->stock) return forms;
+  shape.choose({listed, 0, 0, least->listed.data()}, allowed.data());
   for_each_bit(allowed, [&](MemberId member) {
     if (member >= shape.listed_count() || forms.size() > kMostWeighed) return;
     Bits members = least->listed;
@@ -122,7 +182,7 @@ void Drafter::vary(std::span<const Piece> form, std::size_t count, Depth depth,
   for (std::size_t at = form.size(); at-- > 0;) {
     const SymbolId symbol = form[at].symbol;
     if (symbol == kNoSymbol) {
-      texts[at] = {form[at].text};
+      texts[at] = form[at].texts;
     } else if (rich_pieces < kMostRichPieces) {
       texts[at] = values(symbol, count, depth);
     } else if (const Draft& cheapest = text(symbol, depth); cheapest.bytes <= kMostBytes) {
@@ -141,7 +201,7 @@ void Drafter::vary(std::span<const Piece> form, std::size_t count, Depth depth,
   const std::size_t enough = found.size() + count;
   write();
   for (std::size_t at = 0; at < form.size(); picks[at++] = 0) {
-    while (++picks[at] < std::min(texts[at].size(), count)) write();
+    while (++picks[at] < std::min(texts[at].size(), 2 * count)) write();
   }
   while (found.size() < enough) {
     std::size_t at = 0;

@@ -1,11 +1,16 @@
 #include "budget/filler.h"
 
+#include <set>
+
 namespace mw {
 namespace {
 
 constexpr u32 kLongestPlainText = 64;
+constexpr std::size_t kLongestRespelledToken = 12;
 constexpr u32 kMostTokenSteps = 3000;
 constexpr u32 kLongestListedText = 512;
+constexpr std::string_view kWordBytes =
+    "abcdefghijklmnopqrstuvwxyz0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ";
 
 // Follows the lexeme's own shortest way.
 template <class Until>
@@ -71,7 +76,7 @@ class TextLister {
  public:
   TextLister(Lexeme& lexeme, std::size_t count)
       : lexeme_(lexeme), count_(count), steps_left_(100'000 + 400 * static_cast<i64>(count)) {
-    bytes_ = "abcdefghijklmnopqrstuvwxyz0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ";
+    bytes_ = kWordBytes;
     for (u32 byte = ' '; byte < 256; ++byte) {
       const char other = static_cast<char>(byte);
       if (other != '\\' && bytes_.find(other) == std::string::npos) bytes_ += other;
@@ -83,6 +88,23 @@ class TextLister {
     has_longer_ = false;
     extend(start, length);
     return has_longer_ && !is_done();
+  }
+
+  // Lists the texts that are one token of letters or digits, beside their quotes.
+  void list_words(const Trie& trie, NodeId parent, const Cursor& from) {
+    for (NodeId id = trie[parent].first_child; id < trie[parent].children_end() && !is_done();
+         ++id, --steps_left_) {
+      Cursor cursor = from;
+      if (kWordBytes.find(static_cast<char>(trie[id].byte)) == std::string_view::npos ||
+          !lexeme_.step(cursor, trie[id].byte) || lexeme_.chars_left(cursor) > trie[id].height)
+        continue;
+      Meter::spend(1);
+      text_ += static_cast<char>(trie[id].byte);
+      if (trie[id].token != kNoToken && lexeme_.chars_left(cursor) == 0)
+        found.push_back(lexeme_.is_quoted() ? '"' + text_ + '"' : text_);
+      list_words(trie, id, cursor);
+      text_.pop_back();
+    }
   }
 
   std::vector<std::string> found;
@@ -191,7 +213,9 @@ Draft Filler::greedy_step(Lexeme& lexeme, Cursor& cursor) {
                               times(more + 1, bytes.size()));
     }
   }
-  return speller_.draft(bytes);
+  // Spelling a long run again at every join is slow, and seldom saves a token.
+  return bytes.size() > kLongestRespelledToken ? speller_.whole_token(token)
+                                               : speller_.draft(bytes);
 }
 
 TokenId Filler::furthest_token(Lexeme& lexeme, const Cursor& cursor) {
@@ -211,10 +235,18 @@ TokenId Filler::furthest_token(Lexeme& lexeme, const Cursor& cursor) {
 }
 
 std::vector<std::string> Filler::texts(Lexeme& lexeme, Cursor start, std::size_t count) const {
-  TextLister lister(lexeme, count);
+  TextLister shortest(lexeme, count), words(lexeme, count);
   u64 length = lexeme.fewest_bytes(start);
-  while (length <= kLongestListedText && lister.list(start, length)) ++length;
-  return std::move(lister.found);
+  while (length <= kLongestListedText && shortest.list(start, length)) ++length;
+  if (!lexeme.is_quoted() || lexeme.step(start, '"'))
+    words.list_words(speller_.vocabulary.trie(), Trie::kRoot, start);
+
+  std::vector<std::string> texts = std::move(words.found);
+  const std::set<std::string> listed(texts.begin(), texts.end());
+  for (std::string& text : shortest.found) {
+    if (!listed.contains(text)) texts.push_back(std::move(text));
+  }
+  return texts;
 }
 
 }  // namespace mw

@@ -22,7 +22,7 @@ class Filler {
   Cursor simplified(Lexeme& lexeme, Cursor cursor) const;
   // The cheapest first. That has no more tokens than `Lexeme::bytes_left`.
   const std::vector<Draft>& endings(Lexeme& lexeme, Cursor cursor);
-  // So many different whole texts, or all that are found soon. The short ones come first.
+  // Different whole texts: up to `count` that are one word, and as many of the shortest.
   std::vector<std::string> texts(Lexeme& lexeme, Cursor start, std::size_t count) const;
 
   std::size_t entries() const { return endings_.size() + greedy_.size(); }

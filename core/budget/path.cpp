@@ -82,6 +82,30 @@ class PathFinder {
 
 }  // namespace
 
+std::optional<Row> as_row(const Path& path) {
+  std::vector<Rule::Edge> edges = path.before;
+  const u64 written_rounds = std::min<u64>(path.rounds, 2);
+  for (u64 round = 0; round < written_rounds; ++round)
+    edges.insert(edges.end(), path.round.begin(), path.round.end());
+  edges.insert(edges.end(), path.after.begin(), path.after.end());
+
+  Row row;
+  const auto symbol = &Rule::Edge::symbol;
+  for (const Rule::Edge& edge : edges) {
+    if (!edge.counted) {
+      row.after.push_back(edge);
+      continue;
+    }
+    if (row.items > 0 && edge.symbol != row.item) return std::nullopt;
+    if (row.items > 1 && !std::ranges::equal(row.after, row.between, {}, symbol, symbol))
+      return std::nullopt;
+    (row.items++ == 0 ? row.before : row.between) = std::exchange(row.after, {});
+    row.item = edge.symbol;
+  }
+  row.items += path.rounds - written_rounds;
+  return row;
+}
+
 std::optional<Path> cheapest_path(const Grammar& grammar, const Rule& rule, u32 state, u32 count,
                                   const Weigh& weigh) {
   PathFinder finder(grammar, rule, weigh);

@@ -15,6 +15,15 @@ struct Path {
   u64 rounds = 0;
 };
 
+// A path whose counted edges are all of one symbol, with the same symbols between them.
+struct Row {
+  std::vector<Rule::Edge> before, between, after;
+  SymbolId item = kNoSymbol;
+  u64 items = 0;
+};
+
+std::optional<Row> as_row(const Path& path);
+
 // The tokens that a symbol takes. Only symbols that may be on the way are weighed.
 using Weigh = std::function<TokenCount(SymbolId)>;
 

@@ -34,6 +34,7 @@ Stock::Stock(const Speller& speller, Memory& memory, std::span<const std::string
     if (!numbers_.try_emplace(id, size32(ids_)).second) continue;
     series_.set(size32(ids_), entry(at));
     ids_.push_back(id);
+    texts_.push_back(values[at]);
   }
 }
 

@@ -25,6 +25,7 @@ class Stock {
   bool holds(ValueId value) const { return numbers_.contains(value); }
   // The cheapest that are not among the values seen. Nothing if there are too few.
   std::optional<Bits> take(ValueSetId seen, u64 count);
+  const std::vector<std::string>& texts() const { return texts_; }
   const Series& series() const { return series_; }
 
  private:
@@ -32,6 +33,7 @@ class Stock {
 
   const Values& values_;
   Series series_;
+  std::vector<std::string> texts_;
   std::vector<ValueId> ids_;
   std::unordered_map<ValueId, u32> numbers_;
   // Frames that are asked about together differ in their last value alone.

@@ -9,6 +9,8 @@ namespace {
 // that a budget searches for.
 constexpr std::size_t kMostStatesForDetour = 64;
 constexpr Cost kUnknownDetour = 1 << 18;
+constexpr u32 kLongestDepthFirst = 300;
+constexpr u32 kMostDepthFirstSteps = 4000;
 
 }  // namespace
 
@@ -160,10 +162,33 @@ void Automaton::add_layer(Lengths& lengths, const CharState* from) {
   account_.charge((index == 0 ? 1500 : 48) + 8 * layer.size());
 }
 
+// Looks for one text of just this length, depth first. Nothing if the steps run out.
+std::optional<bool> Automaton::has_length(const CharState* from, u32 length, u32& steps_left) {
+  if (length < from->shortest || length > from->outlook.most) return false;
+  if (length == from->shortest || from->outlook.gapless) return true;
+  if (const bool* known = has_length_.find(pack(from->id, length))) return *known;
+  if (steps_left == 0) return std::nullopt;
+  --steps_left;
+  Meter::spend(4 + class_count() / 4);
+  std::optional<bool> found = false;
+  for (ClassId on{}; on < class_count() && found == false; ++on) {
+    if (const CharState* to = live_successor(from, on))
+      found = has_length(to, length - 1, steps_left);
+  }
+  if (!found) return std::nullopt;
+  account_.charge(64);
+  return *has_length_.insert(pack(from->id, length), *found).first;
+}
+
 u32 Automaton::search_shortest(const CharState* from, u32 least, u32 most) {
   const std::lock_guard lock(mutex_);
   Meter::spend(2);
   if (sparse_) return sparse_->shortest(keys_[from->id], least);
+  // Layers list every way from each state, where one way is enough and mostly easy to find.
+  if (u32 steps = kMostDepthFirstSteps; least <= kLongestDepthFirst &&
+                                        !lengths_.contains(from->id) &&
+                                        has_length(from, least, steps) == true)
+    return least;
   Lengths& lengths = lengths_[from->id];
   for (u64 length = least; length <= most; ++length) {
     while (lengths.cycle_start == kNone && lengths.accepted.size() <= length)

@@ -106,6 +106,7 @@ class Automaton {
   CharState* successor(const CharState* from, ClassId on);
   CharState* live_successor(const CharState* from, ClassId on);
   void find_shortest(CharState* from);
+  std::optional<bool> has_length(const CharState* from, u32 length, u32& steps_left);
   void add_layer(Lengths& lengths, const CharState* from);
 
   std::unique_ptr<Machine> machine_;
@@ -121,6 +122,7 @@ class Automaton {
   std::vector<ClassId> next_ways_;
   std::size_t machine_bytes_ = 0;
   std::map<u32, Lengths> lengths_;
+  FlatMap<u64, bool> has_length_;
 };
 
 }  // namespace mw

@@ -122,7 +122,7 @@ def test_addresses_keep_their_lengths(name):
 @pytest.mark.parametrize("name", ["email", "idn-email"])
 @pytest.mark.parametrize("least", [20, 100, 200])
 def test_an_address_with_a_large_minimum_length(name, least):
-    schema = mw.json_schema({"type": "string", "format": name, "minLength": least})
+    schema = mw.json_schema({"type": "string", "format": name, "allOf": [{"minLength": least}]})
     assert not schema.matches('"ana@example.org"')
     rng, vocabulary = random.Random(least), byte_vocabulary()
     tokens = random_walk(schema.compile(vocabulary).matcher(max_tokens=400), vocabulary, rng)

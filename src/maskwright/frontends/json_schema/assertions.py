@@ -41,7 +41,6 @@ from .shapes import (
 _MOST_DIGITS = 1_000
 _A_NUMBER = f"a finite number of at most {_MOST_DIGITS:,} digits"
 _LONGEST_FORMAT = 40
-_LONG_MINIMUM = 16
 _STEPS_PER_PATTERN = 20
 _STEPS_PER_FRACTION = 10
 _RARE_OBJECT_KEYWORDS = OBJECT_KEYWORDS - {"properties", "required", "additionalProperties"}
@@ -129,7 +128,6 @@ def read_constants(document: Document, node: Subschema, keyword: str) -> Shape:
 
 def _read_strings(document: Document, node: Subschema) -> Strings:
     matching = read_quotes(document, node) if QUOTE_KEYWORD in node.keywords else []
-    least = _count(node, "minLength") or 0
     if "pattern" in node.keywords:
         if not isinstance(node.schema["pattern"], str):
             raise node.malformed("pattern", "a string")
@@ -142,15 +140,10 @@ def _read_strings(document: Document, node: Subschema) -> Strings:
             name[:_LONGEST_FORMAT], node.scope.draft.name, document.limits
         ):
             matching.append(language)
-            if _LONG_MINIMUM < least <= (language.longest or 0):
-                # An address has many states. Under a pattern the core looks for one way to finish,
-                # where under a length it lists every way, from each state.
-                matching.append(pattern_language(f"^[^]{{{least}}}", document.limits))
-                least = 0
     for language in matching:
         if language.problem:
             document.users.setdefault(language, []).append(node)
-    return Strings(least, _most(node, "maxLength"), tuple(matching))
+    return Strings(_count(node, "minLength") or 0, _most(node, "maxLength"), tuple(matching))
 
 
 def _language(document: Document, node: Subschema, source: str, *steps: str) -> Language:
