@@ -46,14 +46,17 @@ Plan Auditor::plan(const Position& position, std::string& text, Planner& planner
     if (best.size() <= enough) return;
     const Planned& blind =
         origin.set == kNoSet ? planner.from(origin.thread, enough) : planner.from(origin.set);
-    Draft draft = blind.ending.draft;
-    if (blind.ending.needs_audit()) {
-      const Completion item = completer_.complete(origin, text, Completer::Until::kNoItemIsOpen);
-      draft =
-          speller_.join(item.draft, item.draft ? planner.from(item.reached).ending.draft : Draft{});
-    }
-    if (Plan found = speller_.spell(draft, position.may_skip_space); found.size() < best.size())
-      best = std::move(found);
+    const auto consider = [&](const Draft& draft) {
+      if (Plan found = speller_.spell(draft, position.may_skip_space); found.size() < best.size())
+        best = std::move(found);
+    };
+    if (!blind.ending.needs_audit()) return consider(blind.ending.draft);
+    const auto consider_after = [&](const Completion& item) {
+      if (item.draft) consider(speller_.join(item.draft, planner.from(item.reached).ending.draft));
+    };
+    consider_after(completer_.complete(origin, text, Completer::Until::kNoItemIsOpen));
+    // That search adds a member to an item before it changes a literal, which may be shorter.
+    if (best.size() > enough) consider_after(completer_.complete_with_other_literals(origin, text));
   });
   return best || !speller_.may_get_stuck(scanner_.grammar()) ? best
                                                              : plan_by_search(position, text);

@@ -26,6 +26,8 @@ class Completer {
 
   // Leaves `text` as it was.
   Completion complete(const Origin& origin, std::string& text, Until until);
+  // The same until no item is open, by changing a few literals and nothing else.
+  Completion complete_with_other_literals(const Origin& origin, std::string& text);
   // With no text before it. The strings that it writes become known.
   Completion complete(SetId set);
 
@@ -40,6 +42,14 @@ class Completer {
                                                                !parser[at.set].exposure.in_item));
     }
     u32 favourite_literal(const Thread& thread) const { return thread.literal.end; }
+    bool may_vary(const Origin& at) {
+      if (!literal_changes) return true;
+      if (at.set != kNoSet || parser[at.thread.expect].kind != Expecting::kLiterals ||
+          *literal_changes == 0)
+        return false;
+      --*literal_changes;
+      return true;
+    }
     Mark mark() const { return whole_tokens.size(); }
     void back_to(Mark mark) { whole_tokens.resize(mark); }
     void add_whole_token(std::size_t offset, TokenId token) {
@@ -51,12 +61,14 @@ class Completer {
     const Parser& parser;
     Until until = Until::kEnd;
     bool learns = false;
+    std::optional<u32> literal_changes{};  // if set, no more than so many, and no other change
     std::vector<std::pair<std::size_t, TokenId>> whole_tokens{};  // to stand at these offsets
     SetId reached = kNoSet;
     bool has_compared_values = false;
   };
 
-  Completion run(const Origin& origin, std::string& text, Until until, bool learns);
+  Completion run(const Origin& origin, std::string& text, Until until, bool learns,
+                 std::optional<u32> literal_changes = {});
 
   const Speller& speller_;
   std::size_t most_bytes_;

@@ -144,6 +144,17 @@ void Matcher::fill(std::span<u32> row, bool with_budget) {
   }
 }
 
+bool Matcher::is_budget_tight() {
+  const Turn turn(*this);
+  if (!shared_->budget || steps_.back().finished) return false;
+  if (tokens_left() == 0) return true;
+  if (judged_steps_ != steps_.size()) {
+    Bits row(vocabulary().words());
+    write_mask(row, true);
+  }
+  return verdict_ != nullptr;
+}
+
 bool Matcher::is_stop(TokenId token) const {
   return std::ranges::find(shared_->stop_tokens, token) != shared_->stop_tokens.end();
 }

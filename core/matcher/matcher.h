@@ -19,6 +19,8 @@ class Matcher {
 
   // The row must be at least as wide as the vocabulary, and is written whole.
   void fill(std::span<u32> row, bool with_budget = true);
+  // False is quick, and means that the budget takes nothing from the next mask.
+  bool is_budget_tight();
   bool allows(TokenId token);
   bool accept_all(Tokens tokens);
   std::size_t count_acceptable(Tokens tokens);

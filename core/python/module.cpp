@@ -261,6 +261,7 @@ void bind_matcher(nb::module_& module) {
            })
       .def("_can_span",
            [](Matcher& self, nb::handle tail) { return self.can_span(read_bytes(tail)); })
+      .def("_is_budget_tight", &Matcher::is_budget_tight)
       .def("_fill_without_budget", fill_bitmask<false>, "bitmask"_a, "row"_a = 0);
 }
 

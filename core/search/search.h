@@ -4,6 +4,7 @@
 // trail to back up along only where values are compared, and is a straight line everywhere else.
 //
 // The goal is chosen at compile time:
+//   may_vary(at)                    whether other moves than the cheapest may be tried there
 //   kWantsShortest                  whether short values are tried before long ones
 //   arrive(at, offset)              notes a step, and tells whether it is the goal
 //   favourite_literal(thread)       one to try first, or the end of the thread's range
@@ -100,6 +101,7 @@ class Search {
   // A move is an expected terminal of a set, a literal, a byte of a lexeme, or the lexeme's end.
   u32 next_move(Step& step, std::string_view text) {
     if (step.first_move == kNone) return step.first_move = best_move(step);
+    if (!goal_.may_vary(step.at)) return kNone;
     if (const auto scalar = Goal::kWantsShortest ? scalar_to_vary() : std::nullopt;
         scalar && (step.at.set != kNoSet || step.first != *scalar))
       return kNone;

@@ -28,6 +28,7 @@ class Viability {
     u32 favourite_literal(const Thread& thread) {
       return novelty.next_new_literal(thread.expect, thread.literal.begin, thread.literal.end);
     }
+    bool may_vary(const Origin&) const { return true; }
     Mark mark() const { return {}; }
     void back_to(Mark) {}
     void add_whole_token(std::size_t, TokenId) {}

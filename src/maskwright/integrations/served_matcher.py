@@ -123,6 +123,8 @@ class ServedMatcher:
         return True
 
     def _is_narrowed(self, matcher: Matcher) -> bool:
+        if not matcher._is_budget_tight():
+            return False
         masks = allocate_bitmask(2, self._compiled.vocabulary.size)
         matcher.fill_bitmask(masks, 0)
         matcher._fill_without_budget(masks, 1)
