@@ -3,6 +3,7 @@
 import json
 import pickle
 import random
+from functools import reduce
 
 import pytest
 from support import forms, schemas
@@ -14,6 +15,7 @@ import maskwright as mw
 from maskwright.frontends.json_schema import conditions
 from maskwright.frontends.json_schema.lowering import frames
 from maskwright.ir.nodes import Object
+from maskwright.stored.programs import program_from_data, program_to_data
 
 PIECES = [
     *'{}[]:,"-.012356abcéflnrstue',
@@ -138,6 +140,10 @@ EXAMPLES = {
         {"allOf": [*form()["allOf"], *map(tagged, range(20))]},
         [{"kind": 3, "settings": {"s3": 1}}, {"settings": {"s3": 1}}, {"kind": 3, "on1": True}],
     ),
+    "each base adds one": (
+        reduce(lambda base, n: {"allOf": [base], **switch(n)}, range(20), {"type": "object"}),
+        [{"on1": True, "v1": 1, "on19": False}, {"on1": True}, {"on19": True}],
+    ),
     "counts": (
         form(minProperties=2, maxProperties=3),
         [{"on1": True, "v1": 1}, {"v1": 1}, {"on1": True, "v1": 1, "on2": True, "v2": 1}],
@@ -232,6 +238,35 @@ def test_distinct_items_may_have_conditions():
     schema = {"type": "array", "items": form(), "uniqueItems": True, "minItems": 3}
     values = [[{}, {"v1": 1}, {"v1": 2}], [{}, {"v1": 1}, {"v1": 1}]]
     assert check(schema, values, byte_vocabulary(), random.Random(0))
+
+
+def test_a_structural_tag_excludes_texts_from_conditional_keys():
+    tag = {"type": "json_schema", "json_schema": form(), "excludes": ["v3"]}
+    constraint = mw.structural_tag({"type": "structural_tag", "format": tag})
+    assert constraint.matches('{"on2": true, "v2": 1}')
+    assert not constraint.matches('{"on3": true, "v3": 1}')
+
+
+def test_other_styles_of_a_structural_tag_multiply_conditions_out():
+    def styled(count):
+        schema = form(count, properties={"on3": {"type": "boolean"}})
+        tag = {"type": "json_schema", "json_schema": schema, "style": "qwen_xml"}
+        return mw.structural_tag({"type": "structural_tag", "format": tag})
+
+    assert not styled(5).matches("<parameter=on3>true</parameter>")
+    assert styled(5).matches("<parameter=on3>true</parameter><parameter=v3>1</parameter>")
+    with pytest.raises(mw.LimitError):
+        styled(20)
+
+
+@pytest.mark.parametrize(
+    "gates", [[[0, 0, 0], [2, 0, 0]], [[0, 0, 0], [0, 1, 0], [3, 0, 1]], [[4, 0, 0]], []]
+)
+def test_stored_conditions_are_checked(gates):
+    data = program_to_data(mw.json_schema(form())._program)
+    next(node for node in data["nodes"] if node[0] == "conditions")[2] = gates
+    with pytest.raises(mw.ConstraintError, match="write the program again"):
+        program_from_data(data, mw.Limits())
 
 
 def test_a_repeat_without_room_is_refused():

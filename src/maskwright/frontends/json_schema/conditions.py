@@ -19,6 +19,7 @@ from .nodes import ANYTHING, Node
 from .shapes import CLOSED, FULL, TYPES, Condition, ExactlyOne, Objects, Shape, Ways, Witness
 
 _FEW_ALTERNATIVES = 8
+_MANY_ALTERNATIVES = 16
 _MOST_GROWTH = 4
 _KEYS_PER_WITNESS = 4
 _SMALL_UNION = 4
@@ -43,9 +44,7 @@ class Conditions:
         self._witnessed: dict[tuple[tuple[str, ...], Node], Condition] = {}
 
     def narrow(self, shape: Shape, steps: Sequence[Step]) -> Shape:
-        if len(steps) < 2:
-            return steps[0].narrow(shape) if steps else shape
-        return self.side_by_side(*self.multiply(shape, steps))
+        return self.side_by_side(*self.multiply(shape, steps)) if steps else shape
 
     def meet_all(self, shapes: list[Shape]) -> Shape:
         if sum(len(shape.objects) > 1 for shape in shapes) < 2:
@@ -70,14 +69,20 @@ class Conditions:
     def side_by_side(self, shape: Shape, steps: Sequence[Step]) -> Shape:
         if not steps:
             return shape
-        self.are_used = True
         others, hosts = shape._replace(objects=()), Shape(objects=shape.objects)
         keys = _possible_keys(hosts)
         folded = []
         for step in steps:
             others = step.narrow(others) if any(others) else others
             options = step.options(hosts) if step.options else step.narrow(OBJECTS).objects
-            folded.append(Shape(objects=_fold(tuple(self._within(options, keys)))))
+            options = tuple(self._within(options, keys))
+            if len(options) < 2:
+                folded.append(Shape(objects=options))
+            elif all(map(is_plain, options)):
+                self.are_used = True
+                folded.append(Shape(objects=(_under(Condition(options)),)))
+            else:
+                hosts = step.narrow(hosts)
         objects = self._algebra.meet(hosts, self._algebra.meet_all(folded)).objects
         return others._replace(objects=objects)
 
@@ -123,7 +128,10 @@ class Conditions:
 
 
 def are_too_many(count: int, settled: int, multiplied: bool) -> bool:
-    return multiplied and count > max(_FEW_ALTERNATIVES, _MOST_GROWTH * settled)
+    """The settled alternatives may grow a little, unless they are many: those of a base, or of the
+    base's base, may have been multiplied already."""
+    most = _MOST_GROWTH * settled if settled < _MANY_ALTERNATIVES else 3 * settled // 2
+    return multiplied and count > max(_FEW_ALTERNATIVES, most)
 
 
 def _breadth(shape: Shape) -> int:
@@ -145,14 +153,6 @@ def _possible_keys(hosts: Shape) -> dict[str, None] | None:
     if not all(CLOSED in objects.rules for objects in hosts.objects):
         return None
     return dict.fromkeys(key for objects in hosts.objects for key in objects.values)
-
-
-def _fold(options: Ways) -> Ways:
-    """The same objects, with the plain options made one."""
-    plain = tuple(filter(is_plain, options))
-    if len(plain) < 2:
-        return options
-    return _under(Condition(plain)), *(option for option in options if not is_plain(option))
 
 
 def _under(condition: Condition) -> Objects:

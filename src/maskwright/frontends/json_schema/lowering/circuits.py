@@ -84,7 +84,9 @@ class _Circuit:
         key, likeness = self._index[name], self._likeness
         if self._values[key] is NOTHING:
             return TRUE if optional else FALSE
-        if not self._labels.of(node):
+        if named := self._labels.of(node):
+            node = self._labels.within(self._values[key], named) or node
+        else:
             relation = likeness.relation(self._values[key], node)
             decided = {Relation.INSIDE: ANYTHING, Relation.APART: NOTHING}
             node = decided.get(relation) or likeness.same(node)

@@ -10,6 +10,8 @@ from ..nodes import ANYTHING, NOTHING, Node
 from ..normalizer import Normalizer
 from ..shapes import AS_FLOAT, AS_INTEGER, WORDS, Exact, Shape
 
+_FEW_CONSTANTS = 8
+
 Constant = tuple[str, Any, int]
 """A type, a value and, for a number, one way to spell it."""
 
@@ -40,6 +42,14 @@ class Labels:
             if shape.is_labels:
                 self._named[node] = Named(dict.fromkeys(_constants(shape, negated)), negated)
         return self._named[node]
+
+    def within(self, node: Node, named: Named) -> Node | None:
+        """`ANYTHING` if the node is a few constants, all named; `NOTHING` if none is named."""
+        own = None if node is ANYTHING else self.of(node)
+        if not own or own.negated or len(own.constants) > _FEW_CONSTANTS:
+            return None
+        verdicts = set(map(named.holds, own.constants))
+        return None if len(verdicts) > 1 else ANYTHING if True in verdicts else NOTHING
 
     def partition(self, nodes: Iterable[Node]) -> tuple[list[tuple[Constant, Node]], Node]:
         """The constants, in groups that none of the nodes tells apart, each with one of its
