@@ -269,6 +269,16 @@ def test_stored_conditions_are_checked(gates):
         program_from_data(data, mw.Limits())
 
 
+@pytest.mark.parametrize(
+    "schema",
+    [form(900), {"patternProperties": {f"p{n}_": {"minimum": n} for n in range(90)}}],
+    ids=["conditions", "patterns"],
+)
+def test_what_would_stop_halfway_under_a_tight_budget_is_refused(schema):
+    with pytest.raises(mw.LimitError):
+        mw.json_schema(schema)
+
+
 def test_a_repeat_without_room_is_refused():
     schema = {"type": "array", "maxItems": 3, "not": {"uniqueItems": True}}
     with pytest.raises(mw.UnsupportedError, match="maxItems"):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from ....errors import LimitError
 from ....ir.nodes import BOTH, EITHER, HAS, LACKS
 from ..nodes import ANYTHING, NOTHING, Node
 from ..shapes import Condition, ExactlyOne, Objects, Ways
@@ -54,7 +55,13 @@ class _Circuit:
         if formula is TRUE:
             return []
         whole = self._over(formula, (1 << len(self._values)) - 1)
-        return None if whole is None else _leading_to(whole, list(self._numbers))
+        if whole is None:
+            return None
+        gates = _leading_to(whole, list(self._numbers))
+        # Under a tight budget, one mask goes through the circuit for each key that may come.
+        if 2 * len(self._values) * len(gates) > self._document.limits.mask_work:
+            raise LimitError("mask_work", "an object has too many conditions")
+        return gates
 
     def _condition(self, condition: Condition) -> Formula:
         if not isinstance(condition, ExactlyOne):

@@ -17,8 +17,9 @@ from ..shapes import KeyRule, Shape, Strings
 from .formulas import each_key
 from .likeness import Likeness
 
-_MOST_MIXTURES = 32
-"""Values that only several patterns together ask for. Each class slows every mask in a key."""
+_MOST_CLASSES = 41
+"""Forty values, and the keys that match nothing. A tight budget plans for each class at each token
+of a key, and with twice as many that takes more work than a mask may."""
 
 
 def classes_by_value(
@@ -68,8 +69,10 @@ def _meets(values: list[Node], likeness: Likeness) -> dict[int, tuple[Node, set[
             own = bits[value] = sum(1 << at for at, met in enumerate(meets) if met is value)
             if own not in found:
                 found[own] = value, set()
-                if len(found) > len(values) + _MOST_MIXTURES:
-                    raise LimitError("grammar_size", "the patterns' values multiply")
+                if len(found) > _MOST_CLASSES:
+                    raise LimitError(
+                        "grammar_size", "the patterns give keys too many different values"
+                    )
                 pending += [
                     (met, own, own | 1 << at)
                     for at, met in enumerate(meets)
