@@ -31,6 +31,8 @@ class Constraint(Storable, kind="text"):
     """Whether a text may stand for something other than itself."""
     _is_json = False
     _may_think = False
+    _awaits_model = False
+    """Whether it has a part with `format="auto"`, whose texts `compile` has yet to settle."""
 
     def __init__(self, program: Program, limits: Limits, made_of: Fields | None = None) -> None:
         self._made_of = made_of
@@ -43,18 +45,19 @@ class Constraint(Storable, kind="text"):
 
     def matches(self, text: str) -> bool:
         """Whether the whole text is valid. A special token stands in it as its name."""
-        matcher, data = text_matcher(self._grammar), _text_bytes(text)
+        matcher, data = text_matcher(self._settled_grammar()), _text_bytes(text)
         return matcher._read_text(data) == len(data) and matcher.is_complete()
 
     def explain(self, text: str) -> Explanation:
         """Where the text goes wrong, and what could stand there."""
-        return explain_text(self._grammar, _text_bytes(text))
+        return explain_text(self._settled_grammar(), _text_bytes(text))
 
     def parse(self, text: str) -> Any:
         """The value that the text stands for, as `generate` would return it.
 
         Raises `OutputError` if the text is not valid, or a type's validator rejects it.
         """
+        self._settled_grammar()
         return self._value(self._read_spans(text, generated=False))
 
     def compile(self, vocabulary: Vocabulary) -> CompiledConstraint:
@@ -63,6 +66,13 @@ class Constraint(Storable, kind="text"):
                 f"compile takes a Vocabulary, not {type(vocabulary).__name__}; "
                 "make one with Vocabulary.from_transformers(tokenizer) or another loader"
             )
+        if self._awaits_model:
+            if (template := vocabulary._table.chat_template) is None:
+                raise UsageError(
+                    "format='auto' needs the model's chat template, and this model or vocabulary "
+                    "has none; pass template=..., or name a format"
+                )
+            return self._for_template(template).compile(vocabulary)
         grammar = self._grammar
         if self._has_tokens or not vocabulary._core.spells_everything:
             grammar = self._resolve(vocabulary)
@@ -118,6 +128,18 @@ class Constraint(Storable, kind="text"):
     def _after_prompt(self, prompt: str) -> Constraint:
         """The constraint on what follows a rendered prompt, which may have opened a section."""
         return self
+
+    def _for_template(self, template: str) -> Constraint:
+        """The constraint with `format="auto"` settled."""
+        return self
+
+    def _settled_grammar(self) -> _core.Grammar:
+        if self._awaits_model:
+            raise UsageError(
+                "with format='auto' only a model tells which texts are valid; "
+                "use compile(vocabulary).constraint, or pass template=..."
+            )
+        return self._grammar
 
     def _unsatisfiable(self) -> UnsatisfiableError:
         """A front end may point at the cause, with the help of `_grammar.is_productive`."""

@@ -138,3 +138,7 @@ class ServerError(MaskwrightError):
 
 class BudgetWarning(UserWarning):
     """The answer was closed early so that it would fit in `max_tokens`."""
+
+
+class PromptWarning(UserWarning):
+    """The chat template made a prompt that is unlikely to be what the caller meant."""

@@ -296,7 +296,7 @@ def test_a_call_or_this_schema():
 
 def test_a_number_too_large_for_a_float_is_no_argument():
     text = hermes("weather", city="Oslo", more=0).replace("0", "1e999")
-    with pytest.raises(mw.OutputError, match="too large for a float"):
+    with pytest.raises(mw.OutputError, match="not valid"):
         mw.tool_calls(TOOLS).parse(text)
 
 

@@ -153,3 +153,19 @@ def test_outlines(llama):
 def test_page():
     names = run_page("llama-cpp.md", [("smollm2.gguf", SMOLLM2)])
     assert names["reply"]["choices"][0]["finish_reason"] == "stop"
+
+
+def test_named_templates_and_generation_blocks():
+    llama = Llama(TINY, **OPTIONS)
+    llama.metadata["tokenizer.chat_template"] = "{% generation %}plain{% endgeneration %}"
+    llama.metadata["tokenizer.chat_template.tool_use"] = "{{ tools[0].name }}"
+    llama.metadata["tokenizer.chat_template.rag"] = "documents"
+    model, messages = mw.wrap(llama), [{"role": "user", "content": "Hi"}]
+    render = model._backend.render_chat
+    assert render(messages, {}) == "plain"
+    assert render(messages, {"tools": [{"name": "f"}]}) == "f"
+    assert render(messages, {"chat_template": "rag"}) == "documents"
+    with pytest.raises(mw.UsageError, match="no template 'other', but default, rag, tool_use"):
+        render(messages, {"chat_template": "other"})
+    with pytest.raises(mw.UnsupportedError, match="writes no tool calls"):
+        model.generate("Hi", mw.tool_calls([{"name": "f"}], format="auto"))

@@ -103,3 +103,20 @@ def test_a_recurrent_network_forks_and_goes_back(tiny):
     for read, logits in zip(reads, backend.read(reads, []), strict=True):
         expected = np.array(network(mx.array([read.tokens]))[0, -read.rows :, :50])
         assert logits.numpy()[:, :50] == pytest.approx(expected, abs=1e-4)
+
+
+def test_a_draft_model_hides_the_prompt_from_reasoning(loaded):
+    draft, _ = mlx_lm.load(TINY)
+
+    def written(text, **options):
+        processor = LogitsProcessor(
+            mw.reasoning(mw.choice(FOODS), max_tokens=2), loaded[1], **options
+        )
+        return mlx_lm.generate(
+            *loaded, text, draft_model=draft, logits_processors=[processor], max_tokens=20
+        )
+
+    opened, closed = "Go<think>\n", "Go<think>\n</think>\n"
+    for text in written(opened), written(opened, prompt=opened):
+        assert "<think>" not in text and "</think>" in text
+    assert written(closed, prompt=closed).strip() in FOODS

@@ -97,6 +97,8 @@ class SpanReader:
     def _open_span(self, mark: int, offset: int, is_settled: bool) -> Span:
         capture, parent = self._grammar.captures[mark // 2], self._open
         label = len(parent.children) if capture.label is None else capture.label
+        if capture.name == "field" and capture.label is None:
+            label = parent.children[-1].text  # A key that no schema lists is captured before it.
         span = Span(self._data, parent, capture.name, label, offset, is_json=capture.is_json)
         if capture.is_json:
             scanner = self._scanners.setdefault((mark, offset), MemberScanner(span))

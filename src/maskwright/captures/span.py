@@ -6,7 +6,7 @@ import codecs
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-_WHOLE_VALUE = frozenset({"option", "answer"})
+_WHOLE_VALUE = frozenset({"option", "answer", "value"})
 """These have the value of the span around them."""
 _BY_NAME = frozenset({"name", "id", "arguments"})
 _BY_LABEL = frozenset({"call", "field", "item"})

@@ -19,6 +19,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..bitmask import allocate_bitmask, apply_bitmask
+from ..constraint import CompiledConstraint
 from ..errors import BudgetWarning, UsageError
 from ..matcher import Matcher
 from ..models.outputs import after_prompt, compile_outputs
@@ -114,9 +115,11 @@ class PrefixMasker:
                 matchers.append(None)
                 continue
             known = prompt[(prompt >= 0) & (prompt < self.vocabulary.size)].tolist()
-            text = self.vocabulary._text(known, False).decode(errors="replace")
-            matchers.append(after_prompt(compiled, text).matcher(**self._options))
+            matchers.append(self._after_prompt(compiled, known).matcher(**self._options))
         return _Run(prompts, matchers)
+
+    def _after_prompt(self, compiled: CompiledConstraint, prompt: list[int]) -> CompiledConstraint:
+        return after_prompt(compiled, self.vocabulary._text(prompt, False).decode(errors="replace"))
 
     def _warn_if_bent(
         self, matcher: Matcher, words: NDArray[np.int32], scores: Any, row: int

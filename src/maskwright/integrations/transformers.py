@@ -106,7 +106,7 @@ def _vocabulary_of(tokenizer: Any) -> Vocabulary:
         return tokenizer
     if not isinstance(tokenizer, transformers.PreTrainedTokenizerBase):
         return Vocabulary.from_transformers(tokenizer)
-    version = (len(tokenizer), tokenizer.eos_token_id)
+    version = (len(tokenizer), tokenizer.eos_token_id, tokenizer.chat_template)
     if tokenizer not in _vocabularies or _vocabularies[tokenizer][0] != version:
         _vocabularies[tokenizer] = (version, Vocabulary.from_transformers(tokenizer))
     return _vocabularies[tokenizer][1]

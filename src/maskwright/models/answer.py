@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import copy
+from dataclasses import replace
 from typing import Any
 
 from ..constraint import CompiledConstraint
@@ -14,8 +15,10 @@ from .backends.base import Backend, Session
 from .healing import Healing, heal
 from .options import Options
 from .outputs import after_prompt
+from .prompt_checks import check_thinking_is_closed
 from .prompts import Prompt, RenderedPrompt, render, room_after
 from .result import Result, result_of
+from .thinking_cap import reached_its_cap
 
 
 class Answer:
@@ -31,6 +34,8 @@ class Answer:
         self.vocabulary = vocabulary = backend.vocabulary
         self._options = options
         if compiled is not None:
+            if not prompt.is_plain:
+                check_thinking_is_closed(prompt.text, compiled.constraint)
             compiled = after_prompt(compiled, prompt.text)
         self.constraint = None if compiled is None else compiled.constraint
         self._drops_space = vocabulary.leading_space or (prompt.is_plain and compiled is not None)
@@ -126,7 +131,12 @@ class Answer:
     def result(self, warning: str | None = None) -> Result[Any]:
         """`warning` says what the budget did, in words that follow "the answer was"."""
         self.check_whole()
-        return result_of(self.text_reader().read(), self.tokens, self.constraint, warning)
+        result = result_of(self.text_reader().read(), self.tokens, self.constraint, warning)
+        if self.constraint and reached_its_cap(
+            self.constraint, result.text, self.tokens, self.vocabulary
+        ):
+            return replace(result, reasoning_cut=True)
+        return result
 
     def describe_limit(self) -> str:
         if self._out_of_room:

@@ -11,6 +11,7 @@ from .answering.extraction import Extraction
 from .answering.source_prompts import SourcePrompts
 from .backends.base import Backend
 from .job import Job
+from .prompt_checks import check_thinking_is_closed
 from .prompts import check_images, render
 from .result import Result
 from .rows import Task
@@ -38,7 +39,10 @@ def _job(task: Task, backend: Backend) -> Job[Result[Any]]:
     if isinstance(prompt, Source):
         conversation = Conversation(backend, task.options)
         prompt = SourcePrompts(prompt, None, None, conversation).about(prompt.text)
-    return _as_result(task.output.given.rate(render(prompt, backend, task.options), backend))
+    rendered = render(prompt, backend, task.options)
+    if not rendered.is_plain:
+        check_thinking_is_closed(rendered.text, None)
+    return _as_result(task.output.given.rate(rendered, backend))
 
 
 def _as_result(job: Job[Any]) -> Job[Result[Any]]:

@@ -11,7 +11,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from ..captures import Span
+from ..captures import Span, spelled
 from ..constraint import Constraint
 from ..explain import text_matcher
 
@@ -63,6 +63,8 @@ class _Reader:
             return _NOTHING
         if span.is_json:
             return self._json(span)
+        if span.name == "value":
+            return self._spelled(span)
         if span.name == "name":
             return span.label if span.is_finished else _NOTHING
         if span.name == "call":
@@ -87,6 +89,16 @@ class _Reader:
             return members if first == b"{" else list(members.values())
         if first == b'"' and self._is_free(span, span.start + 1):
             return json.loads(_WHOLE_CHARACTERS.findall(span.text)[0] + '"')
+        return _NOTHING
+
+    def _spelled(self, span: Span) -> Any:
+        if span.label in spelled.CONTAINERS:
+            members = self._members((member.label, member) for member in spelled.members(span))
+            return members if span.label == "object" else list(members.values())
+        if span.is_finished:
+            return json.loads(spelled.as_json(span))
+        if span.label in spelled.STRINGS and self._is_free(span, span.start):
+            return spelled.string_so_far(span)
         return _NOTHING
 
     def _members(self, labelled: Iterator[tuple[Any, Span]]) -> dict[Any, Any]:

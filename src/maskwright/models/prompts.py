@@ -11,6 +11,7 @@ from .backends.base import Backend, Encoded, Message
 from .images import check_image, open_image
 from .messages import split_images, without_each_part
 from .options import Options
+from .prompt_checks import check_tools_are_shown, render_history
 from .source import Source
 
 Prompt = str | Sequence[Message]
@@ -90,9 +91,10 @@ def _render_chat(
     messages, images = split_images(given)
     if images:
         backend.check_images()
-    text = backend.render_chat(messages, variables)
+    text = render_history(messages, backend, variables)
+    check_tools_are_shown(text, messages, backend, variables)
     for number, kind, fewer in without_each_part(messages):
-        if backend.render_chat(fewer, variables) == text:
+        if render_history(fewer, backend, variables) == text:
             raise UsageError(
                 f"the model's chat template would drop the {kind} in message {number}; "
                 "move it to another message, or take it out"

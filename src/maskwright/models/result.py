@@ -48,6 +48,8 @@ class Result(Generic[Value]):
     """The model's own log-probability of the whole answer and of its ending there."""
     fields: Mapping[str, FieldResult] = field(default_factory=dict, compare=False, repr=False)
     """Each value in the answer, by its JSON pointer. The whole answer's is the empty one."""
+    reasoning_cut: bool = field(default=False, kw_only=True)
+    """Whether the thinking used all the `max_tokens` of `reasoning`, and so had to end."""
     _warning: str | None = field(default=None, compare=False, repr=False)
     """What the budget did, in words that follow "the answer was"."""
 

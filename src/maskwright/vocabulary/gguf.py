@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from .gguf_file import read_metadata
 from .pieces import SPACE_MARK, byte_level_bytes, fallback_byte, unmarked_bytes, usual_stop_tokens
 from .sources import is_path, read_file, wrong_source
-from .table import Table
+from .table import Table, template_for_tools
 from .verify import cannot_model
 
 _NORMAL, _UNKNOWN, _CONTROL, _USER_DEFINED, _UNUSED, _BYTE = range(1, 7)
 _PREFIX = "tokenizer.ggml."
+_TEMPLATE = "tokenizer.chat_template"
 
 
 def read_gguf(path: Any) -> Table:
@@ -54,7 +55,22 @@ def _read(path: Path) -> Table:
     stops = [int(token) for token in stops if 0 <= token < len(tokens)]
     leading_space = settings.get("add_space_prefix", family == "llama")
     leading_space = leading_space or settings.get("metaspace_prepend_scheme") == b"first"
-    return Table(tokens, special, stops + usual_stop_tokens(special), bool(leading_space))
+    stops += usual_stop_tokens(special)
+    template = template_for_tools(chat_templates(settings))
+    return Table(tokens, special, stops, bool(leading_space), chat_template=template)
+
+
+def chat_templates(metadata: Mapping[str, Any]) -> dict[str, str]:
+    """By name. The one that has none is "default"."""
+    texts = {
+        key.removeprefix(_TEMPLATE).removeprefix(".") or "default": value
+        for key, value in metadata.items()
+        if f"{key}.".startswith(f"{_TEMPLATE}.")
+    }
+    return {
+        name: text.decode(errors="replace") if isinstance(text, bytes) else text
+        for name, text in texts.items()
+    }
 
 
 def _spelling(family: str, pieces: Sequence[str]) -> Callable[[str], bytes | None]:

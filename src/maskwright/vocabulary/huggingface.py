@@ -16,7 +16,7 @@ from .decoders import decode_pieces
 from .mistral import read_mistral
 from .pieces import byte_level_bytes, fallback_byte, unmarked_bytes, usual_stop_tokens
 from .sources import is_path, read_file, require, wrong_source
-from .table import Table
+from .table import Table, template_for_tools
 from .verify import Decode, Verifier, cannot_model, verified_table
 
 
@@ -35,6 +35,7 @@ def _open_tokenizer(path: Path) -> Any:
 
 
 def read_transformers(tokenizer: Any) -> Table:
+    template = template_for_tools(getattr(tokenizer, "chat_template", None))
     if not hasattr(tokenizer, "convert_ids_to_tokens"):
         # A processor of a model for sound or images holds the tokenizer.
         if not hasattr(getattr(tokenizer, "tokenizer", None), "convert_ids_to_tokens"):
@@ -59,7 +60,8 @@ def read_transformers(tokenizer: Any) -> Table:
                 "load it with clean_up_tokenization_spaces=False",
             )
     stop = tokenizer.eos_token_id
-    return replace(table, stop_tokens=() if stop is None else (stop,))
+    template = template or template_for_tools(getattr(tokenizer, "chat_template", None))
+    return replace(table, stop_tokens=() if stop is None else (stop,), chat_template=template)
 
 
 def _read_backend(backend: Any, decode: Decode) -> Table:

@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from ..stored import Fields, Storable
+from .gguf import chat_templates
 from .sources import read_file, require, wrong_source
-from .table import Table
+from .table import Table, template_for_tools
 from .verify import cannot_model
 
 
@@ -29,7 +30,8 @@ def read_llama_cpp(llama: Any) -> Table:
     stops = [token for token in ids if api.llama_vocab_is_eog(vocab, token)]
     # llama.cpp drops a space at the start of a text where it also adds one.
     adds_space = b"".join(tokens[token] or b"" for token in tokenizer("a")).startswith(b" ")
-    return Table(tokens, special, stops, adds_space, tokenizer)
+    template = template_for_tools(chat_templates(llama.metadata))
+    return Table(tokens, special, stops, adds_space, tokenizer, chat_template=template)
 
 
 class GgufTokenizer(Storable, kind="llama_cpp_encoder"):

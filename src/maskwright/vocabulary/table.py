@@ -28,6 +28,15 @@ class Table:
     encode: Encode | None = None
     # Tokens from this id on were added later, so the model may have no logits for them.
     first_added: int | None = None
+    # The one that the model uses when it has tools, for `format="auto"`.
+    chat_template: str | None = None
+
+
+def template_for_tools(templates: object) -> str | None:
+    """A model has one chat template, or several by name."""
+    if isinstance(templates, Mapping):
+        templates = templates.get("tool_use") or templates.get("default")
+    return templates if isinstance(templates, str) and templates else None
 
 
 def with_options(

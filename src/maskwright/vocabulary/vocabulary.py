@@ -185,6 +185,7 @@ class Vocabulary(Storable, kind="vocabulary"):
             "leading_space": self.leading_space,
             "encoder": self._table.encode,
             "encoder_digest": self._encoder_digest,
+            "chat_template": self._table.chat_template,
         }
 
     @classmethod
@@ -192,10 +193,12 @@ class Vocabulary(Storable, kind="vocabulary"):
         """Building one takes up to a second, and every compiled constraint's pickle holds one."""
         tokens, special, stops = fields["tokens"], fields["special_tokens"], fields["stop_tokens"]
         leading_space, digest = fields["leading_space"], fields["encoder_digest"]
-        key = tokens, tuple(special.items()), stops, leading_space, digest
+        template = fields.get("chat_template")
+        key = tokens, tuple(special.items()), stops, leading_space, digest, template
         vocabulary = _UNPICKLED.get(key)
         if vocabulary is None:
-            vocabulary = Vocabulary(Table(tokens, special, stops, leading_space, fields["encoder"]))
+            table = Table(tokens, special, stops, leading_space, fields["encoder"], None, template)
+            vocabulary = Vocabulary(table)
             vars(vocabulary)["_encoder_digest"] = digest
             vocabulary = _UNPICKLED.setdefault(key, vocabulary)
         return vocabulary

@@ -115,6 +115,9 @@ class _Sequence(Composite, kind="sequence"):
     def _outline(self) -> Fields:
         return {"parts": self._parts}
 
+    def _for_template(self, template: str) -> Constraint:
+        return _Sequence([part._for_template(template) for part in self._parts], self._limits)
+
     def _stored_fields(self) -> Fields:
         return {"parts": list(self._parts), "limits": asdict(self._limits)}
 
@@ -154,6 +157,9 @@ class _Alternatives(Composite, kind="one_of"):
 
     def _outline(self) -> Fields:
         return {"options": self._options}
+
+    def _for_template(self, template: str) -> Constraint:
+        return _Alternatives([each._for_template(template) for each in self._options], self._limits)
 
     def _stored_fields(self) -> Fields:
         return {"options": list(self._options), "limits": asdict(self._limits)}

@@ -44,7 +44,7 @@ class Allowance(Budget):
         """The options are those of `check_options`."""
         self.spend(_RULES_PER_SCHEMA)
         limits = replace(self.limits, grammar_size=max(self.left, 1))
-        program, rules_left = lower_schema(schema, **options, limits=limits)
+        program, rules_left = lower_schema(schema, **options, advises_options=False, limits=limits)
         self.spend(limits.grammar_size - rules_left)
         self.keep(program)
         return program

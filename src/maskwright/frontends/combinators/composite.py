@@ -21,6 +21,10 @@ class Composite(Constraint, kind="composite"):
         )
         if self._depth > limits.nesting:
             raise LimitError("nesting", f"constraints are nested over {limits.nesting} levels deep")
+        if any(part._awaits_model for part in parts):
+            if type(self) is Composite:
+                raise ConstraintError("format='auto' cannot be repeated; pass template=... instead")
+            self._awaits_model = True
         super().__init__(program, limits)
 
     def _stored_fields(self) -> Fields:

@@ -14,15 +14,25 @@ from ...ir.expr import (
     ANY_TEXT,
     UNBOUNDED,
     Expr,
+    chars,
     complement,
     concat,
     literal,
+    repeat,
     union,
 )
 from ...ir.lexeme import pattern
 from ...ir.nodes import EPSILON, Symbol
 from ...ir.program import Builder
 from ...limits import Limits
+
+
+def one_of_characters(characters: str) -> Expr:
+    return chars((ord(char), ord(char)) for char in characters)
+
+
+GAP = pattern(repeat(one_of_characters(" \n"), 0, 2))
+"""Templates put a blank line, or less, between the sections of a reply."""
 
 
 def without(markers: Iterable[str], endings: Iterable[str] = ()) -> Expr:

@@ -115,6 +115,15 @@ def lower_schema(schema: Schema, **options: Any) -> tuple[Program, int]:
     return program, rules_left
 
 
+def why_unsatisfiable(schema: Schema, **options: Any) -> UnsatisfiableError | None:
+    """For other front ends: the part of a schema that no value fits, if there is one."""
+    try:
+        JsonSchema(*_lower(schema, check_options(**options)))
+    except UnsatisfiableError as error:
+        return error
+    return None
+
+
 def _lower(source: Schema, options: Options, dynamic: bool = False) -> tuple[Program, Lowerer]:
     try:
         source = load_document(source, options.limits)

@@ -33,7 +33,8 @@ def diagnose(lowerer: Lowerer) -> UnsatisfiableError:
     if not isinstance(node, Subschema):
         return UnsatisfiableError("a value is needed here, but none is allowed; relax it", place)
     keywords = [keyword for keyword in node.schema if keyword in node.keywords]
-    hint = ", or pass formats=False" if "format" in keywords and lowerer.options.formats else ""
+    may_skip = "format" in keywords and lowerer.options.formats and lowerer.options.advises_options
+    hint = ", or pass formats=False" if may_skip else ""
     return UnsatisfiableError(
         f"no value satisfies all of: {', '.join(keywords)}; relax or remove one{hint}", node.place()
     )

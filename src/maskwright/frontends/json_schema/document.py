@@ -185,7 +185,8 @@ class Document:
         """Raises, or with `strict=False` records that the keyword is skipped."""
         place = node.place(keyword, *steps)
         if self.options.strict:
-            raise UnsupportedError(f"{reason} (or pass strict=False to skip {keyword})", place)
+            advice = "pass strict=False to skip" if self.options.advises_options else "remove"
+            raise UnsupportedError(f"{reason} (or {advice} {keyword})", place)
         self.skipped[Skipped(keyword, place, reason)] = None
 
     def _node(self, schema: Any, scope: Scope, path: Path, depth: int) -> Node:

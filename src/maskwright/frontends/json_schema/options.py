@@ -28,6 +28,7 @@ class Options(NamedTuple):
     finite_floats: bool
     only_objects: bool
     counts_every_item: bool
+    advises_options: bool
     source: str | None
     side_by_side: bool
     limits: Limits
@@ -47,13 +48,15 @@ def check_options(
     only_objects: bool = False,
     counts_every_item: bool = False,
     side_by_side: bool = True,
+    advises_options: bool = True,
     limits: Limits = DEFAULT_LIMITS,
 ) -> Options:
-    """The options of `json_schema`, and four for other front ends.
+    """The options of `json_schema`, and more for other front ends.
 
     With `finite_floats`, no number overflows a float. With `only_objects`, the whole text is one.
     With `counts_every_item`, an array's counted edges are exactly its items. Without
     `side_by_side`, conditions are multiplied out, and no object has any.
+    Without `advises_options`, no error suggests `strict` or `formats`, which the caller lacks.
     """
     chosen = None
     if draft is not None:
@@ -88,6 +91,7 @@ def check_options(
         finite_floats,
         only_objects,
         counts_every_item,
+        advises_options,
         None if source is None else check_source(source, limits),
         side_by_side,
         check_limits(limits),

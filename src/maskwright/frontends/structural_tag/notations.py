@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +29,26 @@ class Notation:
     json_punctuation: bool = False
     reserved: str = '"<>'
     """Characters that a key cannot hold."""
+    comma: str = ""
+    """Between the members, without `json_punctuation`."""
+
+    # Structural tags have none of the rest.
+    python_words: bool = False
+    """True, False and None may stand for JSON's words."""
+    python_values: bool = False
+    """So may those, and arrays and objects may be written as Python's lists and dicts."""
+    python_strings: bool = False
+    loose_quotes: bool = False
+    """A Python string may hold line breaks and quotes with no escape."""
+    cdata: bool = False
+    """A string may stand in a CDATA section, and must if it holds `<`."""
+
+    def sample_arguments(self) -> str:
+        quote = '"' if self.python_strings else self.quote
+        after_key = "".join(self.after_key).format(type=self.types.get("string", ""))
+        after_value = self.after_value.format(key="KEY")
+        member = f"{self.before_key}KEY{after_key}{quote}VALUE{quote}{after_value}"
+        return f"{{{member}}}" if self.json_punctuation else member
 
 
 def _deepseek(tag: str) -> Notation:
@@ -100,3 +120,19 @@ NOTATIONS = {
         reserved="<>{}[]:,",
     ),
 }
+
+PYTHON_VALUES = Notation(
+    before_key="",
+    after_key=("", ":", ""),
+    after_value="",
+    string_end="",
+    item=("", ""),
+    json_punctuation=True,
+    python_values=True,
+    python_strings=True,
+)
+"""Python's literals."""
+PYTHONIC = replace(
+    PYTHON_VALUES, after_key=("=",), json_punctuation=False, comma=",", reserved="=,()\"' "
+)
+"""Python's keyword arguments."""

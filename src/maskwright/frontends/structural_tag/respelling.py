@@ -7,7 +7,7 @@ still come. Containers are declared first and defined from a work list, since th
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import cast
 
@@ -32,7 +32,14 @@ _NO_OUTER_BREAK = expr.complement(
 )
 
 
+Steps = tuple[list[tuple[int, Symbol, int]], list[int]]
+"""The moves from step to step, each by a member, and the steps at which an object may end."""
+
+
 class Respelling:
+    _JSON = "the style 'json'"
+    """The way out of what cannot be respelled."""
+
     def __init__(
         self,
         builder: Builder,
@@ -41,12 +48,14 @@ class Respelling:
         notation: Notation,
         blanks: Lexeme,
         ordered: bool,
+        offset: int | None = None,
     ) -> None:
+        """`offset` says where the builder has the program, if it has."""
         self._builder = builder
         self._allowance = allowance
         self._program = program
         self._nodes = program.nodes
-        self._offset = builder.embed(program) - program.start
+        self._offset = builder.embed(program) - program.start if offset is None else offset
         self._notation = notation
         self._blanks = builder.lexeme(blanks)
         self._ordered = ordered
@@ -61,6 +70,10 @@ class Respelling:
         options = list(alternatives(self._nodes, self._program.start))
         objects = [self._container(option.symbol) for option in options if option.type == "object"]
         values = objects or list(map(self._lone_value, options))
+        self._define_containers()
+        return self._builder.choice(values)
+
+    def _define_containers(self) -> None:
         while self._pending:
             symbol = self._pending.pop()
             match self._nodes[symbol]:
@@ -68,7 +81,6 @@ class Respelling:
                     self._object(frame, self._containers[symbol])
                 case Array() as array:
                     self._array(array, self._containers[symbol])
-        return self._builder.choice(values)
 
     def _lone_value(self, option: Alternative) -> Symbol:
         """With no member around it, nothing would strip white space from it."""
@@ -98,11 +110,14 @@ class Respelling:
         keys = list(map(json.loads, frame.keys))
         listed = list(map(self._listed_member, keys, frame.values))
         unlisted = list(self._unlisted_members(frame, keys))
-        if frame.dependencies or frame.conditions or any(each.needed for each in frame.classes):
-            raise UnsupportedError("keys that depend on others need the style 'json'")
+        if self._is_beyond_rules(frame):
+            raise UnsupportedError(f"keys that depend on others need {self._JSON}")
         if unlisted and frame.min_count > len(frame.required) + 1:
-            raise UnsupportedError("minProperties with unlisted keys needs the style 'json'")
-        marks = Punctuation(self._blanks, EPSILON, self._blanks, self._blanks, EPSILON)
+            raise UnsupportedError(f"minProperties with unlisted keys needs {self._JSON}")
+        comma = self._blanks
+        if self._notation.comma:
+            comma = self._builder.sequence([self._marker(self._notation.comma), self._blanks])
+        marks = Punctuation(self._blanks, EPSILON, comma, self._blanks, EPSILON)
         if self._notation.json_punctuation:
             marks = Punctuation._make(map(self._kept, frame.punctuation))
         # State 1 is the end. Step n has state 2n + 2 before any member, and 2n + 3 after one.
@@ -129,22 +144,23 @@ class Respelling:
             edges, [1], min_count=frame.min_count, max_count=frame.max_count, into=into
         )
 
-    def _steps_in_order(
-        self, frame: Object, members: Sequence[Symbol]
-    ) -> tuple[list[tuple[int, Symbol, int]], list[int]]:
+    def _is_beyond_rules(self, frame: Object) -> bool:
+        return bool(frame.dependencies or frame.conditions) or any(
+            each.needed for each in frame.classes
+        )
+
+    def _steps_in_order(self, frame: Object, members: Sequence[Symbol]) -> Steps:
         """A step is how many of the keys have been written or passed over."""
         moves = [(at, member, at + 1) for at, member in enumerate(members)]
         required = set(frame.required)
         moves += [(at, EPSILON, at + 1) for at in range(len(members)) if at not in required]
         return moves, [len(members)]
 
-    def _steps_in_any_order(
-        self, frame: Object, members: Sequence[Symbol]
-    ) -> tuple[list[tuple[int, Symbol, int]], list[int]]:
+    def _steps_in_any_order(self, frame: Object, members: Sequence[Symbol]) -> Steps:
         """A step's bits are the keys that have been written."""
         if len(members) > _MOST_UNORDERED_KEYS:
             raise UnsupportedError(
-                f"any_order with over {_MOST_UNORDERED_KEYS} keys needs the style 'json'"
+                f"any_order with over {_MOST_UNORDERED_KEYS} keys needs {self._JSON}"
             )
         steps = range(1 << len(members))
         moves = [
@@ -167,32 +183,46 @@ class Respelling:
             return
         others = expr.complement(expr.union(*map(expr.literal, listed)))
         for keys in frame.classes:
-            key = _lexeme_at(self._nodes, keys.key).narrowed(Spelling.RAW, _NAME, others)
-            yield self._member(self._builder.lexeme(key), "", keys.value)
+            yield self._member(self._unlisted_key(keys.key, others), None, keys.value)
 
-    def _member(self, key: Symbol, name: str, value: Symbol) -> Symbol:
+    def _unlisted_key(self, key: Symbol, others: expr.Expr) -> Symbol:
+        lexeme = lexeme_at(self._nodes, key).narrowed(Spelling.RAW, _NAME, others)
+        return self._builder.lexeme(lexeme)
+
+    def _member(self, key: Symbol, name: str | None, value: Symbol) -> Symbol:
         notation = self._notation
-        typed = self._wrapped(notation.after_key, value, notation.after_value.format(key=name))
+        after = notation.after_value.format(key=name)
+        typed = self._wrapped(notation.after_key, value, after, "field", name)
         return self._builder.sequence([self._marker(notation.before_key), key, typed])
 
-    def _wrapped(self, before: Sequence[str], value: Symbol, after: str) -> Symbol:
+    def _wrapped(
+        self, before: Sequence[str], value: Symbol, after: str, name: str, key: str | None
+    ) -> Symbol:
         options = []
         for label, body in self._bodies_by_label(value).items():
             parts = []
             for text in before:
                 parts += [self._blanks, self._marker(text.format(type=label))]
-            options.append(self._builder.sequence([*parts[1:], body, self._marker(after)]))
+            placed = self._placed(body, name, key)
+            options.append(self._builder.sequence([*parts[1:], placed, self._marker(after)]))
         return self._builder.choice(options)
+
+    def _placed(self, body: Symbol, name: str, key: str | None) -> Symbol:
+        """A value as a "field" or an "item", for a subclass that reads it back."""
+        return body
+
+    def _alternatives(self, value: Symbol) -> Iterable[Alternative]:
+        return alternatives(self._nodes, value)
 
     def _array(self, array: Array, into: Symbol) -> None:
         if array.distinct is not None or array.repeats:
-            raise UnsupportedError("uniqueItems needs a style that writes arrays as JSON")
+            raise UnsupportedError(f"uniqueItems needs {self._JSON}")
         before, after = self._notation.item or ("", "")
         keeps_marks = self._notation.json_punctuation
         edges: list[Edge] = []
         for source, step, target, is_item in array.rule.edges:
             mark = self._kept(step) if keeps_marks else EPSILON
-            symbol = self._wrapped([before], step, after) if is_item else mark
+            symbol = self._wrapped([before], step, after, "item", None) if is_item else mark
             edges.append(Edge(source, symbol, target, is_item))
         _, finals, least, most = array.rule
         self._builder.rule(edges, finals, min_count=least, max_count=most, into=into)
@@ -201,7 +231,7 @@ class Respelling:
         if value not in self._bodies:
             types = self._notation.types
             grouped: dict[str, list[Symbol]] = {}
-            for option in alternatives(self._nodes, value):
+            for option in self._alternatives(value):
                 label = types.get(option.type, types.get("", ""))
                 grouped.setdefault(label, []).append(self._body(option))
             self._bodies[value] = {
@@ -231,30 +261,35 @@ class Respelling:
         on_own_line = builder.sequence([line_break, self._raw(option), line_break])
         return builder.choice([on_own_line, self._raw(option, outer_breaks=False)])
 
-    def _raw(self, option: Alternative, outer_breaks: bool = True) -> Symbol:
-        end = self._notation.string_end
+    def _raw(
+        self, option: Alternative, within: expr.Expr | None = None, outer_breaks: bool = True
+    ) -> Symbol:
+        """The strings as they are. `within` holds those that can be, by default all without the
+        notation's `string_end`."""
+        within = within or without([self._notation.string_end])
         if option.constants:
+            fits = pattern(within).matches
             return self._builder.literals(
                 text
                 for text in map(json.loads, option.constants)
-                if end not in text and (outer_breaks or text == text.strip("\n"))
+                if fits(text, self._builder.limits) and (outer_breaks or text == text.strip("\n"))
             )
-        limits = [without([end])] if outer_breaks else [without([end]), _NO_OUTER_BREAK]
+        limits = [within] if outer_breaks else [within, _NO_OUTER_BREAK]
         if self._is_any_string(option):
-            return self._builder.lexeme(pattern(limits[0]))
-        lexeme = _lexeme_at(self._nodes, option.symbol)
+            return self._builder.lexeme(pattern(within))
+        lexeme = lexeme_at(self._nodes, option.symbol)
         self._allowance.spend(len(lexeme.code) // _CODE_BYTES_PER_RULE)
         return self._builder.lexeme(lexeme.narrowed(Spelling.RAW, *limits))
 
     def _is_any_string(self, option: Alternative) -> bool:
-        return not option.constants and _lexeme_at(self._nodes, option.symbol) == _any_string()
+        return not option.constants and lexeme_at(self._nodes, option.symbol) == _any_string()
 
 
 @cache
 def _any_string() -> Lexeme:
     program, _ = lower_schema({"type": "string"})
-    return _lexeme_at(program.nodes, program.start)
+    return lexeme_at(program.nodes, program.start)
 
 
-def _lexeme_at(nodes: Sequence[Node], symbol: Symbol) -> Lexeme:
+def lexeme_at(nodes: Sequence[Node], symbol: Symbol) -> Lexeme:
     return cast(LexemeUse, nodes[symbol]).lexeme

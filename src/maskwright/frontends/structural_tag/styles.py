@@ -18,7 +18,7 @@ from .notations import NOTATIONS
 from .respelling import Respelling
 
 _BLANK = expr.chars((ord(char), ord(char)) for char in " \t\r\n")
-_USUAL_BLANKS = 16
+USUAL_BLANKS = 16
 """Between the members of a notation, so that a model cannot write white space for ever."""
 _CHARACTERS_PER_RULE = 25
 _FOR_UNLISTED_KEYS = {"additionalProperties", "patternProperties", "propertyNames"}
@@ -67,7 +67,7 @@ def lower_styled(
     if style == "json":
         return builder.embed(program)
     if most_blanks is None and options["whitespace"] != "any":
-        most_blanks = _USUAL_BLANKS
+        most_blanks = USUAL_BLANKS
     blanks = pattern(expr.repeat(_BLANK, 0, most_blanks))
     return Respelling(builder, allowance, program, NOTATIONS[style], blanks, not any_order).lower()
 

@@ -3,38 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import asdict
 from typing import Any
 
-from ...captures import Span
 from ...constraint import Constraint
 from ...doubts import without_doubts
-from ...errors import ConstraintError, OutputError, UnsatisfiableError, brief
-from ...ir.nodes import Symbol
-from ...ir.program import Builder, Program
+from ...errors import ConstraintError, brief
 from ...limits import DEFAULT_LIMITS, Limits
 from ...stored import Fields
+from ..awaiting import Awaiting
 from ..combinators.allowance import Allowance
-from ..combinators.composite import Composite, errors_within
-from .definitions import FunctionTool, Tool, read_tools, tool_from_stored
-from .formats import FORMATS
-from .grammar import lower_calls
-
-
-@dataclass(frozen=True)
-class ToolCall:
-    """For a Python function, `arguments` holds values of its parameters' types."""
-
-    name: str
-    arguments: dict[str, Any]
-    id: str | None = None
+from .calls import Request, make_calls
+from .calls import ToolCall as ToolCall
+from .definitions import Tool, read_tools, tool_from_stored
+from .families import FAMILIES, check_format
+from .learning import format_of
 
 
 def tool_calls(
     tools: Sequence[Mapping[str, Any] | Callable[..., Any]],
     *,
     format: str = "hermes",
+    template: str | None = None,
     tool_choice: str | Mapping[str, Any] | None = "auto",
     parallel: bool = True,
     key_order: str = "schema",
@@ -45,11 +35,13 @@ def tool_calls(
 ) -> Constraint:
     """Calls of the tools. The value is a list of `ToolCall`, or the text if there is no call.
 
+    `format` names a family of models. `template` is a chat template to learn the format from, and
+    `format="auto"` learns it from that of the model.
+
     `tool_choice` is "auto", "required", "none", or a tool, by its name or as OpenAI gives it. A
     tool that is named is called once. The options from `key_order` on are those of `json_schema`.
     """
-    if not isinstance(format, str) or format not in FORMATS:
-        raise ConstraintError(f"format must be one of {', '.join(FORMATS)}, not {brief(format)}")
+    check_format(format, template)
     if not isinstance(parallel, bool):
         raise ConstraintError(f"parallel must be True or False, not {brief(parallel)}")
     allowance = Allowance(limits)
@@ -64,87 +56,36 @@ def tool_calls(
         tool = _named_tool(tool_choice, by_name)
         by_name, parallel = {tool.name: tool}, False
 
-    builder = Builder(limits)
-    arguments = {}
-    for name, tool in by_name.items():
-        is_typed = isinstance(tool, FunctionTool)
-        with errors_within(tool.place), without_doubts() if is_typed else nullcontext():
-            program = allowance.schema(
-                tool.schema(limits),
-                finite_floats=is_typed,
-                only_objects=True,
-                key_order=key_order,
-                extra_keys=extra_keys,
-                whitespace=whitespace,
-                source=source,
-            )
-        arguments[name] = builder.embed(program)
     free = tool_choice in ("auto", "none")
-    start = lower_calls(builder, FORMATS[format], arguments, free=free, parallel=parallel)
-    constraint = _ToolCalls(builder.finish(start), limits, by_name, arguments)
-    constraint._source = source
-    constraint._made_of = {"call": FORMATS[format].sample_call(), "may_talk": free}
-    constraint._check_callable()
-    return constraint
+    request = Request(by_name, free, parallel, key_order, extra_keys, whitespace, source)
+    if template is not None:
+        return make_calls(request, format_of(template), allowance)
+    if format != "auto":
+        return make_calls(request, FAMILIES[format], allowance)
+    # A fault in a schema is told now, whatever the format will be.
+    make_calls(request, FAMILIES["hermes"], allowance)
+    return _AwaitingCalls(request, limits)
 
 
-class _ToolCalls(Composite, kind="tool_calls"):
-    _has_value = True
-    _source: str | None = None
-    _arguments: Mapping[str, Symbol] = {}
-    """Only to name the tool that makes a new constraint unsatisfiable."""
+class _AwaitingCalls(Awaiting, kind="awaiting_tool_calls"):
+    def __init__(self, request: Request, limits: Limits) -> None:
+        self._request = request
+        super().__init__(limits)
 
-    def __init__(
-        self,
-        program: Program,
-        limits: Limits,
-        tools: Mapping[str, Tool],
-        arguments: Mapping[str, Symbol],
-    ) -> None:
-        self._tools = tools
-        self._arguments = arguments
-        super().__init__(program, limits)
-
-    def _value(self, span: Span) -> list[ToolCall] | str:
-        return [self._read_call(call, span) for call in span.children] or span.text
-
-    def _read_call(self, call: Span, output: Span) -> ToolCall:
-        parts = {part.name: part for part in call.children}
-        name, arguments = str(parts["name"].label), parts["arguments"].text
-        try:
-            loaded = self._tools[name].load(arguments, self._source, self._limits)
-        # A custom validator may raise anything.
-        except Exception as error:
-            raise OutputError(f"{name} rejects {arguments}: {error}", output.text) from error
-        return ToolCall(name, loaded, parts["id"].text if "id" in parts else None)
-
-    def _outline(self) -> Fields:
-        tools = [
-            {"name": name, "description": tool.description, "parameters": tool.schema(self._limits)}
-            for name, tool in self._tools.items()
-        ]
-        return super()._outline() | {"tools": tools}
+    def _make(self, template: str) -> Constraint:
+        form = format_of(template)
+        with without_doubts():
+            return make_calls(self._request, form, Allowance(self._limits))
 
     def _stored_fields(self) -> Fields:
-        tools = [tool.stored_fields() for tool in self._tools.values()]
-        return super()._stored_fields() | {"tools": tools, "source": self._source}
+        tools = [tool.stored_fields() for tool in self._request.tools.values()]
+        request = self._request._asdict() | {"tools": tools}
+        return {"request": request, "limits": asdict(self._limits)}
 
-    def _restore(self, fields: Fields) -> None:
-        super()._restore(fields)
-        self._tools = {tool.name: tool for tool in map(tool_from_stored, fields["tools"])}
-        self._source = fields.get("source")
-
-    def _unsatisfiable(self) -> UnsatisfiableError:
-        self._check_callable()
-        return super()._unsatisfiable()
-
-    def _check_callable(self) -> None:
-        for name, symbol in self._arguments.items():
-            if not self._grammar.is_productive(symbol):
-                raise UnsatisfiableError(
-                    f"no arguments satisfy the tool {name!r}; mend its schema or leave it out",
-                    self._tools[name].place,
-                )
+    @classmethod
+    def _from_stored(cls, fields: Fields) -> Constraint:
+        tools = {tool.name: tool for tool in map(tool_from_stored, fields["request"]["tools"])}
+        return cls(Request(**fields["request"] | {"tools": tools}), Limits(**fields["limits"]))
 
 
 def _allowed_tools(

@@ -110,8 +110,11 @@ def _read_tool(source: Any, place: str) -> Tool:
             if name in source:
                 raise ConstraintError(f"give the tool's {name} as 'parameters'", place)
         parameters = _NO_PARAMETERS
-    if not isinstance(parameters, Mapping) or parameters.get("type") not in ("object", None):
-        raise ConstraintError("a tool's parameters must be the schema of an object", place)
+    must = "a tool's parameters must be the schema of an object"
+    if not isinstance(parameters, Mapping):
+        raise ConstraintError(f"{must}, not {brief(parameters)}", place)
+    if (kind := parameters.get("type")) not in ("object", None):
+        raise ConstraintError(f"{must}, but the type is {brief(kind)}; write 'object'", place)
     description = str(source.get("description") or "")
     return DefinedTool(source.get("name", ""), dict(parameters), place, description)
 

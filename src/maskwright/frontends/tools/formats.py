@@ -1,16 +1,45 @@
-"""How each model family writes tool calls.
+"""How a model writes tool calls, as data.
 
-opening  before_name NAME after_name [id] before_arguments ARGUMENTS [id] after_arguments
-(separator, and another call)...  closing
+lead  opening  call (separator call)...  closing
+lead  before_text TEXT after_text
+lead  before_text TEXT bridge  call (separator call)...  closing
 """
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 from enum import Enum, auto
+from typing import TypeAlias
 
-Pieces = tuple[str | tuple[str, ...], ...]
-"""Fixed texts in a row. A tuple is a choice. A control token's name stands for the token."""
+from ...templates.thinking import Thinking
+from ..structural_tag.notations import Notation
+
+
+class Slot(Enum):
+    """What varies in a call. The value stands for it where a model is shown the format."""
+
+    NAME = "NAME"
+    QUOTED_NAME = '"NAME"'
+    NAME_AGAIN = "NAME again"
+    ARGUMENTS = "ARGUMENTS"
+    ID = "ID"
+    NINE_CHARACTER_ID = "CALLID001"
+    NUMBER = "0"
+    """The call's place among the others. Any number is taken."""
+    GAP = ""
+    """Up to two spaces or line breaks."""
+
+
+class Either:
+    """Any one of the options, each a piece or several in a row. The first is the usual one."""
+
+    def __init__(self, *options: Piece | Pieces) -> None:
+        self.options = [each if isinstance(each, tuple) else (each,) for each in options]
+
+
+Piece: TypeAlias = str | Slot | Either
+"""In a text, a control token's name stands for the token."""
+Pieces: TypeAlias = tuple[Piece, ...]
 
 
 class Prose(Enum):
@@ -23,72 +52,41 @@ class Prose(Enum):
 
 @dataclass(frozen=True, kw_only=True)
 class Format:
-    trigger: str
-    """Free text cannot hold this marker."""
-    prose: Prose
+    lead: Pieces = ()
     opening: Pieces = ()
-    before_name: Pieces
-    quoted_name: bool = True
-    id_after_name: tuple[str, str] | None = None
-    """What stands on either side of an optional call id."""
-    before_arguments: Pieces
-    id_after_arguments: tuple[str, str] | None = None
-    after_arguments: Pieces
-    separator: Pieces
+    call: Pieces
+    separator: Pieces | None = ()
+    """None if a reply has room for only one call."""
     closing: Pieces = ()
+    notation: Notation | None = None
+    """None for JSON."""
+    sorts_keys: bool = False
+    """The model has seen arguments in alphabetical order, whatever their schema's."""
+
+    prose: Prose = Prose.BEFORE
+    triggers: tuple[str, ...] = ()
+    """Free text cannot hold these."""
+    lookalike: str = ""
+    """Nor can it begin with this."""
+    before_text: Pieces = ()
+    after_text: Pieces = ()
+    bridge: Pieces | None = None
+    """Stands for `opening` after text, if it differs."""
+    thinking: Thinking | None = None
 
     def sample_call(self) -> str:
         """To show a model how a call is written."""
-        name = '"..."' if self.quoted_name else "..."
-        call = (*self.before_name, name, *self.before_arguments, "{...}", *self.after_arguments)
-        return "".join(spellings(piece)[0] for piece in (*self.opening, *call, *self.closing))
+        arguments = "{...}" if self.notation is None else self.notation.sample_arguments()
+        shown = {Slot.NAME: "...", Slot.NAME_AGAIN: "...", Slot.QUOTED_NAME: '"..."'}
+        pieces = (*self.opening, *self.call, *self.closing)
+        return _usual(pieces, shown | {Slot.ARGUMENTS: arguments}).strip()
 
 
-ID_LENGTH = 9
-"""Mistral's call ids are exactly this many ASCII letters and digits."""
-
-FORMATS = {
-    "hermes": Format(
-        trigger="<tool_call>",
-        prose=Prose.AROUND,
-        before_name=("<tool_call>", ("\n", ""), '{"name": '),
-        before_arguments=(', "arguments": ',),
-        after_arguments=("}", ("\n", ""), "</tool_call>"),
-        separator=(("\n", ""),),
-    ),
-    "llama3": Format(
-        trigger="<|python_tag|>",
-        prose=Prose.INSTEAD,
-        opening=(("<|python_tag|>", ""),),
-        before_name=(('{"name": ', '{"type": "function", "name": '),),
-        before_arguments=(', "parameters": ',),
-        after_arguments=("}",),
-        separator=(("; ", ";", "\n", ""),),
-    ),
-    "mistral": Format(
-        trigger="[TOOL_CALLS]",
-        prose=Prose.BEFORE,
-        opening=("[TOOL_CALLS]", (" [", "[")),
-        before_name=('{"name": ',),
-        before_arguments=(', "arguments": ',),
-        id_after_arguments=(', "id": "', '"'),
-        after_arguments=("}",),
-        separator=(", ",),
-        closing=("]",),
-    ),
-    "mistral-v11": Format(
-        trigger="[TOOL_CALLS]",
-        prose=Prose.BEFORE,
-        before_name=("[TOOL_CALLS]",),
-        quoted_name=False,
-        id_after_name=("[CALL_ID]", ""),
-        before_arguments=("[ARGS]",),
-        after_arguments=(),
-        separator=(),
-    ),
-}
-FORMATS["qwen"] = FORMATS["hermes"]
-
-
-def spellings(piece: str | tuple[str, ...]) -> tuple[str, ...]:
-    return (piece,) if isinstance(piece, str) else piece
+def _usual(pieces: Pieces, shown: dict[Slot, str]) -> str:
+    texts = []
+    for piece in pieces:
+        if isinstance(piece, Either):
+            texts.append(_usual(piece.options[0], shown))
+        else:
+            texts.append(piece if isinstance(piece, str) else shown.get(piece, piece.value))
+    return "".join(texts)

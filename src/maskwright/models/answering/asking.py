@@ -35,7 +35,9 @@ class Asking:
         self._verb = task.verb
         self._compiled = task.output.compiled(backend.vocabulary)
         self._conversation = Conversation(backend, task.options)
-        prompt, options, constraint = task.prompt, task.options, task.output.constraint
+        # Compiling settles format="auto".
+        constraint = None if self._compiled is None else self._compiled.constraint
+        prompt, options = task.prompt, task.options
         if options.draft and constraint is None:
             raise UsageError("a draft comes before a constrained answer; give an output too")
         if options.describe:

@@ -9,22 +9,22 @@ from __future__ import annotations
 
 import ctypes
 import inspect
-import json
 import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
-from functools import cached_property
-from typing import Any, NoReturn
+from functools import lru_cache
+from typing import Any
 from weakref import WeakKeyDictionary
 
-import jinja2.sandbox
 import llama_cpp
 import numpy as np
+from jinja2 import Template
 from numpy.typing import NDArray
 
 from ...errors import UsageError
+from ...templates.environment import compile_template
 from ...vocabulary import Vocabulary
+from ...vocabulary.gguf import chat_templates
 from .base import Backend, Message, Read, Session, Tokens, common_length
 from .logits import Logits
 from .snapshots import WORTH_A_SNAPSHOT, Snapshots
@@ -32,6 +32,7 @@ from .snapshots import WORTH_A_SNAPSHOT, Snapshots
 # llama-cpp-python's own are a context of 512 tokens, no GPU, and pages of logs.
 _DEFAULTS = {"n_ctx": 4096, "n_gpu_layers": -1, "verbose": False}
 
+_compiled = lru_cache(maxsize=16)(compile_template)
 _vocabularies: WeakKeyDictionary[Any, Vocabulary] = WeakKeyDictionary()
 # Two `Model`s may wrap one `Llama`.
 _locks: WeakKeyDictionary[Any, threading.Lock] = WeakKeyDictionary()
@@ -73,7 +74,8 @@ class LlamaBackend(Backend):
         self.vocabulary = vocabulary_of(llama)
         if llama.model_params.vocab_only or llama.context_params.embeddings:
             raise UsageError("this Llama cannot generate; load it without vocab_only or embedding")
-        self.has_chat_template = "tokenizer.chat_template" in llama.metadata
+        self._templates = chat_templates(llama.metadata)
+        self.has_chat_template = bool(self._templates)
         # llama.cpp may round its context up, but the list of tokens is as long as was asked.
         self.context_size = min(llama.n_ctx(), len(llama.input_ids))
         self._llama = llama
@@ -90,24 +92,19 @@ class LlamaBackend(Backend):
         }
         variables = {"add_generation_prompt": True, **names, **options, "messages": messages}
         try:
-            return self._template.render(variables)
+            return self._template(options).render(variables)
         except Exception as error:  # A template is a program, and may raise anything.
             raise UsageError(f"the model's chat template refused the prompt: {error}") from error
 
-    @cached_property
-    def _template(self) -> jinja2.Template:
-        """llama-cpp-python's own renderer drops variables such as `enable_thinking`."""
-        environment = jinja2.sandbox.ImmutableSandboxedEnvironment(
-            trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols"]
-        )
-        environment.filters["tojson"] = lambda value, **options: json.dumps(
-            value, **{"ensure_ascii": False, **options}
-        )
-        helpers = {
-            "raise_exception": _refuse,
-            "strftime_now": lambda layout: datetime.now().strftime(layout),
-        }
-        return environment.from_string(self._llama.metadata["tokenizer.chat_template"], helpers)
+    def _template(self, options: Mapping[str, Any]) -> Template:
+        """Chosen as transformers does. llama-cpp-python's own renderer drops variables such as
+        `enable_thinking`."""
+        templates = self._templates
+        usual = "tool_use" if options.get("tools") and "tool_use" in templates else "default"
+        name = options.get("chat_template") or usual
+        if name not in templates and "{" not in name:
+            raise UsageError(f"it has no template {name!r}, but {', '.join(sorted(templates))}")
+        return _compiled(templates.get(name, name))
 
     def encode(self, text: str, *, templated: bool) -> list[int]:
         tokens = self._llama.tokenize(text.encode(), add_bos=not templated, special=True)
@@ -166,7 +163,3 @@ class LlamaBackend(Backend):
             data = (ctypes.c_uint8 * size)()
             if llama_cpp.llama_state_seq_get_data(self._llama.ctx, data, size, 0):
                 self._saved.add(_State(tokens, data), size)
-
-
-def _refuse(message: str) -> NoReturn:
-    raise jinja2.TemplateError(message)

@@ -33,13 +33,14 @@ class TransformersBackend(TokenizerBackend):
         self.batches = network.cache_name is not None
         sizes = (getattr(config, name, None) for name in _CONTEXT_SIZE_NAMES)
         self.context_size = next(filter(None, sizes), None)
-        self.vocabulary = _vocabulary(network, tokenizer)
         # An image-text model may have its only chat template in its processor.
         self._templates = tokenizer
         if processor is not None and not getattr(tokenizer, "chat_template", None):
             with suppress(UsageError):
                 self._templates = self._processor
-        self.has_chat_template = bool(getattr(self._templates, "chat_template", None))
+        chat_template = getattr(self._templates, "chat_template", None)
+        self.has_chat_template = bool(chat_template)
+        self.vocabulary = _vocabulary(network, tokenizer, chat_template)
 
         self._for_images = CohortEngine(network, cache_bytes)
         packed = PackedEngine(network, cache_bytes)
@@ -132,7 +133,7 @@ def _in_parts(message: Message) -> Message:
     return {**message, "content": [{"type": "text", "text": message["content"]}]}
 
 
-def _vocabulary(network: Network, tokenizer: Any) -> Vocabulary:
+def _vocabulary(network: Network, tokenizer: Any, chat_template: Any) -> Vocabulary:
     size = network.text_config.vocab_size
     stops = network.module.generation_config.eos_token_id
     stops = [*(stops if isinstance(stops, list | tuple) else [stops]), tokenizer.eos_token_id]
@@ -141,4 +142,6 @@ def _vocabulary(network: Network, tokenizer: Any) -> Vocabulary:
     # Our text comes from the tokens' bytes, so the decoder's tidying of spaces never applies.
     untidy = copy.copy(tokenizer)
     untidy.clean_up_tokenization_spaces = False
+    if chat_template:
+        untidy.chat_template = chat_template
     return Vocabulary.from_transformers(untidy, size=size, stop_tokens=stops)
