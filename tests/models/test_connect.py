@@ -10,10 +10,11 @@ import multiprocessing
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from typing import Annotated
 
 import pytest
 from PIL import Image
-from pydantic import BaseModel
+from pydantic import AfterValidator, BaseModel
 from support.other_server import Raw, other_server
 
 import maskwright as mw
@@ -44,6 +45,16 @@ def test_a_valid_reply_becomes_a_value(remote, server):
     result = remote.run("<think>Hm.</think>123", mw.reasoning(DIGITS))
     assert (result.reasoning, result.value) == ("Hm.", "123")
     assert {body["model"] for body in server.bodies} == {"echo"}
+
+
+def test_the_validators_of_a_whole_batch_may_call_the_model(remote):
+    together = threading.Barrier(32)
+
+    def ask_again(number):
+        together.wait(30)
+        return remote.generate(f"00{number}", DIGITS)
+
+    assert remote.generate(["7"] * 32, Annotated[int, AfterValidator(ask_again)]) == ["007"] * 32
 
 
 @pytest.mark.parametrize("text", ["12x", "12", "1234", ""])

@@ -129,6 +129,14 @@ def test_a_bad_row_is_refused_before_any_runs(model, network):
     assert not passes.widths
 
 
+def test_a_bad_output_is_a_rows_fault_only_if_it_is_that_rows_own(model):
+    with pytest.raises(mw.ConstraintError, match=r"^the output 'yes' is a str") as caught:
+        model.generate(PROMPTS, "yes")
+    assert caught.value.index is None
+    with pytest.raises(mw.ConstraintError, match=r"^row 1: "):
+        model.generate(PROMPTS[:2], [WORD, 5])
+
+
 def test_an_error_says_that_the_budget_changed_the_answer(model):
     output = Annotated[str, pydantic.AfterValidator(refuse)]
     with pytest.raises(mw.OutputError, match="closed early to fit max_tokens=4") as caught:

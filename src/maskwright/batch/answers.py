@@ -5,6 +5,7 @@ from __future__ import annotations
 import heapq
 from collections.abc import Callable, Generator, Mapping
 from contextlib import closing
+from functools import cache
 from itertools import islice
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -39,6 +40,8 @@ _APPLIES = 0.5
 
 class Question(NamedTuple):
     prompt_for: Callable[[Mapping[str, str]], Prompt | Source]
+    sample: Callable[[], Prompt | Source]
+    """The prompt of a row with nothing wrong in it."""
     constraint: Constraint | None
     labels: list[str] | None
     """If the probabilities of these are wanted."""
@@ -82,9 +85,22 @@ def missing_lines(
     results = each_result(
         model._runner, prompts, wanted, question.options, verb, question.confidence
     )
+
+    @cache
+    def try_a_sound_row() -> None:
+        """If that is refused too, the fault is in the flags, and no row is to be marked as done."""
+        sample = [(0, question.sample())]
+        (result,) = each_result(model._runner, sample, wanted, question.options, verb)
+        if isinstance(result.error, UsageError):
+            raise result.error
+
+    def line(result: Result[Any]) -> dict[str, Any]:
+        if isinstance(result.error, UsageError):
+            try_a_sound_row()
+        return _line(result, question, model)
+
     with closing(results):
-        answers = (_line(result, question, model) for result in results)
-        yield from heapq.merge(answers, faults, key=itemgetter("index"))
+        yield from heapq.merge(map(line, results), faults, key=itemgetter("index"))
 
 
 def _labels(labels: Labels, model: Model, question: Question, table: Table) -> Labels:

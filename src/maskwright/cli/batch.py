@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import sys
 from argparse import Namespace
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack, closing
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..batch.answers import Question, missing_lines
 from ..batch.job import Job, ModelIdentity, digest_of
@@ -17,6 +18,8 @@ from ..batch.output import OutputFile
 from ..batch.table import Table, read_rows
 from ..batch.template import Template
 from ..errors import UsageError
+from ..models.control_names import as_letters
+from ..models.images import blank_image
 from ..models.model import Model
 from ..models.options import Options, OptionValues
 from ..models.prompts import Prompt
@@ -45,10 +48,12 @@ _LOGGED_BAR: dict[str, Any] = {"mininterval": 60, "maxinterval": 60, "delay": 60
 
 def batch(arguments: Namespace) -> int:
     check_model_flags(arguments)
-    if arguments.input == arguments.prompt == STANDARD_INPUT:
-        raise UsageError("standard input can give the table or the prompt, but not both")
-    constraint = constraint_of(arguments, _ANY_SOURCE if arguments.extract else None)
-    described = _described_constraint(arguments)
+    if [arguments.input, arguments.prompt, arguments.schema].count(STANDARD_INPUT) > 1:
+        raise UsageError("standard input can give only one of the table, the prompt and the schema")
+    # What is hashed is what was compiled, and a pipe can be read only once.
+    read = cache(read_source)
+    constraint = constraint_of(arguments, _ANY_SOURCE if arguments.extract else None, read)
+    described = _described_constraint(arguments, lambda name: digest_of(read(name).strip()))
     options = options_of(arguments)
     labels = _labels(arguments, options)
     text = prompt_text(arguments).replace("\r\n", "\n")
@@ -57,10 +62,6 @@ def batch(arguments: Namespace) -> int:
     columns = [column for each in (template, *images) for column in each.columns]
     if not columns:
         raise UsageError("--prompt names no column, so every row would be alike; add one: {text}")
-
-    def prompt_for(cells: Mapping[str, str]) -> Prompt | Source:
-        names = [image.fill(cells) for image in images]
-        return prompt_of(template.fill(cells), arguments, names)
 
     with ExitStack() as stack:
         table = _read_table(arguments, columns, stack)
@@ -76,29 +77,45 @@ def batch(arguments: Namespace) -> int:
             # The bar here knows the total, and what was done before.
             quiet = model._options({**options, "progress": False})
             flags = {name: getattr(arguments, name) for name in _LINE_FLAGS}
-            question = Question(prompt_for, constraint, labels, quiet, **flags)
+            prompts = _RowPrompts(template, images, arguments, model)
+            question = Question(prompts.of_row, prompts.sample, constraint, labels, quiet, **flags)
             _fill(output, model, question, table, shows_bar=options.get("progress") is not False)
         return _sum_up(arguments.output, output, table.size, done_before)
 
 
-def _described_constraint(arguments: Namespace) -> dict[str, Any]:
+class _RowPrompts(NamedTuple):
+    template: Template
+    images: list[Template]
+    arguments: Namespace
+    model: Model
+
+    def of_row(self, cells: Mapping[str, str]) -> Prompt | Source:
+        return self._prompt(cells, [image.fill(cells) for image in self.images])
+
+    def sample(self) -> Prompt | Source:
+        """That of a row with nothing wrong in it."""
+        images = [blank_image() if image.columns else image.fill({}) for image in self.images]
+        return self._prompt(dict.fromkeys(self.template.columns, "text"), images)
+
+    def _prompt(self, cells: Mapping[str, str], images: list[Any]) -> Prompt | Source:
+        # A server has its own tokenizer, and a source's text must stay as it is for its quotes.
+        if self.arguments.server is None and not self.arguments.extract:
+            cells = {name: as_letters(cell, self.model.vocabulary) for name, cell in cells.items()}
+        return prompt_of(self.template.fill(cells), self.arguments, images)
+
+
+def _described_constraint(arguments: Namespace, digest: Callable[[str], str]) -> dict[str, Any]:
     """As it is stored: the flags that were given, with a digest in the place of each file."""
     flags = vars(arguments)
     described = {name: flags[name] for name in _CONSTRAINT_VALUES if flags.get(name) is not None}
     described |= {name: True for name in ("json", *_LINE_FLAGS) if flags[name]}
-    described |= {name: _digest(flags[name]) for name in ("schema", "grammar") if flags[name]}
+    described |= {name: digest(flags[name]) for name in ("schema", "grammar") if flags[name]}
     if "resources" in flags:
-        described["resources"] = {uri: _digest(name) for uri, name in arguments.resources}
+        described["resources"] = {uri: digest(name) for uri, name in arguments.resources}
     if "import_from" in flags:
         files = sorted(Path(arguments.import_from).rglob("*.lark"))
-        described["import_from"] = digest_of("".join(_digest(str(file)) for file in files))
+        described["import_from"] = digest_of("".join(digest(str(file)) for file in files))
     return described
-
-
-def _digest(name: str) -> str:
-    if name == STANDARD_INPUT or not Path(name).is_file():
-        raise UsageError(f"{name} can be read only once; for batch, save the constraint in a file")
-    return digest_of(read_source(name).strip())
 
 
 def _labels(arguments: Namespace, options: OptionValues) -> list[str] | None:

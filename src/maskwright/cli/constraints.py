@@ -6,7 +6,7 @@ import json
 import re
 import warnings
 from argparse import Namespace
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -36,7 +36,9 @@ _GRAMMAR_FLAGS = {"start": "--start"}
 _SURROGATE_PAIR = re.compile(r"\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}", re.IGNORECASE | re.ASCII)
 
 
-def constraint_of(arguments: Namespace, source: str | None = None) -> Constraint | None:
+def constraint_of(
+    arguments: Namespace, source: str | None = None, read: Callable[[str], str] = read_source
+) -> Constraint | None:
     """A schema's quotes are pieces of `source`."""
     is_json = arguments.json or arguments.schema is not None
     suffix = None if arguments.grammar is None else Path(arguments.grammar).suffix.lower()
@@ -46,7 +48,7 @@ def constraint_of(arguments: Namespace, source: str | None = None) -> Constraint
     if arguments.json:
         return json_schema({}, **schema_options)
     if arguments.schema is not None:
-        return _schema(arguments.schema, {**schema_options, "source": source})
+        return _schema(arguments.schema, {**schema_options, "source": source}, read)
     if arguments.regex is not None:
         with _naming("--regex"):
             return regex(arguments.regex)
@@ -56,7 +58,7 @@ def constraint_of(arguments: Namespace, source: str | None = None) -> Constraint
         return None
     if suffix not in (".lark", ".gbnf"):
         raise UsageError(f"{arguments.grammar}: a grammar's name must end in .lark or .gbnf")
-    text = read_source(arguments.grammar)
+    text = read(arguments.grammar)
     with _naming(arguments.grammar):
         return (lark if suffix == ".lark" else gbnf)(text, **grammar_options)
 
@@ -93,11 +95,9 @@ class _SchemaFile(NamedTuple):
         return f"{self.name}: line {line}"
 
 
-def _schema(name: str, options: dict[str, Any]) -> Constraint:
-    schema = _SchemaFile(name, read_source(name))
-    files = {
-        uri: _SchemaFile(file, read_source(file)) for uri, file in options.get("resources", ())
-    }
+def _schema(name: str, options: dict[str, Any], read: Callable[[str], str]) -> Constraint:
+    schema = _SchemaFile(name, read(name))
+    files = {uri: _SchemaFile(file, read(file)) for uri, file in options.get("resources", ())}
     if files:
         options["resources"] = {uri: file.as_json() for uri, file in files.items()}
     text = schema.as_json()

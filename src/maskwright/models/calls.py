@@ -78,6 +78,9 @@ class ListCall:
 
     def prepare(self, runner: Runner) -> None:
         """Refuses every bad prompt and budget before the model runs at all."""
+        if len(outputs := {task.output for task in self.tasks if task.verb != "classify"}) == 1:
+            # A fault in what all rows share is no row's.
+            outputs.pop().checked()
         for task in self.tasks:
             try:
                 self._rows.append(runner.prepare(task))

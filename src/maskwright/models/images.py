@@ -31,6 +31,12 @@ def open_image(source: Any) -> Any:
         )
 
 
+def blank_image() -> Any:
+    with needing_extra("images"):
+        from PIL import Image
+    return Image.new("RGB", (224, 224), "white")
+
+
 @contextmanager
 def _opened(source: Any) -> Iterator[Any]:
     with needing_extra("images"):

@@ -8,6 +8,7 @@ from typing import Any
 
 from ..errors import UsageError, brief
 from .backends.base import Backend, Encoded, Message
+from .control_names import SEAM, encode
 from .images import check_image, open_image
 from .messages import split_images, without_each_part
 from .options import Options
@@ -79,7 +80,8 @@ def render(prompt: Prompt, backend: Backend, options: Options) -> RenderedPrompt
             f"the prompt has {len(encoded.tokens):,} tokens and the model reads at most "
             f"{backend.context_size:,}; shorten it"
         )
-    return RenderedPrompt(text, encoded, is_plain=not templated and backend.continues_prompt)
+    is_plain = not templated and backend.continues_prompt
+    return RenderedPrompt(text.replace(SEAM, ""), encoded, is_plain)
 
 
 def _render_chat(
@@ -100,18 +102,20 @@ def _render_chat(
                 "move it to another message, or take it out"
             )
     if images:
-        return text, backend.encode_with_images(text, [open_image(each) for each in images])
+        # A processor takes the text whole, so a zero-width space must part a name.
+        parted = text.replace(SEAM, "\u200b")
+        return text, backend.encode_with_images(parted, [open_image(each) for each in images])
     return text, _encode(text, backend, templated=True)
 
 
 def _encode(text: str, backend: Backend, *, templated: bool) -> Encoded:
     try:
-        text.encode()
+        text.replace(SEAM, "").encode()
     except UnicodeEncodeError as error:
         raise UsageError(
-            f"the prompt holds the lone surrogate {text[error.start]!r}; remove it"
+            f"the prompt holds the lone surrogate {error.object[error.start]!r}; remove it"
         ) from error
-    return Encoded(tuple(backend.encode(text, templated=templated)))
+    return Encoded(tuple(encode(text, backend, templated=templated)))
 
 
 def room_after(tokens: Sequence[int], backend: Backend) -> int | None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from numbers import Integral, Real
+from numbers import Real
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
@@ -11,7 +11,7 @@ from ...errors import UsageError, brief
 from ...extras import needing_extra
 from ...vocabulary import Vocabulary
 from ..model import Model
-from ..options import OptionValues
+from ..options import OptionValues, check_count
 
 if TYPE_CHECKING:
     from .runner import RemoteRunner
@@ -42,8 +42,8 @@ def connect(
         raise UsageError("api_key must be a str of printable ASCII, with no space around it")
     if not (isinstance(timeout, Real) and 0 < timeout < math.inf):
         raise UsageError(f"timeout must be a number of seconds above 0, not {brief(timeout)}")
-    concurrency = _count("concurrency", concurrency, 1)
-    max_retries = _count("max_retries", max_retries, 0)
+    concurrency = check_count("concurrency", concurrency, 1)
+    max_retries = check_count("max_retries", max_retries, 0)
     with needing_extra("openai"):
         from .runner import RemoteRunner
         from .server import Server
@@ -80,9 +80,3 @@ def _check_url(url: Any) -> None:
         raise UsageError("a server's address holds no password or query; give a key as api_key")
     if not is_address:
         raise UsageError(f"{brief(url)} is not an address such as http://127.0.0.1:8000/v1")
-
-
-def _count(name: str, value: Any, least: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise UsageError(f"{name} must be an integer of {least} or more, not {brief(value)}")
-    return int(value)

@@ -9,10 +9,11 @@ from __future__ import annotations
 import asyncio
 import json
 import os
+import sys
 import threading
 import weakref
 from collections.abc import Coroutine
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import aclosing
 from typing import Any, TypeVar
 
@@ -48,6 +49,8 @@ class RemoteRunner(Runner):
         self._places = asyncio.Semaphore(concurrency)
         self._grammars: weakref.WeakKeyDictionary[Constraint, str] = weakref.WeakKeyDictionary()
         self._loop = asyncio.new_event_loop()
+        # With a bound, validators that call this model could hold every thread that it needs.
+        self._loop.set_default_executor(ThreadPoolExecutor(sys.maxsize))
         threading.Thread(
             None, _serve, "maskwright connect", (self._loop, server), daemon=True
         ).start()
