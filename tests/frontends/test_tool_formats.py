@@ -186,6 +186,8 @@ def test_a_format_and_a_template_are_one_too_many():
 def test_markers_of_thinking_are_learned():
     template = chat_template(JSON_CALL, thought="<muse>{{ message.reasoning_content }}<amused>")
     assert mw.reasoning(int, template=template).parse("<muse>Hm.<amused>\n7") == 7
+    spaced = template.replace("<muse>", "{{ '\\n' }}<muse>")
+    assert mw.reasoning(int, template=spaced).parse("\n<muse>Hm.<amused>7") == 7
     with pytest.raises(mw.UnsupportedError, match="no markers for thinking"):
         mw.reasoning(int, template=STYLES["json"])
 

@@ -109,6 +109,8 @@ class _Reasoning(Composite, kind="reasoning"):
         builder = Builder(limits)
         embedded = builder.embed(answer._program, captures=True)
         opening = [builder.marker(markers.start)] if markers.start and not opened else []
+        if opening and markers.before_start:
+            opening.append(builder.marker(markers.before_start + markers.start))
         if opened is None or not opening:
             opening.append(EPSILON)
         before_answer = [builder.marker(markers.before_answer)] if markers.before_answer else []
@@ -163,6 +165,6 @@ class _Reasoning(Composite, kind="reasoning"):
 
     @classmethod
     def _from_stored(cls, fields: Fields) -> Constraint:
-        markers = Thinking(fields["start"], fields["end"], fields.get("before_answer", ""))
+        markers = Thinking._make(fields.get(name, "") for name in Thinking._fields)
         section = markers, fields["max_tokens"], fields["opened"]
         return cls(fields["answer"], *section, Limits(**fields["limits"]))

@@ -21,6 +21,8 @@ class Thinking(NamedTuple):
     end: str = "</think>"
     before_answer: str = ""
     """Opens an answer in words, where a tool call would have an opening of its own."""
+    before_start: str = ""
+    """White space that the model may write first."""
 
     def is_open_after(self, prompt: str) -> bool:
         return bool(self.start.strip()) and prompt.rstrip().endswith(self.start.strip())
@@ -77,4 +79,4 @@ def _from_probe(replies: Replies, before: str, between: str, *, has_text: bool) 
     plain = trimmed(plain.rpartition(end)[2]).rstrip() if found else ""
     if has_text and plain and (longer := between.rstrip().removesuffix(plain).strip()):
         end = longer
-    return Thinking(start, end, plain)
+    return Thinking(start, end, plain, "\n" * before[len(shared) :].startswith(f"\n{start}"))

@@ -25,13 +25,13 @@ def learn_arguments(replies: Replies) -> Arguments | None:
     as_json = rf'\{{\s*"{KEY}"\s*:\s*"{VALUE}"\s*\}}'
     if re.search(as_json, replies.reply(calls=[{KEY: VALUE}])):
         return Arguments(None, as_json)
-    reply = replies.reply(calls=[{KEY: VALUE, OTHER_KEY: VALUE}])
-    found = re.fullmatch(
-        f"(.*?){KEY}(.*?){VALUE}(.*?){OTHER_KEY}.*?{VALUE}(.*)", reply, flags=re.DOTALL
-    )
-    if not found:
-        return None
-    before, after_key, between, after = found.groups()
+    after, stretches = replies.reply(calls=[{KEY: VALUE, OTHER_KEY: VALUE}]), []
+    for word in (KEY, VALUE, OTHER_KEY, VALUE):
+        stretch, found, after = after.partition(word)
+        if not found:
+            return None
+        stretches.append(stretch)
+    before, after_key, between, _ = stretches
     member = re.escape(f"{KEY}{after_key}{VALUE}")
     if before.endswith("(") and after_key in ("='", '="'):
         is_loose = f"{VALUE}\n" in replies.reply(calls=[{KEY: f"{VALUE}\n"}])
