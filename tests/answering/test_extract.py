@@ -106,11 +106,31 @@ def test_any_constraint_is_an_output(output):
     assert output.parse(result.text) == result.value
 
 
-def test_fields_that_depend_on_each_other_stay_valid():
-    quote = {"type": "string", "x-quote": True}
-    schema = {"type": "object", "properties": {"a": quote, "b": quote}, "maxProperties": 1}
+QUOTE = {"type": "string", "x-quote": True}
+PAIR = {"type": "object", "properties": {"a": QUOTE, "b": QUOTE}, "required": ["a"]}
+
+
+@pytest.mark.parametrize(
+    "schema",
+    [
+        {**PAIR, "required": [], "maxProperties": 1},
+        {**PAIR, "type": "boolean"},
+        {
+            "$defs": {"pair": PAIR},
+            "$ref": "#/$defs/pair",
+            "properties": {"b": QUOTE},
+            "required": [],
+        },
+        {**PAIR, "properties": {"a": QUOTE, "b": {"$ref": "#/properties/a"}}},
+    ],
+)
+def test_a_schema_that_is_more_than_its_fields_stays_valid(schema):
     output = mw.json_schema(schema, source=TEXT, extra_keys=False)
     jsonschema.validate(tiny_model("smollm2").extract(TEXT, output, max_tokens=16), schema)
+
+
+def test_a_long_text_gives_one_answer_where_that_is_no_json():
+    assert len(tiny_model("smollm2").extract(LONG, mw.regex(r"\[[0-9]\]"), max_tokens=8)) == 3
 
 
 def test_a_blank_text_leaves_optional_quotes_out():

@@ -100,6 +100,9 @@ class Assembly:
         text, whole, vocabulary = self._joined(values), self._whole, readings[0].answer.vocabulary
         if self._is_bare_quote:
             text = JSON._parse(text)
+        # Loading trusts its text, and this one was put together outside the caller's mask.
+        if self.form is not None and whole is not None and not whole.matches(text):
+            raise OutputError(f"the fields do not fit together: {whole.explain(text)}", text)
         value: Any = text
         thinking = None
         if isinstance(whole, TypeConstraint) or (whole and self._is_bare_quote):

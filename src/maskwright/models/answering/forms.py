@@ -94,6 +94,8 @@ def form_of(constraint: Constraint | None) -> Form | None:
         return Form(constraint, words, [Slot(ANSWER, "", root, True, _is_quote(root, words))])
     if (
         schema.keys() - _FORM_KEYWORDS
+        or schema.get("type", "object") != "object"
+        or ("$ref" in root and root.keys() - {"$ref", "$schema", *_DEFINITIONS, *_NOTES})
         or set(schema.get("required", ())) - {member.key for member in members}
         or not _refers_only_to_definitions(root)
     ):

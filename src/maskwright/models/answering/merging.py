@@ -15,7 +15,7 @@ def merged(values: Sequence[Value], pointer: str, fits: Callable[[str], bool]) -
     """Lists are joined, as far as `fits` allows. Of other values, the surest that is not null."""
     said = [value for value in values if value.text != NULL] or values
     surest = max(said, key=lambda value: value.fields[pointer].probability)
-    if len(said) == 1 or not all(value.text.startswith("[") for value in said):
+    if len(said) == 1 or not all(_is_list(value, pointer) for value in said):
         return surest
     items: dict[tuple[str, tuple[int, ...]], Value] = {}
     for value in said:
@@ -44,6 +44,12 @@ def merged(values: Sequence[Value], pointer: str, fits: Callable[[str], bool]) -
         joined.fields.update(moved(item.fields, "", f"{pointer}/{index}"))
         joined.starts.update(moved(item.starts, "", f"{pointer}/{index}"))
     return joined if fits(joined.text) else surest
+
+
+def _is_list(value: Value, pointer: str) -> bool:
+    """Text that is not JSON may begin with a bracket too, but has no items."""
+    has_items = value.text.startswith("[") and f"{pointer}/0" in value.fields
+    return has_items or "".join(value.text.split()) == "[]"
 
 
 def _items(value: Value, pointer: str) -> list[Value]:
