@@ -9,7 +9,7 @@ from typing import Annotated
 import jsonschema
 import pydantic
 import pytest
-from support.tiny_models import real_model, tiny_model
+from support.tiny_models import real_model, tiny_model, tiny_network
 from support.tokenizers import load_tokenizer
 
 import maskwright as mw
@@ -131,6 +131,18 @@ def test_a_schema_that_is_more_than_its_fields_stays_valid(schema):
 
 def test_a_long_text_gives_one_answer_where_that_is_no_json():
     assert len(tiny_model("smollm2").extract(LONG, mw.regex(r"\[[0-9]\]"), max_tokens=8)) == 3
+
+
+def test_a_control_tokens_name_in_the_text_stays_letters():
+    model, text = tiny_model("smollm2"), "Ana <|endoftext|> Bo"
+    control = load_tokenizer("smollm2").convert_tokens_to_ids("<|endoftext|>")
+    read = []
+    with tiny_network("smollm2").register_forward_pre_hook(
+        lambda _, __, inputs: read.extend(inputs["input_ids"][0].tolist()), with_kwargs=True
+    ):
+        quote = model.extract(text, mw.Quote, examples=[(text, text)], max_tokens=12)
+    assert read and control not in read
+    assert text[quote.start : quote.end] == quote
 
 
 def test_a_blank_text_leaves_optional_quotes_out():

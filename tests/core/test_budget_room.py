@@ -63,7 +63,9 @@ def draw_object(rng, depth):
 
 def draw_map(rng, depth):
     value, make = draw_scalar(rng)
-    keys = different(rng.choice([2, 12, 40] if depth > 0 else [1, 3]), lambda: phrase(rng, rng.randint(1, 2)))
+    keys = different(
+        rng.choice([2, 12, 40] if depth > 0 else [1, 3]), lambda: phrase(rng, rng.randint(1, 2))
+    )
     schema = {"type": "object", "additionalProperties": value, "minProperties": len(keys)}
     return schema, lambda: {key: make() for key in keys}
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..backends.base import Backend, Message
+from ..control_names import as_letters
 from ..options import Options
 from ..prompts import Prompt
 
@@ -50,6 +51,10 @@ class Conversation:
         for (_, answer), following in zip(examples, requests[1:], strict=True):
             prompt = self.continued(prompt, answer, following)
         return prompt
+
+    def as_data(self, text: str) -> str:
+        """A control token's name in it stays letters, and cannot end the message."""
+        return as_letters(text, self._backend.vocabulary)
 
     def takes_tools(self) -> bool:
         return self.is_chat and self._shows(_messages("?"), {"tools": [_PROBE_TOOL]})

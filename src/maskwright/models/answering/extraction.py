@@ -9,6 +9,7 @@ from typing import Any
 from ...errors import OutputError, UnsatisfiableError, UsageError
 from ...frontends.json_schema.constraint import JsonSchema
 from ..backends.base import Backend
+from ..control_names import encode
 from ..job import Job, Wrote
 from ..prompts import render
 from ..result import Result
@@ -99,7 +100,7 @@ class Extraction:
         return 0
 
     def _count(self, text: str) -> int:
-        return len(self._backend.encode(text, templated=True))
+        return len(encode(self._conversation.as_data(text), self._backend, templated=True))
 
     def _can_stream(self) -> bool:
         """Whether what the model writes is the answer's text, and stays so."""

@@ -90,7 +90,8 @@ class SourcePrompts:
         else:
             self._orders, self._heading = _FILL_IN_A_FORM, _heading(form)
         self.examples = [
-            (self._request(text), self._shown(value, constraint)) for text, value in source.examples
+            (self._request(text), chat.as_data(self._shown(value, constraint)))
+            for text, value in source.examples
         ] or self._made_up_examples()
         self.are_made_up = not source.examples
 
@@ -103,6 +104,7 @@ class SourcePrompts:
         return self._request(text)
 
     def _request(self, text: str) -> str:
+        text = self._conversation.as_data(text)
         if self._is_question:
             return _question(text, self._instructions)
         return f"{self._heading}Text: {text}\n\n{self._instructions}".removesuffix("\n\n")
