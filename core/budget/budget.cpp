@@ -63,27 +63,23 @@ Verdict Budget::judge(Words row, const Position& position, std::string& text, co
   if (scanner_.parser.memory().strings().size() > known_strings)
     doubtful = list_parts(position, text);
 
-  Verdict verdict{std::move(sieve.fitting), {}};
-  Bits& to_audit = sieve.unplanned;
-  const u32 words = vocabulary_.words();
-  for (u32 at = 0; at < words; ++at) to_audit[at] &= ~verdict.allowed[at];
+  Bits &fitting = sieve.fitting, &to_audit = sieve.unplanned;
+  for (u32 at = 0; at < fitting.size(); ++at) to_audit[at] &= ~fitting[at];
   for (const TokenId token : doubtful) {
     const bool is_skipped_space = position.may_skip_space && vocabulary_.bytes(token) == " ";
-    if (is_skipped_space || test_bit(verdict.allowed.data(), token))
-      set_bit(to_audit.data(), token);
+    if (is_skipped_space || test_bit(fitting.data(), token)) set_bit(to_audit.data(), token);
   }
   for (const auto& [twin, token] : vocabulary_.trie().twins()) {
-    put_bit(verdict.allowed.data(), twin, test_bit(verdict.allowed.data(), token));
+    put_bit(fitting.data(), twin, test_bit(fitting.data(), token));
     put_bit(to_audit.data(), twin, test_bit(to_audit.data(), token));
   }
-  sieve.fitting = std::move(verdict.allowed);
   scanner_.for_each_token_set(position,
                               [&](ExpectId id, const TokenSet& set) { sieve.sift(id, set); });
-  verdict.allowed = std::move(sieve.fitting);
-  for (u32 at = 0; at < words; ++at) {
-    verdict.allowed[at] &= row[at];
+  for (u32 at = 0; at < fitting.size(); ++at) {
+    fitting[at] &= row[at];
     to_audit[at] &= row[at];
   }
+  Verdict verdict{std::move(fitting), {}};
   audit(verdict, to_audit, position, text, limit);
 
   if (in_hand.size() <= limit + 1) {
@@ -113,36 +109,35 @@ void Budget::allow_plan(Verdict& verdict, const Plan& plan) const {
 // Decides each of the tokens with the real text.
 void Budget::audit(Verdict& verdict, const Bits& tokens, const Position& position,
                    std::string& text, TokenCount limit) {
-  // White space between values changes none, so tokens that leave the same to write share a result.
   std::unordered_map<std::string, std::optional<Plan>> after_blanks;
   Position after;
   for_each_bit<TokenId>(tokens, [&](TokenId token) {
     Meter::spend(16);
+    clear_bit(verdict.allowed.data(), token);
     after = position;
-    std::optional<Plan> plan;
-    bool is_between_values = is_blank(vocabulary_.bytes(token));
-    bool is_alive = false;
-    {
-      const Rewind rewind(text);
-      is_alive = scanner_.advance_token(after, text, token, false);
-    }
-    std::string key = std::to_string(after.boundary);
-    for (const Thread& thread : after.threads) {
-      is_between_values = is_between_values && thread.lexeme && thread.lexeme->is_punctuation();
-      if (!is_between_values) break;
-      for (const Draft& rest : planner_->filler().endings(*thread.lexeme, thread.cursor))
-        key += '|' + std::to_string(thread.expect) + rest.head + '|' + std::to_string(rest.bytes);
-    }
-    if (const auto known = after_blanks.find(key);
-        is_between_values && known != after_blanks.end()) {
-      plan = known->second;
-    } else if (is_alive) {
-      plan = audit(token, position, after, text, limit);
-      if (is_between_values) after_blanks.emplace(std::move(key), plan);
-    }
-    put_bit(verdict.allowed.data(), token, plan.has_value());
-    if (plan) verdict.plans.emplace_back(token, std::move(*plan));
+    if (const Rewind rewind(text); !scanner_.advance_token(after, text, token, false)) return;
+    const std::optional<std::string> key = key_of_blank(token, after);
+    const auto known = key ? after_blanks.find(*key) : after_blanks.end();
+    std::optional<Plan> plan =
+        known != after_blanks.end() ? known->second : audit(token, position, after, text, limit);
+    if (key) after_blanks.emplace(*key, plan);
+    if (!plan) return;
+    set_bit(verdict.allowed.data(), token);
+    verdict.plans.emplace_back(token, std::move(*plan));
   });
+}
+
+// White space between values changes none of them, so such tokens share an audit if they leave the
+// same to write. Nothing for any other token.
+std::optional<std::string> Budget::key_of_blank(TokenId token, const Position& after) {
+  if (!is_blank(vocabulary_.bytes(token))) return std::nullopt;
+  std::string key = std::to_string(after.boundary);
+  for (const Thread& thread : after.threads) {
+    if (!thread.lexeme || !thread.lexeme->is_punctuation()) return std::nullopt;
+    for (const Draft& rest : planner_->filler().endings(*thread.lexeme, thread.cursor))
+      key += '|' + std::to_string(thread.expect) + '|' + speller_.text_of(rest);
+  }
+  return key;
 }
 
 // Nothing if the token cannot finish in time.

@@ -5,6 +5,7 @@ from support.cases import constraint_of, read_cases
 from support.tokenizers import load_tokenizer, load_vocabulary
 from support.walks import accepts
 
+# These need other engines' dialect of Lark, and words that are judged by the text matched.
 PENDING = {
     "separate-words-1",
     "llg-braces-1",
