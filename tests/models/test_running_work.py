@@ -6,7 +6,7 @@ import itertools
 import pickle
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from typing import Annotated
+from typing import Annotated, Literal
 
 import pydantic
 import pytest
@@ -137,6 +137,13 @@ def test_a_bad_output_is_a_rows_fault_only_if_it_is_that_rows_own(model):
         model.generate(PROMPTS[:2], [WORD, 5])
 
 
+def test_neither_a_message_nor_a_label_is_lost_in_silence(model):
+    with pytest.raises(mw.UsageError, match="message 0 has no content"):
+        model.generate([{"role": "user", "parts": ["Hi"]}], WORD)
+    with pytest.raises(mw.UsageError, match="the labels 1 and '1' are both written '1'"):
+        model.classify("Hi", Literal[1, "1"])
+
+
 def test_an_error_says_that_the_budget_changed_the_answer(model):
     output = Annotated[str, pydantic.AfterValidator(refuse)]
     with pytest.raises(mw.OutputError, match="closed early to fit max_tokens=4") as caught:
@@ -153,6 +160,12 @@ def test_ctrl_c_keeps_the_finished_rows_and_the_model(model, network):
         model.generate(PROMPTS[:4], outputs)
     assert caught.value.results == expected[1:3]
     assert model.run(PROMPTS[:4], outputs) == expected
+
+
+def test_attention_that_ctrl_c_left_switched_is_switched_back(model, network):
+    network.config._attn_implementation_internal = "maskwright_sdpa"
+    model.generate("Go", WORD)
+    assert network.config._attn_implementation == "sdpa"
 
 
 def test_threads_get_their_own_answers_from_shared_passes(model, network):

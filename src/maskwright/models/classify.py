@@ -39,6 +39,12 @@ class Labels:
             texts = [_text(key) if isinstance(key, Enum) else key for key in keys]
         choice(texts)  # Refuses whatever is no list of labels.
         by_text = dict(zip(texts, keys, strict=True))
+        for text, key in zip(texts, keys, strict=True):
+            if key != by_text[text]:
+                raise UsageError(
+                    f"the labels {key!r} and {by_text[text]!r} are both written {text!r}; "
+                    "rename one"
+                )
         self.texts: list[str] = list(by_text)
         self.keys: list[Any] = list(by_text.values())
         """What stands for each text in the table of probabilities."""

@@ -34,6 +34,11 @@ def split_images(messages: Sequence[Message]) -> tuple[list[Message], list[Any]]
             is_text = all(part["type"] == "text" and len(part) == 2 for part in parts)
             content = "".join(part["text"] for part in parts) if is_text else parts
             message = {**message, "content": content}
+        elif content is None and message["role"] == "user":
+            raise UsageError(
+                f"message {number} has no content, so the model would read nothing in "
+                f"{brief(message)}; write {{'role': 'user', 'content': ...}}"
+            )
         elif not isinstance(content, str | None) and message["role"] in ("user", "system"):
             raise UsageError(
                 f"the content of message {number} must be a str or a list of parts, "

@@ -202,7 +202,9 @@ class Switch:
     @contextmanager
     def to(self, attention: Pass) -> Iterator[None]:
         with self._lock:
-            before = [config._attn_implementation for config in self._configs]
+            # Ctrl-C may have stopped an earlier pass as it was switching back.
+            names = (config._attn_implementation for config in self._configs)
+            before = ["sdpa" if name == _NAME else name for name in names]
             previous = _current.set(attention)
             try:
                 for config in self._configs:
