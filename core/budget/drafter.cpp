@@ -98,6 +98,7 @@ std::vector<Rule::Edge> Drafter::shortest_edges(const Rule& rule, u32 state) con
   return edges;
 }
 
+// None if only a search can write it.
 std::vector<Draft> Drafter::rule_options(SymbolId symbol, Depth depth) {
   const Rule& rule = grammar_.rule(symbol);
   if (rule.needs_repeat) return {};
@@ -111,6 +112,8 @@ std::vector<Draft> Drafter::rule_options(SymbolId symbol, Depth depth) {
       drafts.push_back(speller_.join(first, after->draft));
   }
   speller_.keep_cheapest(drafts, kMostOptions);
+  // A search would fare no better with what is too long to plan.
+  if (drafts.empty() && !speller_.may_get_stuck(grammar_)) drafts.emplace_back();
   return drafts;
 }
 

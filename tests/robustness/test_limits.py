@@ -9,7 +9,7 @@ from functools import cache
 import numpy as np
 import pytest
 from robustness.inputs import INTEGER, STRING, fields, names, nested
-from support.tokenizers import load_vocabulary
+from support.tokenizers import load_tokenizer, load_vocabulary
 from support.walks import mask_of, pick_token
 
 import maskwright as mw
@@ -243,7 +243,7 @@ def test_a_generated_call_is_read_back_though_it_is_too_costly_to_check():
 def test_forced_tokens_that_are_costly_together_come_in_several_calls():
     vocabulary, text = load_vocabulary("gpt2"), "ab " * 300
     whole = mw.choice([text]).compile(vocabulary).matcher(max_tokens=310).forced_tokens()
-    starved = mw.choice([text], limits=mw.Limits(mask_work=100_000)).compile(vocabulary)
+    starved = mw.choice([text], limits=mw.Limits(mask_work=20_000)).compile(vocabulary)
     matcher = starved.matcher(max_tokens=310)
     assert 0 < len(matcher.forced_tokens()) < len(whole)
     while forced := matcher.forced_tokens():
@@ -252,24 +252,29 @@ def test_forced_tokens_that_are_costly_together_come_in_several_calls():
 
 
 @pytest.mark.parametrize(
-    "schema",
+    ("schema", "most"),
     [
-        {"type": "object", "required": ["ab " * 100_000]},
-        {"type": "array", "items": {"enum": ["a", "a longer one"]}, "minItems": 70_000},
+        ({"type": "object", "required": ["ab " * 100_000]}, 100_010),
+        ({"type": "array", "items": {"enum": ["a", "a longer one"]}, "minItems": 70_000}, 140_010),
+        # Too long to plan, so it counts as a token for each byte.
+        ({"type": "string", "pattern": "^(ab){40000}$"}, 80_002),
     ],
-    ids=["a key", "labels"],
+    ids=["a key", "labels", "a pattern"],
 )
-def test_a_text_too_long_to_plan_gives_an_error_and_no_empty_mask(schema):
-    vocabulary = load_vocabulary("gpt2")
-    compiled = mw.json_schema(schema).compile(vocabulary)
+def test_a_very_long_text_begins_under_its_smallest_budget(schema, most):
+    compiled = mw.json_schema(schema).compile(load_vocabulary("gpt2"))
     with pytest.raises(mw.BudgetError) as refusal:
         compiled.matcher(max_tokens=0)
+    assert refusal.value.needed <= most
+    matcher = compiled.matcher(max_tokens=refusal.value.needed)
+    for _ in range(4):
+        assert matcher.accept(matcher.allowed_tokens()[0])
 
-    def begin(compiled):
-        matcher = compiled.matcher(max_tokens=refusal.value.needed)
-        for _ in range(4):
-            assert matcher.accept(matcher.allowed_tokens()[0])
 
-    with pytest.raises(mw.LimitError, match="mask_work"):
-        begin(compiled)
-    begin(mw.json_schema(schema, limits=mw.Limits(mask_work=10**9)).compile(vocabulary))
+def test_an_optional_set_too_large_to_plan_is_left_out():
+    huge = {"type": "array", "items": {"type": "integer"}, "uniqueItems": True, "minItems": 20_000}
+    schema = {"type": "object", "properties": {"all": huge, "one": {"type": "integer"}}}
+    compiled = mw.json_schema(schema, extra_keys=False).compile(load_vocabulary("gpt2"))
+    matcher, encode = compiled.matcher(max_tokens=50), load_tokenizer("gpt2").encode
+    assert matcher.count_acceptable(encode('{"all": [')) == 1
+    assert matcher.accept_all(encode('{"one": 1}'))
