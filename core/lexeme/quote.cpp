@@ -26,7 +26,7 @@ constexpr u32 kCharacter = kMayStart - 1;
 constexpr u32 kOccurrencesPerStep = 16;
 // A shorter run is simply scanned whenever it is asked about.
 constexpr u32 kLongRun = 32;
-constexpr u32 kMostCompared = 256;
+constexpr u32 kLongestComparedRun = 256;
 
 class QuoteMachine final : public SparseMachine {
  public:
@@ -173,7 +173,8 @@ class QuoteMachine final : public SparseMachine {
     if (run.starts.size() < kLongRun) return 0;
     const std::span<const Place> first = std::span(places_).subspan(run.starts.back() + run.depth);
     // Most pieces are never gone on with, so the look ahead grows with the piece.
-    std::size_t length = std::min({size32(first), 2 * run.depth, kMostCompared}), compared = 0;
+    std::size_t length = std::min({size32(first), 2 * run.depth, kLongestComparedRun}),
+                compared = 0;
     for (std::size_t i = 0; i < run.starts.size() && length > 0; ++i) {
       const std::span<const Place> other = std::span(places_).subspan(run.starts[i] + run.depth);
       compared += length = std::min(length, other.size());
