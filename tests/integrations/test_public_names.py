@@ -9,7 +9,8 @@ FOLDER = Path(maskwright.integrations.__file__).parent
 
 PINNED = [
     "llama_cpp.constrain(llama, output, *, max_tokens=None, leading_space=None)",
-    "mlx.LogitsProcessor.__init__(self, output, tokenizer, *, max_tokens=None, leading_space=None)",
+    "mlx.LogitsProcessor.__init__(self, output, tokenizer, *, max_tokens=None, leading_space=None, "
+    "prompt=None)",
     "mlx.LogitsProcessor.__call__(self, tokens, logits)",
     "mlx.LogitsProcessor.reset(self)",
     "outlines.LogitsProcessor.__init__(self, output, model, *, max_tokens=None)",
