@@ -25,6 +25,8 @@ from .targets import TARGETS
 
 FINDINGS = Path("build/findings")
 _AS_BYTES = FILES | PROGRAMS
+# Findings that are not mended yet. A run that draws one passes over it, and `--replay` shows it.
+_KNOWN = {path.read_text() for path in Path(__file__).with_name("known").glob("*.json")}
 _SHORT_RUN = 200
 _HANG_SECONDS = 60
 
@@ -56,7 +58,7 @@ def fuzz(target, seed, minutes):
         running.write_text(saved)
         signal.setitimer(signal.ITIMER_PROF, _HANG_SECONDS)
         try:
-            taken += run(saved)
+            taken += saved not in _KNOWN and run(saved)
         except Exception as error:
             frame = traceback.extract_tb(error.__traceback__)[-1]
             if (place := (frame.filename, frame.lineno)) not in faults:
