@@ -4,7 +4,7 @@
 
 namespace mw {
 
-void Ingredients::drop_repeated_reaches(Sizes from) {
+void Ingredients::keep_each_reach_once(Sizes from) {
   std::sort(reaches.begin() + from.reaches, reaches.end(), std::less<>());
   reaches.erase(std::unique(reaches.begin() + from.reaches, reaches.end()), reaches.end());
 }

@@ -41,7 +41,7 @@ struct Ingredients {
     if (is_doubtful) doubt(reach, vocabulary);
   }
   void doubt(const Reach& reach, const Vocabulary& vocabulary);
-  void drop_repeated_reaches(Sizes from);
+  void keep_each_reach_once(Sizes from);
 
   std::vector<const Reach*> reaches;
   std::vector<TokenId> tokens;

@@ -56,7 +56,7 @@ class Walk {
     }
     if (agenda_.is_empty()) return;
     while (const auto entry = agenda_.take()) go_on(entry->set, entry->place, entry->state);
-    found_.drop_repeated_reaches(before);
+    found_.keep_each_reach_once(before);
   }
 
  private:
