@@ -6,6 +6,7 @@
 #include <atomic>
 #include <memory>
 #include <span>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -106,6 +107,14 @@ class FlatMap {
   std::vector<Slot> slots_;
   std::size_t count_ = 0;
 };
+
+struct KeyHash {
+  std::size_t operator()(const auto& key) const { return hash_of(key); }
+};
+
+// Slower than `FlatMap`, but references into it outlast insertions.
+template <class Key, class Value>
+using StableMap = std::unordered_map<Key, Value, KeyHash>;
 
 // Gives equal arrays equal, dense ids. A span from it lasts until the next insertion.
 class Interner {

@@ -39,9 +39,6 @@ class Drafter {
   static constexpr std::size_t kMostWeighed = 12;
 
   using Key = std::array<u64, 2>;
-  struct Hash {
-    std::size_t operator()(const Key& key) const { return hash_of(key); }
-  };
 
   // How far an object has got.
   struct Object {
@@ -102,10 +99,10 @@ class Drafter {
   Filler& filler_;
   Completer& completer_;
 
-  std::unordered_map<Key, Ending, Hash> rests_;
-  std::unordered_map<Key, std::vector<Draft>, Hash> options_;
-  std::unordered_map<Key, Series, Hash> members_;
-  std::unordered_map<Key, Stock, Hash> stocks_;
+  StableMap<Key, Ending> rests_;
+  StableMap<Key, std::vector<Draft>> options_;
+  StableMap<Key, Series> members_;
+  StableMap<Key, Stock> stocks_;
 };
 
 }  // namespace mw

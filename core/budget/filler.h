@@ -5,8 +5,6 @@
 // back to the same state it is counted and not written out, so a minimum length costs nothing.
 #pragma once
 
-#include <unordered_map>
-
 #include "budget/speller.h"
 
 namespace mw {
@@ -29,9 +27,6 @@ class Filler {
 
  private:
   using Key = std::array<u64, 3>;
-  struct Hash {
-    std::size_t operator()(const Key& key) const { return hash_of(key); }
-  };
 
   static Key key_of(const Lexeme& lexeme, const Cursor& cursor) {
     return {reinterpret_cast<std::uintptr_t>(&lexeme), cursor.states(), cursor.bounds()};
@@ -41,8 +36,8 @@ class Filler {
   TokenId furthest_token(Lexeme& lexeme, const Cursor& cursor);
 
   const Speller& speller_;
-  std::unordered_map<Key, std::vector<Draft>, Hash> endings_;
-  std::unordered_map<Key, Draft, Hash> greedy_;
+  StableMap<Key, std::vector<Draft>> endings_;
+  StableMap<Key, Draft> greedy_;
   FlatMap<Key, TokenId> furthest_;
 };
 

@@ -42,9 +42,6 @@ class Planner {
  private:
   enum class Question : u32 { kSet, kAfter, kLexeme, kLiteral, kAfterKey, kReturn };
   using Key = std::array<u64, 3>;
-  struct Hash {
-    std::size_t operator()(const Key& key) const { return hash_of(key); }
-  };
   // A rule or an object that a set has called.
   using Callee = std::pair<SetId, SymbolId>;
 
@@ -74,7 +71,7 @@ class Planner {
   const Speller& speller_;
   Filler filler_;
   Drafter drafter_;
-  std::unordered_map<Key, Planned, Hash> known_;
+  StableMap<Key, Planned> known_;
   std::unordered_map<const char*, Spelled> long_literals_;
 };
 
