@@ -1,0 +1,33 @@
+site_name: Maskwright
+nav:
+  - Reference:
+      - reference/generation.md
+      - reference/running-work.md
+      - reference/images.md
+      - reference/budget.md
+      - reference/trace.md
+      - reference/extracting.md
+      - reference/right-answers.md
+      - reference/command-line.md
+      - reference/batch.md
+      - reference/remote.md
+      - reference/json-schema.md
+      - reference/python-types.md
+      - reference/quotes.md
+      - reference/regex.md
+      - reference/grammars.md
+      - reference/composition.md
+      - reference/tool-calls.md
+      - reference/structural-tags.md
+      - reference/matchers.md
+      - reference/vocabularies.md
+      - reference/limits.md
+      - reference/stacks.md
+      - reference/transformers.md
+      - reference/vllm.md
+      - reference/sglang.md
+      - reference/llama-cpp.md
+      - reference/mlx.md
+      - reference/outlines.md
+  - measurements.md
+  - architecture.md
