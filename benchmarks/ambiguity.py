@@ -2,28 +2,18 @@
 
 Each row is one pass over one text, in a new process with empty caches. A step is accepting a token
 and filling the next mask, in CPU time. A shape's text is then made ten times as long, with its
-counts, to show how time and memory grow. Grammars that other people wrote come from a folder that
-holds SynCode's java.lark and go.lark, and transformers-CFG's c.gbnf and smiles.gbnf.
+counts, to show how time and memory grow.
 """
 
 import argparse
-import gc
-import multiprocessing
 import random
 import resource
-from pathlib import Path
-from statistics import geometric_mean
 from time import thread_time_ns
 from typing import NamedTuple
 
-import maskwright as mw
+from .passes import LIBRARY, Bench, in_new_process, print_table
 
-from .speed.corpus import Tokenizer
-from .speed.engines import ENGINES
-
-TEXTS = Path(__file__).parent / "languages" / "texts"
 WORDS = "the reader kept a library book for most of the winter and then paid her fine".split()  # noqa: SIM905
-LIBRARY = "\n%import common (CNAME, INT, WORD, WS)\n%ignore WS\n"
 
 
 class Case(NamedTuple):
@@ -84,75 +74,18 @@ def shapes(scale):
     }
 
 
-def real_grammars(folder):
-    return {
-        path.name: Case(
-            path.suffix[1:],
-            path.read_text("utf-8"),
-            (TEXTS / f"{path.stem}.txt").read_text("utf-8"),
-        )
-        for path in (folder / name for name in ("java.lark", "go.lark", "c.gbnf", "smiles.gbnf"))
-    }
-
-
-def compile_case(name, engine, case):
-    if name == "maskwright":
-        return getattr(mw, case.kind)(case.source).compile(engine.vocabulary)
-    from llguidance import grammar_from
-
-    return grammar_from(case.kind, case.source)
-
-
 def resident_megabytes():
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
 
-def measure(name, engine, case, tokens, bitmask, arguments):
+def measure(bench, name, case, tokens, arguments):
     """An engine that runs out of time is judged on the steps that it made."""
+    budget = None if arguments.spare_tokens is None else len(tokens) + arguments.spare_tokens
     memory, began = resident_megabytes(), thread_time_ns()
-    compiled = compile_case(name, engine, case)
-    if name == "maskwright" and arguments.spare_tokens is not None:
-        sequence = engine.sequence(
-            compiled.matcher(max_tokens=len(tokens) + arguments.spare_tokens)
-        )
-    else:
-        sequence = engine.start(compiled)
-    sequence.fill(*sequence.fill_arguments)
+    sequence = bench.start(name, bench.compile(name, case.kind, case.source), budget)
     first_mask_ms = (thread_time_ns() - began) / 1e6
-    deadline, steps = began + arguments.time_limit * 1e9, []
-    for token in tokens:
-        if not int(bitmask[0, token // 32]) >> token % 32 & 1:
-            raise ValueError(f"token {len(steps) + 1} is refused")
-        began = thread_time_ns()
-        accepted = sequence.accept(token)
-        sequence.fill(*sequence.fill_arguments)
-        steps.append((thread_time_ns() - began) / 1e3)
-        if not accepted:
-            raise ValueError(f"stops at token {len(steps)}")
-        if began > deadline:
-            break
-    if len(steps) == len(tokens) and not sequence.is_complete():
-        raise ValueError("does not take the text as whole")
+    steps = bench.steps_us(sequence, tokens, arguments.time_limit)
     return Cost(first_mask_ms, steps, resident_megabytes() - memory, len(steps) == len(tokens))
-
-
-def in_new_process(job):
-    """What the job gives, or the start of its error."""
-
-    def run(pipe):
-        try:
-            pipe.send(job())
-        except (ValueError, mw.MaskwrightError) as error:
-            pipe.send("fails: " + str(error).splitlines()[0][:40])
-
-    context = multiprocessing.get_context("fork")
-    ours, theirs = context.Pipe()
-    process = context.Process(target=run, args=(theirs,))
-    process.start()
-    theirs.close()
-    result = ours.recv()
-    process.join()
-    return result
 
 
 def cells(cost):
@@ -168,17 +101,10 @@ def growth(short, long):
     return [f"{times:.1f}×" + ("" if long.is_whole else " so far"), f"{long.megabytes:.0f}"]
 
 
-def print_table(columns, rows):
-    print(f"\n| {' | '.join(columns)} |\n|---{'|--:' * (len(columns) - 1)}|")
-    for row in rows:
-        print(f"| {' | '.join(row)} |", flush=True)
-
-
 def parse_arguments():
     parser = argparse.ArgumentParser(prog="python -m benchmarks.ambiguity", description=__doc__)
     option = parser.add_argument
     option("--tokenizer", default="llama3", help="as for benchmarks.speed (llama3)")
-    option("--real-grammars", type=Path, metavar="FOLDER", help="measure these too")
     option("--spare-tokens", type=int, help="give Maskwright a budget with so many to spare (none)")
     option("--time-limit", type=float, default=5, help="CPU seconds for one pass (5)")
     return parser.parse_args()
@@ -186,20 +112,11 @@ def parse_arguments():
 
 def main():
     arguments = parse_arguments()
-    tokenizer = Tokenizer(arguments.tokenizer)
-    bitmask = mw.allocate_bitmask(1, tokenizer.vocabulary.size)
-    import llguidance.tiktoken  # noqa: F401
-
-    engines = {name: ENGINES[name](tokenizer, bitmask) for name in ("maskwright", "llguidance")}
-    # What is loaded once for a process is not part of compiling a grammar.
-    mw.lark(f'start: /\\w/ "a"{LIBRARY}')
-    gc.freeze()
+    bench = Bench(arguments.tokenizer)
 
     def cost(name, case):
-        tokens = tokenizer.encode(case.text)
-        return in_new_process(
-            lambda: measure(name, engines[name], case, tokens, bitmask, arguments)
-        )
+        tokens = bench.tokenizer.encode(case.text)
+        return in_new_process(lambda: measure(bench, name, case, tokens, arguments))
 
     def shape_row(title, case, longer):
         ours = cost("maskwright", case)
@@ -211,19 +128,6 @@ def main():
         ["shape", *ours, "time for ten times the text", "MB for that", *theirs],
         map(shape_row, shapes(1), shapes(1).values(), shapes(10).values()),
     )
-    if not arguments.real_grammars:
-        return
-    costs = {
-        title: [cost(name, case) for name in engines]
-        for title, case in real_grammars(arguments.real_grammars).items()
-    }
-    print_table(
-        ["grammar", *ours, *theirs],
-        ([title, *cells(one), *cells(other)] for title, (one, other) in costs.items()),
-    )
-    for name, column in zip(engines, zip(*costs.values(), strict=True), strict=True):
-        means = [each.mean_us() for each in column if isinstance(each, Cost)]
-        print(f"{name}: a geometric mean of {geometric_mean(means):,.0f} µs over {len(means)}")
 
 
 if __name__ == "__main__":
