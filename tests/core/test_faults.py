@@ -5,9 +5,8 @@ from support.cases import constraint_of, read_cases
 from support.tokenizers import load_tokenizer, load_vocabulary
 from support.walks import accepts
 
-# These need other engines' dialect of Lark, and words that are judged by the text matched.
+# These need other engines' dialect of Lark.
 PENDING = {
-    "separate-words-1",
     "llg-braces-1",
     "llg-lazy-1",
     "llg-and-not-1",

@@ -115,6 +115,17 @@ def behind(before: Expr) -> Expr:
     return Expr(Op.BEHIND, (before,))
 
 
+def nodes_of(root: Expr) -> set[Expr]:
+    found = {root}
+    stack = [root]
+    while stack:
+        for child in stack.pop().children:
+            if child not in found:
+                found.add(child)
+                stack.append(child)
+    return found
+
+
 def encode_bounds(least: int, most: int | None) -> tuple[int, int]:
     """No text is longer than `MAX_COUNT`, so a larger upper bound is no bound."""
     if least > MAX_COUNT:

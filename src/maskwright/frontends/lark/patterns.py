@@ -11,6 +11,7 @@ from ...ir import expr, lexeme
 from ...ir.expr import ANY_TEXT, UNBOUNDED, Expr, Op, Ranges, concat
 from ...limits import Limits
 from ..cfg.edges import Edges, is_within, joined
+from ..cfg.endings import Ending
 from ..cfg.tree import Budget, Pattern
 from ..regex.assertions import Side, look, word_boundary
 from ..regex.python import PythonParser
@@ -25,9 +26,6 @@ _MAX_ENDINGS = 16
 # In the budget's parts: what even the smallest pattern costs to read and to lower.
 _PATTERN_COST = 10
 _LOOKS = (Op.AHEAD, Op.BEHIND)
-
-_Ending = tuple[Expr, Ranges]
-"""Some of a terminal's texts, and what may not follow them."""
 
 
 def word_characters() -> Ranges:
@@ -52,7 +50,7 @@ class Patterns:
         parser = _TerminalParser(_PLAIN_TWINS.get(text, text), self._limits, 0)
         parser.paid_properties = self._paid_properties
         whole = self._stop_early(parser.parse(), expr.EMPTY, parser)
-        nodes = _nodes(whole)
+        nodes = expr.nodes_of(whole)
         extra = sum(len(node.numbers) for node in nodes) // 64
         self._budget.spend(_PATTERN_COST + max(parser.pieces, len(nodes) // 2) + extra)
         looks = any(node.op in _LOOKS for node in nodes)
@@ -90,13 +88,13 @@ class Patterns:
             )
         children = list(node.children)
         for index, child in enumerate(node.children):
-            if child.children and any(map(parser.is_lazy, _nodes(child))):
+            if child.children and any(map(parser.is_lazy, expr.nodes_of(child))):
                 self._budget.spend(len(children))
                 follows = node.children[index + 1 :] if node.op is Op.CONCAT else ()
                 children[index] = self._stop_early(child, concat(*follows, rest), parser)
         return node if tuple(children) == node.children else Expr(node.op, tuple(children))
 
-    def _endings(self, node: Expr, greedy: bool) -> list[_Ending]:
+    def _endings(self, node: Expr, greedy: bool) -> list[Ending]:
         """Splits an expression by the characters that may not follow it."""
         split = self._split(node, greedy)
         if len(split) > _MAX_ENDINGS:
@@ -107,7 +105,7 @@ class Patterns:
         self._budget.spend(len(split))
         return split if any(forbids for _, forbids in split) else [(node, ())]
 
-    def _split(self, node: Expr, greedy: bool) -> list[_Ending]:
+    def _split(self, node: Expr, greedy: bool) -> list[Ending]:
         if node.op is Op.UNION and node is not _boundary():
             return [ending for child in node.children for ending in self._endings(child, greedy)]
         if node.op is Op.CONCAT and node.children:
@@ -129,13 +127,13 @@ class Patterns:
             return self._split_repeat(node)
         return [(node, ())]
 
-    def _split_repeat(self, node: Expr) -> list[_Ending]:
+    def _split_repeat(self, node: Expr) -> list[Ending]:
         (body,), (least, most) = node.children, node.numbers
         if most not in (1, UNBOUNDED):
             return [(node, ())]
         more = _single_characters(body)
         inner = self._endings(body, True)
-        none: list[_Ending] = [] if least else [(expr.EMPTY, more)]
+        none: list[Ending] = [] if least else [(expr.EMPTY, more)]
         if most == 1:
             return none + inner
         if not any(forbids for _, forbids in inner):
@@ -169,16 +167,6 @@ class Patterns:
 
 def _boundary() -> Expr:
     return word_boundary(python_shorthand("w", False), False)
-
-
-def _nodes(root: Expr) -> set[Expr]:
-    found = {root}
-    stack = [root]
-    while stack:
-        fresh = set(stack.pop().children) - found
-        found |= fresh
-        stack += fresh
-    return found
 
 
 def _single_characters(node: Expr) -> Ranges:

@@ -50,7 +50,7 @@ def lark_program(
     ignored = [without_empty(node)[0] for node in ignored]
     if separate_words:
         terminals = tree.terminals(rules)
-        separator = WordSeparator(terminals, ignored, expander.strings, budget, limits)
+        separator = WordSeparator(terminals, ignored, expander.strings, budget)
         rules = _replace(rules, {node: separator.separate(node) for node in terminals})
     return lower_spaced(rules, start, ignored, limits)
 

@@ -1,29 +1,28 @@
 """Keeps terminals apart, so that a lexer that takes the longest match splits the text as we did.
 
-- What can end in a word character is not followed by one: no `SELECTa`.
+Each rule judges the text that was matched, and not the terminal's other texts.
+
+- A text that ends in a word character is not followed by one: no `SELECTa`. But a rule may spell a
+  word from terminals of one character, as `DIGIT+` does, so those may follow one another.
 - A pattern, such as a name, does not match a keyword.
 - A sign is not followed by a character that would make another sign of it, or start a comment.
-- A pattern is not followed by a sign that it could have taken in, as a number takes a point.
+- A pattern is not followed by a character that it could have taken in, as `1` takes a point.
 """
 
 from __future__ import annotations
 
-import string
 from collections import defaultdict
 from collections.abc import Container
 from dataclasses import replace
 
-from ...ir import expr, lexeme
+from ...ir import expr
 from ...ir.expr import Expr, Op, Ranges
-from ...limits import Limits
 from ..cfg import tree
-from ..cfg.edges import Edges, characters, common, is_within, joined
+from ..cfg.edges import Edges, characters, common, joined
+from ..cfg.endings import Endings
 from ..cfg.tree import Budget, Embedded, Literals, Node, Pattern, Terminal, Text
 from ..regex.assertions import Side
 from .patterns import word_characters
-
-# In the budget's parts: one question to the core about a pattern.
-_PROBE_COST = 120
 
 
 class WordSeparator:
@@ -33,67 +32,83 @@ class WordSeparator:
         ignored: list[Text],
         strings: Container[Terminal],
         budget: Budget,
-        limits: Limits,
     ) -> None:
         self._strings = strings
         self._budget = budget
-        self._limits = limits
         self._word = word_characters()
-        self._starts, self._ends = Edges(Side.LEFT), Edges(Side.RIGHT)
+        self._starts = Edges(Side.LEFT)
+        followers = joined(map(self._starts.of_terminal, (*terminals, *ignored)))
+        self._endings = Endings(self._word, followers, budget)
 
         texts = [text for node in terminals if isinstance(node, Literals) for text in node.texts]
-        self._keywords = [expr.literal(text) for text in sorted(set(texts)) if text.isidentifier()]
-        self._keywords += [
-            node.expr for node in terminals if isinstance(node, Pattern) and node in strings
-        ]
+        patterns = [node for node in terminals if isinstance(node, Pattern)]
+        keywords = [expr.literal(text) for text in sorted(set(texts)) if text.isidentifier()]
+        self._keywords = expr.union(*keywords, *(node.expr for node in patterns if node in strings))
         openers = [opener for node in ignored for opener in _openers(node)]
         self._longer: dict[str, set[str]] = defaultdict(set)
         signs = {text for text in texts if not _is_word(text[-1])}
         for text in (*signs, *openers):
             if text[:-1] in signs:
                 self._longer[text[:-1]].add(text[-1])
-        first = joined(self._starts.of_terminal(node) for node in terminals)
-        self._signs = [sign for sign in string.punctuation if common(characters(sign), first)]
+
+        pieces = [self._starts.of_terminal(node) for node in patterns if self._is_piece(node)]
+        pieces.append(characters(filter(_is_digit, texts)))
+        # A terminal that begins with `\b` relies on being kept apart from any word.
+        bounded = [self._starts.of_terminal(node) for node in patterns if _looks_behind(node)]
+        self._after_piece = common(
+            self._word, joined([expr.invert_ranges(joined(pieces)), *bounded])
+        )
 
     def separate(self, node: Terminal) -> Node:
         if isinstance(node, Literals):
-            by_guard = defaultdict(list)
-            for text in node.texts:
-                guard = None if _is_word(text[-1]) else characters(self._longer.get(text, ()))
-                by_guard[guard].append(text)
-            return tree.choice(
-                Literals(tuple(texts), self._word if forbids is None else forbids)
-                for forbids, texts in by_guard.items()
-            )
+            return self._separate_texts(node.texts)
         if isinstance(node, Embedded):
             return replace(node, forbids=self._word)
         if not isinstance(node, Pattern):
             return node
-        word = self._word if common(self._ends.of_terminal(node), self._word) else ()
-        if node in self._strings:
-            return replace(node, forbids=word)
-        forbids = joined([node.forbids, word, self._signs_taken_in(node.expr)])
-        return replace(node, expr=self._without_keywords(node.expr), forbids=forbids)
+        parts = []
+        for texts, forbids in self._endings.of(node.expr):
+            if forbids and self._is_piece(node):
+                forbids = self._after_piece
+            if node not in self._strings:
+                texts = self._without_keywords(texts)
+            parts.append(replace(node, expr=texts, forbids=joined([node.forbids, forbids])))
+        return tree.choice(parts)
+
+    def _separate_texts(self, texts: tuple[str, ...]) -> Node:
+        # The large sets are named and not hashed.
+        words, digits = [], []
+        signs: dict[Ranges, list[str]] = defaultdict(list)
+        for text in texts:
+            if _is_digit(text):
+                digits.append(text)
+            elif _is_word(text[-1]):
+                words.append(text)
+            else:
+                signs[characters(self._longer.get(text, ()))].append(text)
+        groups = [(self._word, words), (self._after_piece, digits), *signs.items()]
+        return tree.choice(Literals(tuple(some), forbids) for forbids, some in groups if some)
+
+    def _is_piece(self, node: Pattern) -> bool:
+        op, numbers = node.expr.op, node.expr.numbers
+        is_one = op is Op.CHARS or (op is Op.LITERAL and len(numbers) == 1)
+        return is_one and node not in self._strings
 
     def _without_keywords(self, pattern: Expr) -> Expr:
-        keywords = expr.union(*self._keywords)
-        self._budget.spend(len(self._keywords) // 4)
-        if not self._overlap(pattern, keywords):
+        keywords = self._keywords
+        self._budget.spend(len(keywords.children) // 4)
+        starts = self._starts.of(pattern).characters, self._starts.of(keywords).characters
+        if not common(*starts) or not self._endings.overlap(pattern, keywords):
             return pattern
         return expr.intersect(pattern, expr.complement(keywords))
 
-    def _signs_taken_in(self, pattern: Expr) -> Ranges:
-        last = self._ends.of(pattern).characters
-        return characters(
-            sign
-            for sign in self._signs
-            if is_within(characters(sign), last)
-            and self._overlap(pattern, expr.concat(pattern, expr.literal(sign)))
-        )
 
-    def _overlap(self, some: Expr, others: Expr) -> bool:
-        self._budget.spend(_PROBE_COST)
-        return not lexeme.pattern(expr.intersect(some, others)).is_empty(self._limits)
+def _looks_behind(node: Pattern) -> bool:
+    return node.sealed and any(part.op is Op.BEHIND for part in expr.nodes_of(node.expr))
+
+
+def _is_digit(text: str) -> bool:
+    return len(text) == 1 and text.isdigit()
 
 
 def _is_word(character: str) -> bool:
