@@ -5,19 +5,8 @@ from support.cases import constraint_of, read_cases
 from support.tokenizers import load_tokenizer, load_vocabulary
 from support.walks import accepts
 
-# These need other engines' dialect of Lark.
-PENDING = {
-    "llg-braces-1",
-    "llg-lazy-1",
-    "llg-and-not-1",
-    "llg-header-1",
-    "llg-empty-1",
-    "llg-hyphen-1",
-}
-CASES = [case for case in read_cases("faults") if case["id"] not in PENDING]
 
-
-@pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])
+@pytest.mark.parametrize("case", read_cases("faults"), ids=lambda case: case["id"])
 def test_a_case_holds(case):
     constraint = constraint_of(case)
     # The budgets were chosen for Llama 3's tokens.

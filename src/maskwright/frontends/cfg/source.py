@@ -68,6 +68,16 @@ class Source:
         except LimitError as error:
             raise LimitError(error.limit, f"{self.place(offset)}: {error.cause}") from None
 
+    @contextmanager
+    def errors_in_pattern(self, pattern: str, offset: int) -> Iterator[None]:
+        """For a regular expression, which may have been put together from several places."""
+        try:
+            yield
+        except ConstraintError as error:
+            raise type(error)(f"in /{pattern[:60]}/, {error.cause}", self.place(offset)) from None
+        except LimitError as error:
+            raise LimitError(error.limit, f"{self.place(offset)}: {error.cause}") from None
+
     def check_nesting(self, depth: int, offset: int) -> None:
         if depth > self.limits.nesting:
             cause = f"the grammar is nested more than {self.limits.nesting} levels deep"
@@ -98,7 +108,7 @@ class Source:
             return end_of_json(self.text, start)
         except json.JSONDecodeError as error:
             cause, offset = json_slip(error)
-            raise self.error(f"the schema is not JSON: {cause}", offset) from None
+            raise self.error(f"this is not JSON: {cause}", offset) from None
 
     def count(self, digits: str, offset: int) -> int:
         """A count of repeats. Any that no text can reach is as good as another."""

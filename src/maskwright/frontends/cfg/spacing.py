@@ -50,15 +50,27 @@ _FREE: Guard = 0
 _MAX_MERGED_TEXTS = 64
 
 
-def lower_spaced(rules: Rules, start: str, ignored: list[Text], limits: Limits) -> Program:
-    """Only `EMPTY`, and an `Embedded` that has it as an alternative, may match the empty text."""
+def lower_spaced(
+    rules: Rules,
+    start: str,
+    ignored: list[Text],
+    limits: Limits,
+    *,
+    at_start: bool = True,
+    at_end: bool = True,
+    once: bool = False,
+) -> Program:
+    """Only `EMPTY`, and an `Embedded` that has it as an alternative, may match the empty text.
+
+    The options say whether ignored text may stand at each end, and whether only one in a gap.
+    """
     builder, budget = Builder(limits), Budget(limits)
     rules = with_loops(_with_counts_apart(rules, budget), budget)
-    scanner = _Scanner(builder, budget, tree.terminals(rules), _as_runs(ignored))
+    scanner = _Scanner(builder, budget, tree.terminals(rules), ignored, once)
     edges: list[Edge] = []
-    for guard, symbol in _Product(builder, budget, rules, scanner).copies_of(start).items():
+    for guard, symbol in _Product(builder, budget, rules, scanner).copies_of(start, at_start):
         edges.append(Edge(0, symbol, guard + 2))
-        for gap in (EPSILON, *scanner.gaps(guard).values()):
+        for gap in (EPSILON, *(scanner.gaps(guard).values() if at_end else ())):
             edges.append(Edge(guard + 2, gap, 1))
     return builder.finish(builder.rule(edges, [1]))
 
@@ -97,12 +109,18 @@ class _Scanner:
     """The terminals and the ignored text that may come under each guard."""
 
     def __init__(
-        self, builder: Builder, budget: Budget, terminals: list[Terminal], ignored: list[Text]
+        self,
+        builder: Builder,
+        budget: Budget,
+        terminals: list[Terminal],
+        ignored: list[Text],
+        once: bool,
     ) -> None:
         self._builder = builder
         self._budget = budget
         self._terminals = Terminals(builder)
-        self._ignored = ignored
+        self._ignored = ignored = ignored if once else _as_runs(ignored)
+        self._once = once
         starts = Edges(Side.LEFT)
         self._first = {node: starts.of_terminal(node) for node in (*terminals, *ignored)}
         self._any_first = joined(self._first.values())
@@ -158,6 +176,8 @@ class _Scanner:
                     states[after] = len(reached)
                     reached.append(after)
                 edges.append(Edge(source, symbol, states[after]))
+            if self._once:
+                break
         finals = defaultdict(list)
         for after, state in states.items():
             left = self._guard(self._common(self.guards[after], self._terminal_first))
@@ -291,10 +311,10 @@ class _Product:
         self._entries: dict[tuple[str, Guard, bool], _Entry] = {}
         self._pending: list[tuple[_Entry, _State]] = []
 
-    def copies_of(self, start: str) -> dict[Guard, Symbol]:
-        """Defines the start rule and all that it needs. Gives its copies, by their last guard."""
+    def copies_of(self, start: str, may_be_spaced: bool) -> list[tuple[Guard, Symbol]]:
+        """Defines the start rule and all that it needs. Gives each copy with its last guard."""
         whole = _Entry(Automaton(Reference(start)), None, False)
-        self._reach(whole, _State(START, _FREE, _Phase.OPEN))
+        self._reach(whole, _State(START, _FREE, _Phase.OPEN if may_be_spaced else _Phase.FRESH))
         while self._pending:
             self._expand(*self._pending.pop())
         for entry in (whole, *self._entries.values()):
@@ -308,7 +328,7 @@ class _Product:
                     max_count=most,
                     into=symbol,
                 )
-        return whole.copies
+        return [*whole.copies.items(), *[(_FREE, EPSILON)] * whole.is_nullable]
 
     def _enter(self, name: str, guard: Guard, after_gap: bool) -> _Entry:
         key = name, guard, after_gap and self._scanner.heeds_gap(guard)

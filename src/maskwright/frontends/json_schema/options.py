@@ -13,7 +13,16 @@ from .drafts import DRAFTS, Draft, draft_name
 
 _MAX_INDENT = 64
 
-Whitespace = str | int | Expr
+
+class Separators(NamedTuple):
+    """What stands for a colon and a comma, and the white space around those and the brackets."""
+
+    colon: Expr
+    comma: Expr
+    gap: str | Expr
+
+
+Whitespace = str | int | Expr | Separators
 """An `Expr` is the text of each gap, for servers whose users give a pattern for it."""
 
 
@@ -66,7 +75,8 @@ def check_options(
     if key_order not in ("schema", "any"):
         raise UsageError(f"key_order must be 'schema' or 'any', not {key_order!r}")
     if whitespace not in ("bounded", "compact", "any") and not (
-        isinstance(whitespace, Expr) or (type(whitespace) is int and 0 <= whitespace <= _MAX_INDENT)
+        isinstance(whitespace, Expr | Separators)
+        or (type(whitespace) is int and 0 <= whitespace <= _MAX_INDENT)
     ):
         raise UsageError(
             "whitespace must be 'bounded', 'compact', 'any' or an indent "

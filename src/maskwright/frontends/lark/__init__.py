@@ -6,10 +6,9 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from ...constraint import Constraint
 from ...limits import DEFAULT_LIMITS, Limits
-from ..cfg.lowering import constraint
 from ..cfg.source import Source, given_rules, stack_guard
+from ..dialects.captures import Grammar
 
 
 def lark(
@@ -20,16 +19,15 @@ def lark(
     separate_words: bool = False,
     import_from: str | os.PathLike[str] | None = None,
     limits: Limits = DEFAULT_LIMITS,
-) -> Constraint:
-    """The texts of a Lark grammar.
+) -> Grammar:
+    """The texts of a Lark grammar, in Lark's own dialect or that of llguidance or XGrammar.
 
     `rules` maps names that the grammar uses, and does not define, to constraints or Python types.
     `separate_words` keeps words apart and keywords out of names, as a programming language needs.
     `%import` reads Lark's own library, and files in the folder `import_from` if one is named.
     """
-    from .program import lark_program
+    from .program import lark_grammar
 
     source = Source(text, limits)
     with stack_guard():
-        program = lark_program(source, start, given_rules(rules), separate_words, import_from)
-    return constraint(program, start, limits)
+        return lark_grammar(source, start, given_rules(rules), separate_words, import_from)

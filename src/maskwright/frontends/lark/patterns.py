@@ -45,23 +45,27 @@ class Patterns:
         self._edges = {side: Edges(side) for side in Side}
         self._paid_properties: set[str] = set()
 
-    def read(self, text: str, *, ignored: bool) -> tuple[list[Pattern], bool]:
-        """Patterns that together match the terminal, and whether it may match the empty text."""
-        parser = _TerminalParser(_PLAIN_TWINS.get(text, text), self._limits, 0)
-        parser.paid_properties = self._paid_properties
-        whole = self._stop_early(parser.parse(), expr.EMPTY, parser)
+    def parse(self, text: str, dialect: type[PythonParser] | None) -> Expr:
+        """One part of a terminal. None stands for Lark's dialect."""
+        whole, pieces = self._parse(text, dialect)
+        self._budget.spend(pieces)
+        return whole
+
+    def read(self, terminal: str | Expr, *, ignored: bool) -> list[Pattern]:
+        """Patterns that together match the terminal. A text is in Lark's dialect."""
+        whole, pieces = self._parse(terminal, None) if isinstance(terminal, str) else (terminal, 0)
         nodes = expr.nodes_of(whole)
         extra = sum(len(node.numbers) for node in nodes) // 64
-        self._budget.spend(_PATTERN_COST + max(parser.pieces, len(nodes) // 2) + extra)
+        self._budget.spend(_PATTERN_COST + max(pieces, len(nodes) // 2) + extra)
         looks = any(node.op in _LOOKS for node in nodes)
         endings = self._endings(whole, ignored) if looks or ignored else [(whole, ())]
         size = len(nodes) + extra
-        patterns = [Pattern(ending, size, looks, forbids=forbids) for ending, forbids in endings]
-        return patterns, self._edges[Side.LEFT].of(whole).nullable
+        return [Pattern(ending, size, looks, forbids=forbids) for ending, forbids in endings]
 
     def without_empty(self, node: Pattern) -> tuple[Pattern, bool]:
         """The pattern's other texts, and whether it matched the empty one."""
-        if not lexeme.pattern(node.expr).matches("", self._limits):
+        may_be_empty = self._edges[Side.LEFT].of(node.expr).nullable
+        if not (may_be_empty and lexeme.pattern(node.expr).matches("", self._limits)):
             return node, False
         some = expr.intersect(node.expr, expr.repeat(expr.ANY_CHAR, 1))
         if node.expr.op is Op.REPEAT and node.expr.children[0].op is Op.CHARS:
@@ -69,7 +73,15 @@ class Patterns:
             some = expr.repeat(node.expr.children[0], 1, most) if most else expr.NOTHING
         return Pattern(some, node.size, True, forbids=node.forbids), True
 
-    def _stop_early(self, node: Expr, rest: Expr, parser: _TerminalParser) -> Expr:
+    def _parse(self, text: str, dialect: type[PythonParser] | None) -> tuple[Expr, int]:
+        parser = (dialect or _TerminalParser)(
+            text if dialect else _PLAIN_TWINS.get(text, text), self._limits, 0
+        )
+        parser.paid_properties = self._paid_properties
+        whole = parser.parse()
+        return whole if dialect else self._stop_early(whole, expr.EMPTY, parser), parser.pieces
+
+    def _stop_early(self, node: Expr, rest: Expr, parser: PythonParser) -> Expr:
         """Lets each lazy repeat go on only while `rest`, which ends the terminal, cannot match."""
         if node.op not in (Op.CONCAT, Op.UNION, Op.REPEAT):
             return node

@@ -1,9 +1,13 @@
-"""The steps from a Lark grammar's text to a program."""
+"""The steps from a Lark grammar's text to a constraint."""
 
 from __future__ import annotations
 
-import os
+from collections.abc import Callable
+from copy import copy
+from functools import partial
 
+from ...constraint import Constraint
+from ...errors import ConstraintError
 from ...ir.program import Program
 from ..cfg import tree
 from ..cfg.lowering import lower
@@ -11,52 +15,121 @@ from ..cfg.source import Source
 from ..cfg.spacing import lower_spaced
 from ..cfg.tree import EMPTY, Embedded, Node, Pattern, Rules, Text
 from ..combinators.allowance import Allowance
-from .modules import load
+from ..dialects.captures import Grammar
+from ..dialects.steps import apply_attributes, replaced
+from .dialect import LARK, LLGUIDANCE, Dialect, inherited
+from .inserts import Inserts
+from .modules import Folder, Module, load
 from .patterns import Patterns
 from .rules import Expander
+from .syntax import Parsed, Tree, first_offset, parse, subtrees
 from .words import WordSeparator
 
-
-def lark_program(
-    source: Source,
-    start: str,
-    given: dict[str, Embedded],
-    separate_words: bool,
-    folder: str | os.PathLike[str] | None,
-) -> Program:
-    limits = source.limits
-    budget = Allowance(limits)
-    patterns = Patterns(separate_words, budget, limits)
-    expander = Expander(load(source, folder, budget), given, patterns, budget)
-    rules = expander.rules(start)
-    ignored = expander.ignored()
-    expander.check_anchors(rules, bool(ignored))
-    if not (ignored or separate_words or any(node.forbids for node in tree.terminals(rules))):
-        return lower(rules, start, limits)
-
-    def without_empty(node: Text) -> tuple[Text, bool]:
-        if isinstance(node, Pattern) and node in expander.nullable:
-            return patterns.without_empty(node)
-        return node, False
-
-    changes: dict[Node, Node] = {}
-    for node in tree.terminals(rules):
-        if isinstance(node, Pattern):
-            some, matched_empty = without_empty(node)
-            changes[node] = tree.choice([some, EMPTY]) if matched_empty else some
-        elif isinstance(node, Embedded) and node.constraint.matches(""):
-            changes[node] = tree.choice([node, EMPTY])
-    rules = _replace(rules, changes)
-    ignored = [without_empty(node)[0] for node in ignored]
-    if separate_words:
-        terminals = tree.terminals(rules)
-        separator = WordSeparator(terminals, ignored, expander.strings, budget)
-        rules = _replace(rules, {node: separator.separate(node) for node in terminals})
-    return lower_spaced(rules, start, ignored, limits)
+# In the budget's parts: what even the smallest grammar costs to set up.
+_GRAMMAR_COST = 100
 
 
-def _replace(rules: Rules, changes: dict[Node, Node]) -> Rules:
-    return {
-        name: tree.rewrite(body, lambda node: changes.get(node, node))
-        for name, body in rules.items()
-    }
+def lark_grammar(
+    source: Source, start: str, given: dict[str, Embedded], separate_words: bool, folder: Folder
+) -> Grammar:
+    """A grammar that Lark's dialect takes is read in it. Any other may be in llguidance's."""
+    budget = Allowance(source.limits)
+    parsed = parse(source, budget)
+    named = {name: given[name].constraint for name in parsed.grammar_names & given.keys()}
+    given = {name: node for name, node in given.items() if name not in named}
+    maker = partial(Maker, named.get, separate_words, folder)
+    if not parsed.is_extended:
+        try:
+            return maker(copy(budget)).grammar(source, parsed, LARK, start, given)
+        except ConstraintError as error:
+            if type(error) is not ConstraintError:
+                raise
+    return maker(budget).grammar(source, parsed, LLGUIDANCE, start, given)
+
+
+class Maker:
+    """Makes a grammar and those inside it, out of one budget."""
+
+    def __init__(
+        self,
+        named: Callable[[str], Constraint | None],
+        separate_words: bool,
+        folder: Folder,
+        budget: Allowance,
+    ) -> None:
+        self._separate_words = separate_words
+        self._folder = folder
+        self._budget = budget
+        self._patterns = Patterns(separate_words, budget, budget.limits)
+        self._inserts = Inserts(self._nested, named, budget)
+
+    def grammar(
+        self,
+        source: Source,
+        parsed: Parsed,
+        otherwise: Dialect,
+        start: str,
+        given: dict[str, Embedded],
+    ) -> Grammar:
+        budget = self._budget
+        main = load(source, parsed, otherwise, self._folder, budget)
+        expander = Expander(main, given, self._patterns, self._inserts, budget)
+        rules = expander.rules(start)
+        ignored = expander.ignored()
+        expander.check_anchors(rules, bool(ignored))
+        rules, reading = apply_attributes(
+            rules,
+            start,
+            expander.attributes,
+            ignored,
+            budget,
+            shares_stops=main.dialect.shares_stops,
+        )
+        program = self._program(rules, start, ignored, expander, main.dialect)
+        return Grammar(program, budget.limits, start, reading)
+
+    def _nested(self, written: Tree, outer: Module) -> Grammar:
+        parsed = Parsed(subtrees(written), is_extended=True)
+        try:
+            grammar = self.grammar(outer.source, parsed, inherited(outer.dialect), "start", {})
+        except ConstraintError as error:
+            if error.place and "line " in error.place:
+                raise
+            cause = f"in this %lark, {error.cause.removesuffix(', or pass start=')}"
+            raise type(error)(cause, outer.source.place(first_offset(written))) from None
+        self._budget.spend(_GRAMMAR_COST + len(grammar._program.nodes))
+        return grammar
+
+    def _program(
+        self, rules: Rules, start: str, ignored: list[Text], expander: Expander, dialect: Dialect
+    ) -> Program:
+        budget, patterns, limits = self._budget, self._patterns, self._budget.limits
+        separate_words = self._separate_words
+        if not (ignored or separate_words or any(node.forbids for node in tree.terminals(rules))):
+            return lower(rules, start, limits)
+
+        changes: dict[Node, Node] = {}
+        for node in tree.terminals(rules):
+            if isinstance(node, Pattern):
+                some, matched_empty = patterns.without_empty(node)
+                changes[node] = tree.choice([some, EMPTY]) if matched_empty else some
+            elif isinstance(node, Embedded) and node.constraint.matches(""):
+                changes[node] = tree.choice([node, EMPTY])
+        rules = replaced(rules, changes)
+        ignored = [
+            patterns.without_empty(node)[0] if isinstance(node, Pattern) else node
+            for node in ignored
+        ]
+        if separate_words:
+            terminals = tree.terminals(rules)
+            separator = WordSeparator(terminals, ignored, expander.strings, budget)
+            rules = replaced(rules, {node: separator.separate(node) for node in terminals})
+        return lower_spaced(
+            rules,
+            start,
+            ignored,
+            limits,
+            at_start=dialect.ignores_at_start,
+            at_end=dialect.ignores_at_end,
+            once=dialect.ignores_once,
+        )

@@ -2,49 +2,64 @@
 
 from __future__ import annotations
 
-from functools import partial
 from itertools import product
+from typing import NamedTuple
 
-from lark import Token, Tree
-
-from ...constraint import Constraint
-from ...errors import ConstraintError, LimitError, UnsupportedError, brief
+from ...errors import ConstraintError, UnsupportedError, brief
 from ..cfg import tree
 from ..cfg.edges import beside_text
-from ..cfg.source import Source
+from ..cfg.source import Source, Word
 from ..cfg.tree import Embedded, Literals, Node, Pattern, Reference, Rules, Text
 from ..combinators.allowance import Allowance
+from ..dialects.attributes import Attributes, Marker, Value, read_attributes
 from ..regex.assertions import Side
+from .engine_terminals import EngineSpeller
+from .inserts import Inserts, is_insert
 from .modules import Definition, Module
+from .parameters import Parameter
 from .patterns import Patterns
-from .syntax import SCHEMA_SIGN, Syntax, offset, parts, words
-from .terminals import LITERAL_KINDS, Speller, Spelling, counts, declared_error
+from .syntax import Syntax, Tree, counts, first_offset, is_terminal, words
+from .terminals import Spelling, declared_error
 
-_Arguments = dict[str, Node | Definition]
-"""What a template's parameters stand for. A `Definition` is another template."""
+_STRUCTURE = ("choice", "sequence", "repeat", "count", "maybe", "conditional")
+
+
+class _Scope(NamedTuple):
+    """What the parameters of the rule in hand stand for. A `Definition` is another template."""
+
+    arguments: dict[str, Node | Definition]
+    parameter: int | None = None
+
+    def is_copy(self) -> bool:
+        """The scanner has counted the words of every body once, but not those of its copies."""
+        return bool(self.arguments) or self.parameter is not None
 
 
 class Expander:
-    """Also keeps what later steps need to know about the patterns that it made."""
+    """Also keeps what later steps need to know about the rules and patterns that it made."""
 
     def __init__(
-        self, main: Module, given: dict[str, Embedded], patterns: Patterns, budget: Allowance
+        self,
+        main: Module,
+        given: dict[str, Embedded],
+        patterns: Patterns,
+        inserts: Inserts,
+        budget: Allowance,
     ) -> None:
         self._main = main
         self._given = given
         self._patterns = patterns
+        self._inserts = inserts
         self._budget = budget
-        self._speller = Speller(budget)
-        self._terminals: dict[tuple[str, bool, bool], Node] = {}
-        self._tokens: dict[str, Node] = {}
-        self._schemas: dict[str, Node] = {}
-        self._instances: dict[tuple[Node | Definition, ...], Reference] = {}
-        self._pending: list[tuple[str, Definition, _Arguments, int]] = []
+        self._speller = EngineSpeller(patterns, budget)
+        self._terminals: dict[tuple[object, bool, bool], Node] = {}
+        self._instances: dict[tuple[object, ...], Reference] = {}
+        self._pending: list[tuple[str, Definition, _Scope, int]] = []
         self._depth = 0
         self._outward: dict[Side, dict[Pattern, tuple[Spelling, Syntax, Source]]] = {
             side: {} for side in Side
         }
-        self.nullable: set[Pattern] = set()
+        self.attributes: dict[str, Attributes] = {}
         self.strings: set[Pattern] = set()
         """Patterns that are only strings in any case."""
 
@@ -55,13 +70,15 @@ class Expander:
             raise ConstraintError(
                 f"the grammar has no rule {brief(start)}; define it, or pass start="
             )
-        word = Token("NAME", start, offset(definition.name))
-        rules = {start: self._node(word, self._main, {})}
+        word = Word("NAME", start, definition.name.offset)
+        rules = {start: self._node(word, self._main, _Scope({}))}
         while self._pending:
-            name, definition, arguments, self._depth = self._pending.pop()
+            name, definition, scope, self._depth = self._pending.pop()
             rules[name] = tree.choice(
-                [self._node(body, module, arguments) for body, module in definition.bodies]
+                [self._node(body, module, scope) for body, module in definition.bodies]
             )
+            if definition.attributes:
+                self.attributes[name] = self._attributes(definition)
         return rules
 
     def ignored(self) -> list[Text]:
@@ -69,7 +86,8 @@ class Expander:
             self._terminal(self._speller.spell(body, self._main), body, self._main.source, True)
             for body in self._main.ignored
         ]
-        return [leaf for node in nodes for leaf in tree.leaves(node) if isinstance(leaf, Text)]
+        leaves = (leaf for node in nodes for leaf in tree.leaves(node) if leaf is not tree.EMPTY)
+        return [leaf for leaf in leaves if isinstance(leaf, Text)]
 
     def check_anchors(self, rules: Rules, has_ignored: bool) -> None:
         """A terminal sees only its own text, so it can look outward only where the output ends."""
@@ -81,7 +99,7 @@ class Expander:
                         f"in /{spelling.pattern[:60]}/, an anchor or look-around at one end "
                         "depends on the text beside it; a terminal is matched whole, so remove ^ "
                         r"and $, and for a leading \b pass separate_words=True",
-                        _place(place, source),
+                        source.place(first_offset(place)),
                     )
 
     def _check_names(self) -> None:
@@ -91,128 +109,150 @@ class Expander:
         for name, definition in main.definitions.items():
             if name in self._given and definition.bodies:
                 cause = f"{name[:40]!r} is also given in rules=; remove one of the two"
-                raise definition.bodies[0][1].source.error(cause, offset(definition.name))
+                raise definition.bodies[0][1].source.error(cause, definition.name.offset)
             for body, module in definition.bodies:
-                for word in _words_in(body) if module is main or unused else ():
-                    if word.type == "NAME" and word not in definition.parameters:
-                        unused.discard(module.rename(word))
+                for word in _names_in(body) if module is main or unused else ():
+                    if word.text not in definition.parameters:
+                        unused.discard(module.rename(word.text))
                         self._look_up(word, module)
         if unused:
             raise ConstraintError(f"the grammar never uses {min(unused)!r}, given in rules=")
 
-    def _look_up(self, word: Token, module: Module) -> Node | Definition:
-        name = module.rename(word)
+    def _look_up(self, word: Word, module: Module) -> Node | Definition:
+        name = module.rename(word.text)
         found = self._given.get(name) or self._main.definitions.get(name)
         if found is None:
-            kind = "terminal" if word.isupper() else "rule"
-            cause = f"the {kind} {word[:40]} is not defined; define it or import it"
-            raise module.source.error(cause, offset(word))
+            kind = "terminal" if is_terminal(word.text) else "rule"
+            cause = f"the {kind} {word.text[:40]} is not defined; define it or import it"
+            raise module.source.error(cause, word.offset)
         return found
 
-    def _node(self, node: Syntax, module: Module, arguments: _Arguments) -> Node:
-        if isinstance(node, Token) or node.data in ("range", "template"):
-            value = self._value(node, module, arguments)
+    def _attributes(self, definition: Definition) -> Attributes:
+        module = definition.bodies[0][1]
+        written = []
+        for attribute in definition.attributes:
+            name = words(attribute)[0]
+            value = (
+                self._attribute(attribute.children[1], module) if attribute.children[1:] else None
+            )
+            written.append((name.text, value, name.offset))
+        self._budget.spend(len(written))
+        return read_attributes(definition.name.text, written, module.source, definition.name.offset)
+
+    def _attribute(self, value: Syntax, module: Module) -> Value:
+        if isinstance(value, Word) and value.kind == "NUMBER":
+            return value.text
+        spelling = self._speller.spell(value, module)
+        return Marker(self._speller.expression(spelling), spelling.texts or ())
+
+    def _node(self, node: Syntax, module: Module, scope: _Scope) -> Node:
+        if isinstance(node, Word) or node.data not in _STRUCTURE:
+            value = self._value(node, module, scope)
             if isinstance(value, Definition):
-                raise _arguments_error(value, _words_in(node)[0], module.source)
+                raise _arguments_error(value, _names_in(node)[0], module.source)
             return value
         if node.data in ("repeat", "count", "maybe"):
-            body = self._node(node.children[0], module, arguments)
+            body = self._node(node.children[0], module, scope)
             return tree.repeat(body, *counts(node, module.source))
-        self._budget.spend(bool(arguments) and not node.children)
-        children = [self._node(part, module, arguments) for part in parts(node)]
+        if node.data == "conditional":
+            option, test = node.children
+            self._budget.spend()
+            holds = Parameter(scope.parameter, module.source).holds(test)
+            return self._node(option, module, scope) if holds else tree.NOTHING
+        self._budget.spend(scope.is_copy() and not node.children)
+        children = [self._node(part, module, scope) for part in node.children]
         return tree.choice(children) if node.data == "choice" else tree.sequence(children)
 
-    def _value(self, node: Syntax, module: Module, arguments: _Arguments) -> Node | Definition:
+    def _value(self, node: Syntax, module: Module, scope: _Scope) -> Node | Definition:
         source = module.source
-        # The scanner has counted the words of every body once.
-        self._budget.spend(bool(arguments))
+        self._budget.spend(scope.is_copy())
+        if is_insert(node):
+            return self._inserts.node(node, module)
         if isinstance(node, Tree) and node.data == "template":
             word = words(node)[0]
-            template, *values = [self._value(part, module, arguments) for part in node.children]
+            template, *values = [self._value(part, module, scope) for part in node.children]
             if not isinstance(template, Definition):
-                raise source.error(f"{word[:40]} is no template; remove the braces", offset(word))
+                raise source.error(
+                    f"{word.text[:40]} is no template; remove the braces", word.offset
+                )
             if len(values) != len(template.parameters):
                 raise _arguments_error(template, word, source)
-            source.check_nesting(self._depth + 1, offset(word))
+            source.check_nesting(self._depth + 1, word.offset)
             return self._instance(template, values)
-        if isinstance(node, Tree) or node.type in LITERAL_KINDS:
+        if isinstance(node, Tree) and node.data == "instance":
+            word = words(node)[0]
+            rule = self._look_up(word, module)
+            if not (isinstance(rule, Definition) and rule.is_parametric):
+                cause = f"{word.text[:40]} has no parameter; write ::_ where it is defined"
+                raise source.error(cause, word.offset)
+            return self._instance(
+                rule, [], Parameter(scope.parameter, source).evaluate(node.children[1])
+            )
+        if isinstance(node, Tree) or node.kind != "NAME":
             return self._terminal(self._speller.spell(node, module), node, source, False)
-        if node.type == "TOKEN":
-            return self._tokens.setdefault(str(node), source.tokens(str(node), offset(node)))
-        if node.type == "JSON":
-            return self._schema(node, source)
 
-        found = arguments.get(str(node)) or self._look_up(node, module)
+        found = scope.arguments.get(node.text) or self._look_up(node, module)
         if not isinstance(found, Definition) or found.parameters:
             return found
         if found.is_terminal:
-            return self._terminal(self._speller.named(found, node, source), node, source, False)
+            spelling = self._speller.as_read_in(module, self._speller.named(found, node, source))
+            return self._terminal(spelling, node, source, False)
         if not found.bodies:
             raise declared_error(node, source)
+        if found.is_parametric:
+            name = node.text[:40]
+            raise source.error(f"{name} needs a value, as in {name}::0 or {name}::_", node.offset)
         return self._instance(found, [])
 
-    def _schema(self, word: Token, source: Source) -> Node:
-        text = word.removeprefix(SCHEMA_SIGN)
-        if text not in self._schemas:
-            with source.errors_at(offset(word)):
-                program = self._budget.schema(text)
-                self._schemas[text] = Embedded(self._budget.grant(partial(Constraint, program)))
-        return self._schemas[text]
-
-    def _instance(self, definition: Definition, values: list[Node | Definition]) -> Reference:
-        key = (definition, *values)
+    def _instance(
+        self, definition: Definition, values: list[Node | Definition], parameter: int | None = None
+    ) -> Reference:
+        key = (definition, parameter, *values)
         if key not in self._instances:
             self._budget.spend(2)
-            name = f"{definition.name} {len(self._instances)}"
+            name = f"{definition.name.text} {len(self._instances)}"
             self._instances[key] = Reference(name)
-            arguments = dict(zip(definition.parameters, values, strict=True))
-            self._pending.append((name, definition, arguments, self._depth + 1 if values else 0))
+            scope = _Scope(dict(zip(definition.parameters, values, strict=True)), parameter)
+            self._pending.append((name, definition, scope, self._depth + 1 if values else 0))
         return self._instances[key]
 
     def _terminal(self, spelling: Spelling, place: Syntax, source: Source, ignored: bool) -> Node:
-        key = (spelling.pattern, spelling.is_strings, ignored)
+        key = (spelling.expr or spelling.pattern, spelling.is_strings, ignored)
         if key not in self._terminals:
-            try:
-                self._terminals[key] = self._read(spelling, ignored)
-            except (ConstraintError, LimitError) as error:
-                where = _place(place, source)
-                if isinstance(error, LimitError):
-                    raise LimitError(error.limit, f"{where}: {error.cause}") from None
-                cause = f"in /{spelling.pattern[:60]}/, {error.cause}"
-                raise type(error)(cause, where) from None
+            self._terminals[key] = self._read(spelling, place, source, ignored)
             for node, side in product(tree.leaves(self._terminals[key]), Side):
                 if isinstance(node, Pattern) and self._patterns.looks_outward(node, side):
                     self._outward[side][node] = spelling, place, source
         return self._terminals[key]
 
-    def _read(self, spelling: Spelling, ignored: bool) -> Node:
+    def _read(self, spelling: Spelling, place: Syntax, source: Source, ignored: bool) -> Node:
+        if spelling.texts and "" in spelling.texts:
+            texts = tuple(filter(None, spelling.texts))
+            return tree.choice([Literals(texts), tree.EMPTY]) if texts else tree.EMPTY
         if spelling.texts:
             return Literals(spelling.texts)
-        patterns, nullable = self._patterns.read(spelling.pattern, ignored=ignored)
-        if nullable:
-            self.nullable.update(patterns)
+        with source.errors_in_pattern(spelling.pattern, first_offset(place)):
+            patterns = self._patterns.read(spelling.expr or spelling.pattern, ignored=ignored)
         if spelling.is_strings:
             self.strings.update(patterns)
         return tree.choice(patterns)
 
 
-def _words_in(root: Syntax) -> list[Token]:
+def _names_in(root: Syntax) -> list[Word]:
+    """The rules and terminals that a body uses."""
     found = []
     stack = [root]
     while stack:
         node = stack.pop()
-        if isinstance(node, Token):
-            found.append(node)
-        else:
-            stack += reversed(parts(node))
+        if isinstance(node, Word):
+            found += [node] * (node.kind == "NAME")
+        elif node.data in ("instance", "conditional"):
+            stack.append(node.children[0])
+        elif node.data != "nested":
+            stack += reversed(node.children)
     return found
 
 
-def _place(node: Syntax, source: Source) -> str:
-    found = _words_in(node)
-    return source.place(offset(found[0]) if found else 0)
-
-
-def _arguments_error(template: Definition, word: Token, source: Source) -> ConstraintError:
+def _arguments_error(template: Definition, word: Word, source: Source) -> ConstraintError:
     expected = ", ".join(template.parameters)[:80]
-    return source.error(f"write {word[:40]} with arguments for {{{expected}}}", offset(word))
+    return source.error(f"write {word.text[:40]} with arguments for {{{expected}}}", word.offset)

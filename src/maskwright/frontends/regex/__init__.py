@@ -1,4 +1,4 @@
-"""Regular expressions, in Python's dialect and in ECMA-262's."""
+"""Regular expressions, in the dialects of Python, ECMA-262, Rust and XGrammar."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The syntax that both dialects share: sequences, alternatives, groups, repeats and flags.
+"""The syntax that all dialects share: sequences, alternatives, groups, repeats and flags.
 
 One pass builds the expression, with the open groups on a stack of its own, so no pattern can
 overflow Python's. Captures and laziness change where a match ends but not whether there is one,
@@ -114,6 +114,12 @@ class Parser(CharacterReader):
         """For a part of what `parse` gave."""
         return node.op is Op.REPEAT and node not in self._greedy
 
+    def check_depth(self, outer_groups: int) -> None:
+        if outer_groups >= self.limits.nesting:
+            raise LimitError(
+                "nesting", f"the pattern's groups are nested over {self.limits.nesting} deep"
+            )
+
     def parse(self) -> Expr:
         while self.position < len(self.pattern):
             self.charge(1)
@@ -206,10 +212,13 @@ class Parser(CharacterReader):
             self.fail("this repeat's minimum is above its maximum; swap them", counts.start())
         return least, most
 
-    def _repeat(self, least: int, most: int | None, start: int) -> None:
+    def _check_has_operand(self, start: int) -> None:
         if self._last is _Last.NOTHING:
             sign = self.pattern[start]
             self.fail(rf"there is nothing to repeat; write \{sign} to match {sign}", start)
+
+    def _repeat(self, least: int, most: int | None, start: int) -> None:
+        self._check_has_operand(start)
         if self._last is _Last.REPEAT:
             self.fail("a repeat is repeated; put the first one in a group", start)
         repeated = repeat(self._group.pop(), least, most)
@@ -238,10 +247,7 @@ class Parser(CharacterReader):
         kind = self._read_extension(start) if self.take("?") else ":"
         if kind is None:
             return
-        if len(self._outer) >= self.limits.nesting:
-            raise LimitError(
-                "nesting", f"the pattern's groups are nested over {self.limits.nesting} deep"
-            )
+        self.check_depth(len(self._outer))
         if kind in ("=", "!"):
             self._check_may_look_ahead(start)
         self._open_look_behinds += kind[0] == "<"

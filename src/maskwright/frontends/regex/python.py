@@ -18,7 +18,7 @@ _NON_BOUNDARY_NEEDS_TEXT = re.fullmatch(r"\B", "") is None
 _IN_SOME_TEXT = union(look(ANY_CHAR, Side.LEFT), look(ANY_CHAR, Side.RIGHT))
 _ESCAPE_OR_CLASS = re.compile(r"\\.|\[\^?\]?[^\\\]]*(?:\\.[^\\\]]*)*\]?", re.DOTALL)
 _POSIX_CLASS = re.compile(r"(?<!\\)\[:\^?([a-z]{4,6}):\]\Z")
-_POSIX_RANGES = {
+POSIX_RANGES = {
     "alnum": "a-zA-Z0-9",
     "alpha": "a-zA-Z",
     "ascii": r"\x00-\x7f",
@@ -41,10 +41,10 @@ def doubt_posix_classes(pattern: str) -> None:
     if ":]" not in pattern:
         return
     for piece in _ESCAPE_OR_CLASS.finditer(pattern):
-        if (found := _POSIX_CLASS.search(piece[0])) and found[1] in _POSIX_RANGES:
+        if (found := _POSIX_CLASS.search(piece[0])) and found[1] in POSIX_RANGES:
             cause = (
                 f"Python has no POSIX classes, so {found[0]} stands for its own characters; "
-                f"write [{'^' * ('^' in found[0])}{_POSIX_RANGES[found[1]]}]"
+                f"write [{'^' * ('^' in found[0])}{POSIX_RANGES[found[1]]}]"
             )
             doubt(cause, f"column {piece.start() + found.start() + 1}")
             return

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from ....ir.expr import EMPTY, Expr, chars, concat, literal, optional, repeat, union
 from ....ir.lexeme import Lexeme, pattern
-from ..options import Whitespace
+from ..options import Separators, Whitespace
 
 EXACT_LEVELS = 20
 """Under an indent, deeper levels share their rules, and so take any depth from this one on."""
@@ -39,6 +39,8 @@ def marks(brackets: str, whitespace: Whitespace, level: int) -> Marks:
         outside = _new_line(whitespace, level, level == EXACT_LEVELS)
         indented = opening, literal(": "), concat(comma, inside), concat(outside, closing), closing
         return Marks._make(map(pattern, (*indented, inside)))
+    if isinstance(whitespace, Separators):
+        colon, comma, whitespace = whitespace
     run = whitespace if isinstance(whitespace, Expr) else _run(whitespace)
     spaced = concat(opening, run), concat(run, colon, run), concat(run, comma, run)
     return Marks._make([*map(pattern, (*spaced, concat(run, closing), closing)), None])
