@@ -11,14 +11,17 @@ from collections.abc import Iterator, Mapping
 from itertools import pairwise
 from typing import Any
 
-from ..constraint import Constraint
 from ..errors import ConstraintError, brief
 from ..ir import expr
 from ..limits import DEFAULT_LIMITS, Limits
 from .cfg import tree
-from .cfg.lowering import constraint, lower
+from .cfg.lowering import lower
 from .cfg.source import TOKEN_REFERENCE, Source, Word, given_rules, stack_guard
-from .cfg.tree import Budget, Literals, Node, Pattern, Reference, Rules, Tokens
+from .cfg.tree import Budget, Literals, Node, Pattern, Reference, Rules
+from .dialects.attributes import without_attributes
+from .dialects.captures import Grammar
+from .dialects.macros import MACROS, Macro
+from .dialects.steps import Precedence, apply_attributes
 
 # Lowering each of these takes as long as reading this many words.
 _RULE_COST = 8
@@ -39,6 +42,7 @@ _WORDS = re.compile(
     | (?P<TOKEN> {TOKEN_REFERENCE} )
     | (?P<ANY> \. )
     | (?P<COMMA> , )
+    | (?P<EQUALS> = )
     | (?P<STRAY> .+ )
     """,
     re.VERBOSE | re.ASCII | re.DOTALL,
@@ -50,8 +54,6 @@ _MEMBERS = re.compile(rf"({_ESCAPE}|.)(?:-({_ESCAPE}|.))?", re.DOTALL)
 _CONTROLS = dict(zip("abefnrtv0", "\a\b\x1b\f\n\r\t\v\0", strict=True))
 _OPERATORS = {"*": (0, None), "+": (1, None), "?": (0, 1)}
 _UNCLOSED = {'"': "string", "[": "character class", "{": "count", "<": "token"}
-_TOKEN_MACROS = ("Token", "ExcludeToken")
-_OTHER_MACROS = ("Regex", "Substring", "TagDispatch", "TokenTagDispatch")
 _ANY = Pattern(expr.ANY_CHAR)
 
 
@@ -61,18 +63,24 @@ def gbnf(
     start: str = "root",
     rules: Mapping[str, Any] | None = None,
     limits: Limits = DEFAULT_LIMITS,
-) -> Constraint:
+) -> Grammar:
     """The texts of a GBNF grammar.
 
     `rules` maps names that the grammar uses, and does not define, to constraints or Python types.
     """
     with stack_guard():
-        parsed = _Parser(Source(text, limits), dict(given_rules(rules))).parse()
+        parser = _Parser(Source(text, limits), dict(given_rules(rules)))
+        parsed = parser.parse()
         if not isinstance(start, str) or start not in parsed:
             raise ConstraintError(
                 f"the grammar has no rule {brief(start)}; define it, or pass start="
             )
-        return constraint(lower(parsed, start, limits), start, limits)
+        reading = None
+        if parser.attributes or rules:
+            parsed, reading = apply_attributes(
+                parsed, start, parser.attributes, [], Budget(limits), Precedence.NONE
+            )
+        return Grammar(lower(parsed, start, limits), limits, start, reading)
 
 
 class _Parser:
@@ -81,11 +89,8 @@ class _Parser:
         self._given = given
         self._budget = Budget(source.limits)
         words = source.scan(_WORDS, self._budget)
+        words, self.attributes = without_attributes(words, source)
         heads = [head for head, word in pairwise(words) if word.kind == "DEFINE"]
-        for head in heads:
-            if head.kind == "CLASS":
-                cause = f"XGrammar's rule attribute {head.text[:40]} is not supported; remove it"
-                raise source.unsupported(cause, head.offset)
         self._names = {head.text for head in heads} | set(given)
         self._unused = set(given)
         end = Word("END", "", len(source.text))
@@ -160,7 +165,7 @@ class _Parser:
             raise self._unexpected("a string, a character class, a name or a group")
         self._at += 1
         if word.kind == "STRING":
-            return self._string(word)
+            return Literals((text,)) if (text := self._text(word)) else tree.EMPTY
         if word.kind == "NAME":
             return self._reference(word)
         if word.kind == "CLASS":
@@ -175,29 +180,16 @@ class _Parser:
         if name in self._names:
             self._unused.discard(name)
             return Reference(name)
-        if name in _TOKEN_MACROS and self._peek().kind == "OPEN":
-            return Tokens(self._token_ids(), exclude=name != "Token")
-        if name in _OTHER_MACROS:
-            raise self._source.unsupported(
-                f"XGrammar's {name}(...) is not supported; pass a regex or a structural tag "
-                "in rules=, and use its name here",
-                word.offset,
+        if name in MACROS and self._words[self._at - 1] is word and self._peek().kind == "OPEN":
+            macro = Macro(
+                self._words, self._at, self._source, self._budget, self._text, self._reference
             )
+            self._at = macro.at
+            return macro.node()
         cause = f"the rule {name[:40]!r} is not defined; define it, or put text in double quotes"
         raise self._source.error(cause, word.offset)
 
-    def _token_ids(self) -> tuple[int, ...]:
-        ids: list[int] = []
-        while not ids or self._peek().kind == "COMMA":
-            self._at += 1
-            if not self._peek().text.isdigit():
-                raise self._unexpected("a token id")
-            word = self._take("NAME", "a token id")
-            ids.append(self._source.token_id(word.text, word.offset))
-        self._take("CLOSE", "a )")
-        return tuple(ids)
-
-    def _string(self, word: Word) -> Node:
+    def _text(self, word: Word) -> str:
         def unescape(match: re.Match[str]) -> str:
             self._budget.spend()
             offset = word.offset + 1 + match.start()
@@ -207,8 +199,7 @@ class _Parser:
                 raise self._source.error(cause, offset)
             return chr(code)
 
-        text = _ESCAPES.sub(unescape, word.text[1:-1])
-        return Literals((text,)) if text else tree.EMPTY
+        return _ESCAPES.sub(unescape, word.text[1:-1])
 
     def _class(self, word: Word) -> Node:
         self._budget.spend(_CLASS_COST)

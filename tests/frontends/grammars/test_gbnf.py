@@ -69,13 +69,14 @@ def test_errors_have_a_place(text, place, cause):
 @pytest.mark.parametrize(
     ("text", "name"),
     [
-        ('root ::= TagDispatch(("a", b))\nb ::= "x"', "TagDispatch"),
-        ('root ::= Regex("a+")', "Regex"),
-        ('root[max_tokens=3] ::= "a"', "max_tokens"),
-        ('root ::= b\nb[lazy] ::= "a"', "lazy"),
+        ('root ::= TagDispatch(("a", b), stop_eos=true)\nb ::= "x"', "stop_eos"),
+        ('root ::= Regex("a+", flags="m")', "flag m"),
+        ('root[max_tokens=3] ::= "ab"', "max_tokens"),
+        ('root[lazy] ::= "(" root? ")"', "lazy"),
+        ('root[capture_hidden_stop_bytes=1] ::= "a"', "capture_hidden_stop_bytes"),
     ],
 )
-def test_xgrammar_extensions_are_refused_by_name(text, name):
+def test_what_is_left_of_xgrammar_is_refused_by_name(text, name):
     with pytest.raises(mw.UnsupportedError, match=name):
         grammar(text)
 

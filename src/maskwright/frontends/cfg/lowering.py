@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from ...constraint import Constraint
-from ...errors import UnsatisfiableError
 from ...ir import lexeme
 from ...ir.nodes import EPSILON, Edge, Symbol
 from ...ir.program import Builder, Program
@@ -69,14 +67,3 @@ def lower(rules: Rules, start: str, limits: Limits) -> Program:
         if not isinstance(body, Terminal):
             define(body, symbols[name])
     return builder.finish(symbols[start])
-
-
-def constraint(program: Program, start: str, limits: Limits) -> Constraint:
-    try:
-        return Constraint(program, limits)
-    except UnsatisfiableError:
-        raise UnsatisfiableError(
-            "no text matches; look for a rule whose every alternative recurses, "
-            "or a terminal that nothing can match or follow",
-            f"rule {start}",
-        ) from None

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from ...doubts import doubt
 from ...errors import ConstraintError, UnsupportedError
-from ...ir.expr import MAX_COUNT, Expr
-from ..cfg.source import Source
+from ...ir.expr import MAX_COUNT, Expr, literal
+from ..cfg.source import Source, Word
 
 
 class Marker(NamedTuple):
@@ -28,6 +28,7 @@ _KNOWN = "capture, lazy, max_chars, max_tokens, stop, stop_capture, suffix and t
 _LIST_PREFIX = "__LIST_APPEND:"
 _COUNT = re.compile(r"\+?[0-9]+")
 _NUMBER = re.compile(r"\+?[0-9]+(?:\.[0-9]*)?(?:[eE][+-]?[0-9]+)?")
+_EBNF_ATTRIBUTE = re.compile(r"""\s*(\w+)\s*(?:=\s*(?:"([^"\\]*)"|([\w.+-]+))\s*)?(?:,|\]\Z)""")
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,35 @@ def read_attributes(
     if attributes.stop_capture is not None and attributes.stop is attributes.suffix is None:
         raise source.error("stop_capture needs stop or suffix; add one, or remove it", offset)
     return attributes
+
+
+def without_attributes(
+    words: list[Word], source: Source
+) -> tuple[list[Word], dict[str, Attributes]]:
+    """Takes them out of the words of an EBNF grammar, where they look like a character class."""
+    found, taken = {}, set()
+    for at in [at for at, word in enumerate(words) if word.kind == "DEFINE" and at]:
+        if at > 1 and words[at - 1].kind == "CLASS":
+            rule, written = words[at - 2].text, _in_ebnf(words[at - 1], source)
+            found[rule] = read_attributes(rule, written, source, words[at - 2].offset)
+            taken.add(at - 1)
+        else:
+            # The last definition of a name counts.
+            found.pop(words[at - 1].text, None)
+    return [word for at, word in enumerate(words) if at not in taken] if taken else words, found
+
+
+def _in_ebnf(word: Word, source: Source) -> Iterator[tuple[str, Value, int]]:
+    at = 1
+    while at < len(word.text):
+        found = _EBNF_ATTRIBUTE.match(word.text, at)
+        if found is None:
+            cause = 'write attributes as in name[lazy, capture="a", max_tokens=5] ::='
+            raise source.error(cause, word.offset + at)
+        name, text, number = found.groups()
+        value = number if text is None else Marker(literal(text), (text,))
+        yield name, value, word.offset + found.start(1)
+        at = found.end()
 
 
 def _checked(name: str, value: Value) -> object:

@@ -63,6 +63,22 @@ def with_precedence(rules: Rules, start: str, budget: Budget) -> Rules:
     return _Rivals(rules, budget).rules(start)
 
 
+def is_dispatch(rules: Rules, start: str, budget: Budget) -> bool:
+    """Whether the grammar is XGrammar's `start: tool* tail`, where the tail is any text."""
+
+    def inside(node: Node) -> Node:
+        for _ in range(_DEEPEST_CALL):
+            node = rules[node.name] if isinstance(node, Reference) else node
+        return node
+
+    body = inside(rules[start])
+    if not isinstance(body, Sequence) or len(body.parts) != 2:
+        return False
+    tools, tail = body.parts[0], inside(body.parts[1])
+    is_loop = isinstance(tools, Repeat) and (tools.least, tools.most) == (0, None)
+    return is_loop and isinstance(tail, Pattern) and is_empty(complement(tail.expr), budget)
+
+
 def _shared(states: Iterable[_State]) -> _State:
     waiting, passed = zip(*states, strict=True)
     return _State(frozenset.intersection(*waiting), frozenset.intersection(*passed))

@@ -2,15 +2,24 @@
 
 from __future__ import annotations
 
+from enum import Enum, auto
 from functools import partial
 
 from ..cfg import tree
 from ..cfg.tree import EMPTY, Budget, Node, Reference, Rules, Text
 from .attributes import Attributes
 from .captures import Mark, Reading, captured, has_captures, reading_program
-from .rivals import with_precedence
+from .rivals import is_dispatch, with_precedence
 from .runs import Run, as_terminal, plain
 from .stops import with_shared_stops
+
+
+class Precedence(Enum):
+    """Where a lazy rule wins over the terminals that could stand in its place."""
+
+    NONE = auto()
+    IN_DISPATCH = auto()
+    EVERYWHERE = auto()
 
 
 def apply_attributes(
@@ -19,8 +28,9 @@ def apply_attributes(
     attributes: dict[str, Attributes],
     ignored: list[Text],
     budget: Budget,
+    precedence: Precedence,
     *,
-    shares_stops: bool,
+    shares_stops: bool = False,
 ) -> tuple[Rules, Reading | None]:
     """With `shares_stops`, the text after a stop may stand for it."""
     if attributes:
@@ -29,7 +39,10 @@ def apply_attributes(
     runs = [node for node in terminals if isinstance(node, Run)]
     if shares_stops and any(run.attributes.stop for run in runs):
         rules = with_shared_stops(rules, start, budget)
-    if any(run.is_lazy for run in runs):
+    if any(run.is_lazy for run in runs) and (
+        precedence is Precedence.EVERYWHERE
+        or (precedence is Precedence.IN_DISPATCH and is_dispatch(rules, start, budget))
+    ):
         rules = with_precedence(rules, start, budget)
     reading = None
     if any(map(has_captures, terminals)):

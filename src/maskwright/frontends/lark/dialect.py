@@ -8,6 +8,7 @@ from ...errors import ConstraintError, UnsupportedError, brief
 from ...json_text import load_document
 from ...limits import Limits
 from ..cfg.source import Source, Word
+from ..dialects.steps import Precedence
 from ..regex.python import PythonParser
 from ..regex.rust import RustParser, XGrammarParser
 from .syntax import Parsed, sign_of, words
@@ -21,11 +22,18 @@ class Dialect(NamedTuple):
     ignores_once: bool = False
     shares_stops: bool = True
     """Whether the text after a rule with `stop` may stand for the stop."""
+    precedence: Precedence = Precedence.EVERYWHERE
 
 
 LARK = Dialect(None, ignores_at_start=True, ignores_at_end=True)
 LLGUIDANCE = Dialect(RustParser, ignores_at_start=False, ignores_at_end=False)
-XGRAMMAR = Dialect(XGrammarParser, ignores_at_start=False, ignores_at_end=True, shares_stops=False)
+XGRAMMAR = Dialect(
+    XGrammarParser,
+    ignores_at_start=False,
+    ignores_at_end=True,
+    shares_stops=False,
+    precedence=Precedence.IN_DISPATCH,
+)
 
 _DECLARED = {"%llguidance": LLGUIDANCE, "%grammar_options": XGRAMMAR}
 _FIELDS = {"allow_initial_skip": "ignores_at_start", "ignore_once": "ignores_once"}

@@ -83,6 +83,7 @@ class Maker:
             expander.attributes,
             ignored,
             budget,
+            main.dialect.precedence,
             shares_stops=main.dialect.shares_stops,
         )
         program = self._program(rules, start, ignored, expander, main.dialect)
