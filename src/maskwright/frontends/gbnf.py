@@ -83,6 +83,10 @@ def gbnf(
         return Grammar(lower(parsed, start, limits), limits, start, reading)
 
 
+def gbnf_rules(text: str, given: Rules, limits: Limits) -> Rules:
+    return _Parser(Source(text, limits), given).parse()
+
+
 class _Parser:
     def __init__(self, source: Source, given: Rules) -> None:
         self._source = source

@@ -2,6 +2,7 @@
 
 from ._arithmetic import arithmetic
 from ._csv import csv
+from ._python import python
 from ._sql import sql_select
 
-__all__ = ["arithmetic", "csv", "sql_select"]
+__all__ = ["arithmetic", "csv", "python", "sql_select"]

@@ -6,7 +6,7 @@ their types and the order of their fields.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Final, NamedTuple
 
 from .expr import UNBOUNDED
@@ -223,7 +223,10 @@ NO_TEXT: Final = Literals(())
 """Matches nothing."""
 
 
-def renumbered(node: Node, symbols: Sequence[Symbol]) -> Node:
+Renumbering = Sequence[Symbol] | Mapping[Symbol, Symbol]
+
+
+def renumbered(node: Node, symbols: Renumbering) -> Node:
     """The node with each part `s` replaced by `symbols[s]`. The last entry is for `EPSILON`."""
     new = symbols.__getitem__
     if type(node) is Choice:
@@ -251,7 +254,7 @@ def renumbered(node: Node, symbols: Sequence[Symbol]) -> Node:
     return node
 
 
-def _renumbered_rule(rule: Rule, symbols: Sequence[Symbol]) -> Rule:
+def _renumbered_rule(rule: Rule, symbols: Renumbering) -> Rule:
     edges = [
         Edge(source, symbols[symbol], target, counted)
         for source, symbol, target, counted in rule.edges

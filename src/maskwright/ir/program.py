@@ -32,6 +32,7 @@ from .nodes import (
     Node,
     Object,
     Punctuation,
+    Renumbering,
     Rule,
     Symbol,
     Tokens,
@@ -179,6 +180,9 @@ class Builder:
     ) -> Symbol:
         self._room += 1
         return self._add(Capture(name, symbol, label, is_json))
+
+    def renumbered(self, node: Node, symbols: Renumbering, *, into: Symbol) -> Symbol:
+        return self._add(renumbered(node, symbols), into)
 
     def embed(self, program: Program, *, captures: bool = False) -> Symbol:
         """Copies another program in, and gives its start. Its captures are left out unless asked
