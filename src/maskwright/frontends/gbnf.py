@@ -29,10 +29,11 @@ _TOKEN_COST = 4
 _CLASS_COST = 2
 _WORDS = re.compile(
     rf"""
-      (?P<SKIP> (?: [ \t\r\n]+ | \#[^\r\n]* ){{1,100}} )
+    [ ]? (?:
+      (?P<NAME> [\w-]+ (?:\.[\w-]+)* )
     | (?P<STRING> "[^"\\]*(?:\\.[^"\\]*)*" )
     | (?P<OR> \| )
-    | (?P<NAME> [\w-]+ (?:\.[\w-]+)* )
+    | (?P<SKIP> (?: [ \t\r\n]+ | \#[^\r\n]* ){{1,100}} )
     | (?P<CLASS> \[[^\]\\]*(?:\\.[^\]\\]*)*\] )
     | (?P<DEFINE> ::= )
     | (?P<HINT> \(= )
@@ -44,6 +45,7 @@ _WORDS = re.compile(
     | (?P<COMMA> , )
     | (?P<EQUALS> = )
     | (?P<STRAY> .+ )
+    )
     """,
     re.VERBOSE | re.ASCII | re.DOTALL,
 )

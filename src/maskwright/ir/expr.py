@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from enum import IntEnum
+from itertools import chain
 
 from ..errors import LimitError
 
@@ -43,18 +44,26 @@ class Expr:
         self.op = op
         self.children = children
         self.numbers = numbers
-        self.depth: int = 1 + max([child.depth for child in children]) if children else 1
-        if self.depth > MAX_DEPTH:
+        below = 0
+        for child in children:
+            if child.depth > below:
+                below = child.depth
+        self.depth: int = below + 1
+        if below >= MAX_DEPTH:
             raise LimitError("nesting", f"a pattern is nested more than {MAX_DEPTH} levels deep")
 
 
 def merge_ranges(ranges: Iterable[tuple[int, int]]) -> Ranges:
     merged: list[tuple[int, int]] = []
-    for first, last in sorted(ranges):
-        if merged and first <= merged[-1][1] + 1:
-            merged[-1] = (merged[-1][0], max(last, merged[-1][1]))
-        else:
-            merged.append((first, last))
+    end = -2
+    for pair in sorted(ranges):
+        first, last = pair
+        if first > end + 1:
+            merged.append(pair)
+            end = last
+        elif last > end:
+            merged[-1] = merged[-1][0], last
+            end = last
     return tuple(merged)
 
 
@@ -72,11 +81,11 @@ def invert_ranges(ranges: Iterable[tuple[int, int]]) -> Ranges:
 
 def chars(ranges: Iterable[tuple[int, int]]) -> Expr:
     """One character out of inclusive ranges. Surrogates never match."""
-    return Expr(Op.CHARS, numbers=tuple([end for pair in merge_ranges(ranges) for end in pair]))
+    return Expr(Op.CHARS, (), tuple(chain.from_iterable(merge_ranges(ranges))))
 
 
 def literal(text: str) -> Expr:
-    return Expr(Op.LITERAL, numbers=tuple(map(ord, text)))
+    return Expr(Op.LITERAL, (), tuple(map(ord, text)))
 
 
 def concat(*parts: Expr) -> Expr:
@@ -137,18 +146,23 @@ def encode(root: Expr) -> list[int]:
     """Nodes, children first and the root last: op, child count, number count, children, numbers."""
     code: list[int] = []
     index: dict[Expr, int] = {}
-    stack = [root]
+    stack = [(root, reversed(root.children))]
     while stack:
-        node = stack[-1]
-        missing = [child for child in node.children if child not in index]
-        if missing:
-            stack += missing
-            continue
-        stack.pop()
-        if node not in index:
+        node, unvisited = stack[-1]
+        for child in unvisited:
+            if child in index:
+                continue
+            if child.children:
+                stack.append((child, reversed(child.children)))
+                break
+            index[child] = len(index)
+            code += (child.op, 0, len(child.numbers))
+            code += child.numbers
+        else:
+            stack.pop()
             index[node] = len(index)
             code += (node.op, len(node.children), len(node.numbers))
-            code += [index[child] for child in node.children]
+            code += map(index.__getitem__, node.children)
             code += node.numbers
     return code
 

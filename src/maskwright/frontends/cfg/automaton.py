@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
+
 from .tree import EMPTY, Choice, Node, Reference, Repeat, Sequence, Terminal
 
 START, FINAL = 0, 1
@@ -9,43 +11,61 @@ START, FINAL = 0, 1
 Label = Terminal | Reference | Repeat
 """`EMPTY` labels a free move. A `Repeat` is a label only if it needs counting."""
 
+Automaton = list[list[tuple[Label, int]]]
+"""For each state, the label and the target of each edge that leaves it."""
 
-class Automaton:
-    """`edges[state]` holds pairs of a label and a target."""
 
-    def __init__(self, body: Node) -> None:
-        self.edges: list[list[tuple[Label, int]]] = [[], []]
-        self._connect(START, body, FINAL)
+def automaton_of(body: Node) -> Automaton:
+    edges: Automaton = [[], []]
+    _connect(edges, START, body, FINAL)
+    return edges
 
-    def _connect(self, source: int, node: Node, target: int) -> None:
-        """Adds no edge into `source` or out of `target`, so alternatives can share both."""
-        if isinstance(node, Sequence):
-            for part in node.parts[:-1]:
-                middle = self._new_state()
-                self._connect(source, part, middle)
-                source = middle
-            self._connect(source, node.parts[-1], target)
-        elif isinstance(node, Choice):
-            for option in node.options:
-                self._connect(source, option, target)
-        elif isinstance(node, Repeat) and not node.is_counted():
-            self._connect_repeat(source, node, target)
-        else:
-            self.edges[source].append((node, target))
 
-    def _connect_repeat(self, source: int, node: Repeat, target: int) -> None:
-        if node.most == 1:
-            self._connect(source, node.body, target)
-            self.edges[source].append((EMPTY, target))
-            return
-        before = self._new_state()
-        after = self._new_state() if node.least else before
-        self.edges[source].append((EMPTY, before))
-        self._connect(before, node.body, after)
-        self.edges[after].append((EMPTY, target))
+def nullable_rules(automata: dict[str, Automaton]) -> set[str]:
+    """The rules that can end without reading a terminal."""
+    nullable: set[str] = set()
+    waiting: dict[str, list[tuple[str, int]]] = defaultdict(list)
+    seen = set()
+    pending = [(name, START) for name in automata]
+    while pending:
+        name, state = reached = pending.pop()
+        if reached in seen:
+            continue
+        seen.add(reached)
+        if state == FINAL:
+            nullable.add(name)
+            pending += waiting[name]
+        for label, target in automata[name][state]:
+            if label is EMPTY:
+                pending.append((name, target))
+            elif type(label) is Reference:
+                (pending if label.name in nullable else waiting[label.name]).append((name, target))
+    return nullable
+
+
+def _connect(edges: Automaton, source: int, node: Node, target: int) -> None:
+    """Adds no edge into `source` or out of `target`, so alternatives can share both."""
+    if type(node) is Sequence:
+        for part in node.parts[:-1]:
+            middle = len(edges)
+            edges.append([])
+            _connect(edges, source, part, middle)
+            source = middle
+        _connect(edges, source, node.parts[-1], target)
+    elif type(node) is Choice:
+        for option in node.options:
+            _connect(edges, source, option, target)
+    elif type(node) is not Repeat or node.is_counted():
+        edges[source].append((node, target))
+    elif node.most == 1:
+        _connect(edges, source, node.body, target)
+        edges[source].append((EMPTY, target))
+    else:
+        before = len(edges)
+        after = before + node.least
+        edges += ([], []) if node.least else ([],)
+        edges[source].append((EMPTY, before))
+        _connect(edges, before, node.body, after)
+        edges[after].append((EMPTY, target))
         if node.least:
-            self.edges[after].append((EMPTY, before))
-
-    def _new_state(self) -> int:
-        self.edges.append([])
-        return len(self.edges) - 1
+            edges[after].append((EMPTY, before))

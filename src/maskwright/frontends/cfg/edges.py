@@ -74,6 +74,8 @@ class Edges:
 
     def of_terminal(self, node: Terminal) -> Ranges:
         if isinstance(node, Literals):
+            if len(node.texts) == 1 and (text := node.texts[0]):
+                return ((ord(text[self._side]),) * 2,)
             return characters(text[self._side] for text in node.texts if text)
         if isinstance(node, Pattern):
             return self.of(node.expr).characters

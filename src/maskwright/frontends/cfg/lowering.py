@@ -7,7 +7,7 @@ from ...ir.nodes import EPSILON, Edge, Symbol
 from ...ir.program import Builder, Program
 from ...limits import Limits
 from . import tree
-from .automaton import FINAL, Automaton
+from .automaton import FINAL, automaton_of
 from .collapse import collapse
 from .recursion import with_loops
 from .tree import Budget, Embedded, Literals, Node, Pattern, Reference, Repeat, Rules, Terminal
@@ -26,11 +26,14 @@ class Terminals:
             self._symbols[node] = self._add(node)
         return self._symbols[node]
 
+    def literals(self, texts: tuple[str, ...]) -> Symbol:
+        if texts not in self._literals:
+            self._literals[texts] = self._builder.literals(texts)
+        return self._literals[texts]
+
     def _add(self, node: Terminal) -> Symbol:
         if isinstance(node, Literals):
-            if node.texts not in self._literals:
-                self._literals[node.texts] = self._builder.literals(node.texts)
-            return self._literals[node.texts]
+            return self.literals(node.texts)
         if isinstance(node, Pattern):
             return self._builder.lexeme(lexeme.pattern(node.expr).with_length(*node.length))
         if isinstance(node, Embedded):
@@ -58,7 +61,7 @@ def lower(rules: Rules, start: str, limits: Limits) -> Program:
     def define(body: Node, into: Symbol | None = None) -> Symbol:
         edges = [
             Edge(source, symbol(label), target)
-            for source, leaving in enumerate(Automaton(body).edges)
+            for source, leaving in enumerate(automaton_of(body))
             for label, target in leaving
         ]
         return builder.rule(edges, [FINAL], into=into)

@@ -18,12 +18,27 @@ _FIRST, _LAST = 0, -1
 def with_loops(rules: Rules, budget: Budget) -> Rules:
     looped = dict(rules)
     for name, body in rules.items():
-        if name in tree.references(body):
+        if _is_at_an_end(name, body):
             looped[name] = _as_loops(name, body)
             # A part of the body may now stand in it eight times.
             leaves = islice(tree.leaves(looped[name]), budget.left + 1)
             budget.spend(2 * sum(1 for _ in leaves))
     return looped
+
+
+def _is_at_an_end(name: str, body: Node) -> bool:
+    stack = [body]
+    for node in stack:
+        if type(node) is Reference:
+            if node.name == name:
+                return True
+        elif type(node) is Sequence:
+            stack += node.parts[_FIRST], node.parts[_LAST]
+        elif type(node) is Choice:
+            stack += node.options
+        elif type(node) is Repeat and node.most == 1:
+            stack.append(node.body)
+    return False
 
 
 def _as_loops(name: str, body: Node) -> Node:

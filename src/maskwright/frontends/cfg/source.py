@@ -6,8 +6,8 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from itertools import islice
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from ...doubts import rewording_doubts
 from ...errors import ConstraintError, LimitError, UnsupportedError, UsageError
@@ -23,7 +23,8 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 _TOKEN_ID = re.compile(r"<\[([0-9]{1,10})\]>")
 
 
-class Word(NamedTuple):
+@dataclass(eq=False, slots=True)
+class Word:
     kind: str
     text: str
     offset: int
@@ -86,22 +87,31 @@ class Source:
     def scan(self, words: re.Pattern[str], budget: Budget) -> list[Word]:
         """Each group of `words` is a kind of word, and some word must match at every place.
 
-        A word of the kind `SKIP` is dropped. One of the kind `JSON` takes in the value after it.
+        A word of the kind `SKIP` is dropped, as is what stands before the group. One of the kind
+        `JSON` takes in the value after it.
         """
         # Matching a string takes memory for each escape in it.
         budget.spend(self.text.count("\\") // 4)
-        found = list(islice(self._words(words), budget.left + 1))
+        found: list[Word] = []
+        start, most = 0, budget.left
+        while start < len(self.text) and len(found) <= most:
+            start = self._scan_from(start, words, found, most)
         budget.spend(len(found))
         return found
 
-    def _words(self, words: re.Pattern[str]) -> Iterator[Word]:
-        end = 0
-        while match := words.match(self.text, end):
-            start, end, kind = end, match.end(), match.lastgroup or ""
+    def _scan_from(self, start: int, words: re.Pattern[str], found: list[Word], most: int) -> int:
+        """Adds words up to the first of the kind `JSON`, and gives the offset after them."""
+        for match in words.finditer(self.text, start):
+            kind = match.lastgroup or ""
             if kind == "JSON":
-                end = self._end_of_json(end)
+                start, end = match.start(kind), self._end_of_json(match.end())
+                found.append(Word(kind, self.text[start:end], start))
+                return end
             if kind != "SKIP":
-                yield Word(kind, self.text[start:end], start)
+                found.append(Word(kind, match[kind], match.start(kind)))
+                if len(found) > most:
+                    break
+        return len(self.text)
 
     def _end_of_json(self, start: int) -> int:
         try:

@@ -13,9 +13,6 @@ of its own, so that its masks and those of the terminals are shared by every pla
 from __future__ import annotations
 
 from collections import defaultdict
-from dataclasses import dataclass, field
-from enum import Enum, auto
-from typing import NamedTuple
 
 from ...errors import UnsupportedError
 from ...ir import expr
@@ -25,7 +22,7 @@ from ...ir.program import Builder, Program
 from ...limits import Limits
 from ..regex.assertions import Side
 from . import tree
-from .automaton import FINAL, START, Automaton
+from .automaton import FINAL, START, Automaton, automaton_of, nullable_rules
 from .edges import Edges, common, joined, visible
 from .lowering import Terminals
 from .recursion import with_loops
@@ -86,6 +83,8 @@ def _as_runs(ignored: list[Text]) -> list[Text]:
 
 def _with_counts_apart(rules: Rules, budget: Budget) -> Rules:
     """Makes each count a rule of its own: one or more rounds of a terminal or of another rule."""
+    if not tree.has_counts(rules):
+        return rules
     added: Rules = {}
 
     def named(body: Node) -> Node:
@@ -123,8 +122,8 @@ class _Scanner:
         self._once = once
         starts = Edges(Side.LEFT)
         self._first = {node: starts.of_terminal(node) for node in (*terminals, *ignored)}
-        self._any_first = joined(self._first.values())
-        self._terminal_first = joined(self._first[node] for node in terminals)
+        self._terminal_first = joined(map(self._first.__getitem__, terminals))
+        self._any_first = joined([self._terminal_first, *map(self._first.__getitem__, ignored)])
         self._has_only_text = all(isinstance(node, Text) for node in terminals)
         self.guards: list[Ranges] = [()]
         self._indices: dict[Ranges, Guard] = {(): _FREE}
@@ -132,12 +131,24 @@ class _Scanner:
         self._overlaps: dict[tuple[Ranges, Ranges], Ranges] = {}
         self._allowed: dict[tuple[Terminal, Guard, bool], Terminal | None] = {}
         self._gaps: dict[Guard, dict[Guard, Symbol]] = {}
+        self._inner_gaps: dict[Guard, list[tuple[Symbol, Guard, bool]]] = {}
+        self._steps: dict[tuple[Terminal, Guard, bool], list[tuple[Symbol, Guard]]] = {}
         self._gap_rules: dict[tuple[tuple[Edge, ...], tuple[int, ...]], Symbol] = {}
 
     def steps(
         self, terminals: list[Terminal], guard: Guard, after_gap: bool
     ) -> list[tuple[Symbol, Guard]]:
         """Symbols for any one of the terminals, each with the guard that it leaves."""
+        if len(terminals) > 1:
+            return self._find_steps(terminals, guard, after_gap)
+        key = terminals[0], guard, after_gap
+        if key not in self._steps:
+            self._steps[key] = self._find_steps(terminals, guard, after_gap)
+        return self._steps[key]
+
+    def _find_steps(
+        self, terminals: list[Terminal], guard: Guard, after_gap: bool
+    ) -> list[tuple[Symbol, Guard]]:
         self._budget.spend(len(terminals) // 4)
         steps = []
         texts: dict[Guard, list[str]] = defaultdict(list)
@@ -149,7 +160,7 @@ class _Scanner:
                 steps.append((self._terminals.symbol(allowed), self._guard_after(node)))
         for after, listed in texts.items():
             self._budget.spend(len(listed) // 32)
-            steps.append((self._terminals.symbol(Literals(tuple(listed))), after))
+            steps.append((self._terminals.literals(tuple(listed)), after))
         return steps
 
     def gaps(self, guard: Guard) -> dict[Guard, Symbol]:
@@ -158,11 +169,21 @@ class _Scanner:
             self._gaps[guard] = self._make_gaps(guard)
         return self._gaps[guard]
 
-    def is_dead_end(self, guard: Guard) -> bool:
+    def inner_gaps(self, guard: Guard) -> list[tuple[Symbol, Guard, bool]]:
+        """The gaps that a terminal can follow, each with its guard and whether that heeds it."""
+        if guard not in self._inner_gaps:
+            self._inner_gaps[guard] = [
+                (symbol, after, self._heeds_gap(after))
+                for after, symbol in self.gaps(guard).items()
+                if not self._is_dead_end(after)
+            ]
+        return self._inner_gaps[guard]
+
+    def _is_dead_end(self, guard: Guard) -> bool:
         """Whether no terminal can follow, as after a comment that runs to the end of its line."""
         return self._has_only_text and guard != _FREE and self.guards[guard] == self._terminal_first
 
-    def heeds_gap(self, guard: Guard) -> bool:
+    def _heeds_gap(self, guard: Guard) -> bool:
         """Whether it can matter to a terminal that this guard was left by ignored text."""
         return guard != _FREE and not self._has_only_text
 
@@ -206,6 +227,8 @@ class _Scanner:
         return self._indices[forbidden]
 
     def _guard_after(self, node: Terminal) -> Guard:
+        if not node.forbids:
+            return _FREE
         if node not in self._after:
             self._after[node] = self._guard(self._common(node.forbids, self._any_first))
         return self._after[node]
@@ -263,37 +286,41 @@ class _Scanner:
         )
 
 
-class _Phase(Enum):
-    FRESH = auto()
-    """The rule has read nothing, and its caller has seen to ignored text."""
-    OPEN = auto()
-    """Ignored text may come."""
-    SPACED = auto()
-    """Ignored text has just been read, so a terminal or a call must come."""
+_State = tuple[int, Guard, int]
+"""A place in a rule's automaton, a guard, and one of these phases."""
+_FRESH = 0
+"""The rule has read nothing, and its caller has seen to ignored text."""
+_OPEN = 1
+"""Ignored text may come."""
+_SPACED = 2
+"""Ignored text has just been read, so a terminal or a call must come."""
+
+_Moves = list[tuple[Symbol, int]]
+"""The terminals and calls at a place, each with the number of the state that it leads to."""
 
 
-class _State(NamedTuple):
-    place: int
-    guard: Guard
-    phase: _Phase
-
-
-@dataclass(eq=False)
 class _Entry:
     """A rule entered under one guard. Its copies differ only in their final states.
 
     They leave out the empty text. A caller has an edge of its own for that.
     """
 
-    automaton: Automaton
-    counts: tuple[int, int | None] | None
-    after_gap: bool
-    states: dict[_State, int] = field(default_factory=dict)
-    edges: list[Edge] = field(default_factory=list)
-    copies: dict[Guard, Symbol] = field(default_factory=dict)
-    is_nullable: bool = False
-    callers: list[tuple[_Entry, _State, int]] = field(default_factory=list)
-    """Each with its state in the product, and the state of its automaton that comes next."""
+    def __init__(
+        self, automaton: Automaton, counts: tuple[int, int | None] | None, after_gap: bool
+    ) -> None:
+        self.automaton = automaton
+        self.counts = counts
+        self.after_gap = after_gap
+        self.states: dict[_State, int] = {}
+        # The phases of a place have the same moves, unless a terminal heeds the gap before it.
+        self.known_moves: dict[tuple[int, Guard, bool], _Moves] = {}
+        self.moves: dict[int, _Moves] = {}
+        # The edges that read ignored text, or nothing.
+        self.skips: list[Edge] = []
+        self.copies: dict[Guard, Symbol] = {}
+        self.is_nullable = False
+        # Each with the moves that a new copy is added to, and the place that comes next.
+        self.callers: list[tuple[_Entry, _Moves, int]] = []
 
 
 class _Product:
@@ -302,97 +329,112 @@ class _Product:
         self._automata: dict[str, Automaton] = {}
         self._counts: dict[str, tuple[int, int | None]] = {}
         for name, body in rules.items():
-            if isinstance(body, Repeat) and body.is_counted():
+            if type(body) is Repeat and body.is_counted():
                 self._counts[name] = body.least, body.most
                 body = Repeat(body.body, 1, None)
-            self._automata[name] = Automaton(body)
+            self._automata[name] = automaton_of(body)
+        self._nullable = nullable_rules(self._automata)
         self._scanner = scanner
         self._budget = budget
         self._entries: dict[tuple[str, Guard, bool], _Entry] = {}
-        self._pending: list[tuple[_Entry, _State]] = []
+        self._pending: list[tuple[_Entry, int, _State]] = []
 
     def copies_of(self, start: str, may_be_spaced: bool) -> list[tuple[Guard, Symbol]]:
         """Defines the start rule and all that it needs. Gives each copy with its last guard."""
-        whole = _Entry(Automaton(Reference(start)), None, False)
-        self._reach(whole, _State(START, _FREE, _Phase.OPEN if may_be_spaced else _Phase.FRESH))
+        whole = _Entry(automaton_of(Reference(start)), None, False)
+        self._reach(whole, (START, _FREE, _OPEN if may_be_spaced else _FRESH))
         while self._pending:
-            self._expand(*self._pending.pop())
+            entry, number, (place, guard, phase) = self._pending.pop()
+            if place == FINAL:
+                self._finish(entry, guard, phase)
+            else:
+                self._expand(entry, number, place, guard, phase)
         for entry in (whole, *self._entries.values()):
-            least, most = entry.counts or (0, None)
-            for guard, symbol in entry.copies.items():
-                self._budget.spend(len(entry.edges) // 8)
-                self._builder.rule(
-                    entry.edges,
-                    [entry.states[_State(FINAL, guard, _Phase.OPEN)]],
-                    min_count=0 if entry.is_nullable else least,
-                    max_count=most,
-                    into=symbol,
-                )
+            self._define(entry)
         return [*whole.copies.items(), *[(_FREE, EPSILON)] * whole.is_nullable]
 
+    def _define(self, entry: _Entry) -> None:
+        is_counted = entry.counts is not None
+        edges = [
+            Edge(source, symbol, target, is_counted)
+            for source, moves in entry.moves.items()
+            for symbol, target in moves
+        ]
+        edges += entry.skips
+        self._budget.spend(len(entry.copies) * (len(edges) // 8))
+        least, most = entry.counts or (0, None)
+        for guard, symbol in entry.copies.items():
+            self._builder.rule(
+                edges,
+                [entry.states[FINAL, guard, _OPEN]],
+                min_count=0 if entry.is_nullable else least,
+                max_count=most,
+                into=symbol,
+            )
+
     def _enter(self, name: str, guard: Guard, after_gap: bool) -> _Entry:
-        key = name, guard, after_gap and self._scanner.heeds_gap(guard)
-        if key not in self._entries:
-            self._entries[key] = _Entry(self._automata[name], self._counts.get(name), key[2])
-            self._reach(self._entries[key], _State(START, guard, _Phase.FRESH))
-        return self._entries[key]
+        key = name, guard, after_gap
+        entry = self._entries.get(key)
+        if entry is None:
+            entry = _Entry(self._automata[name], self._counts.get(name), after_gap)
+            self._entries[key] = entry
+            self._reach(entry, (START, guard, _FRESH))
+        return entry
 
     def _reach(self, entry: _Entry, state: _State) -> int:
-        if state not in entry.states:
-            entry.states[state] = len(entry.states)
-            self._pending.append((entry, state))
-        return entry.states[state]
+        number = entry.states.get(state)
+        if number is None:
+            number = entry.states[state] = len(entry.states)
+            self._pending.append((entry, number, state))
+        return number
 
-    def _link(
-        self, entry: _Entry, source: _State, symbol: Symbol, target: _State, counted: bool = False
-    ) -> None:
-        self._budget.spend()
-        entry.edges.append(Edge(entry.states[source], symbol, self._reach(entry, target), counted))
-
-    def _read(
-        self, entry: _Entry, source: _State, place: int, symbol: Symbol, guard: Guard
-    ) -> None:
-        self._link(entry, source, symbol, _State(place, guard, _Phase.OPEN), bool(entry.counts))
-
-    def _skip(self, entry: _Entry, source: _State, place: int) -> None:
-        if source.phase is not _Phase.SPACED:
-            self._link(entry, source, EPSILON, _State(place, source.guard, source.phase))
-
-    def _finish(self, entry: _Entry, state: _State) -> None:
-        if state.phase is _Phase.FRESH:
+    def _finish(self, entry: _Entry, guard: Guard, phase: int) -> None:
+        if phase == _FRESH:
             entry.is_nullable = True
-            for call in entry.callers:
-                self._skip(*call)
-        else:
-            symbol = entry.copies[state.guard] = self._builder.declare()
-            for call in entry.callers:
-                self._read(*call, symbol, state.guard)
+            return
+        self._budget.spend(len(entry.callers))
+        symbol = entry.copies[guard] = self._builder.declare()
+        for caller, moves, place in entry.callers:
+            moves.append((symbol, self._reach(caller, (place, guard, _OPEN))))
 
-    def _expand(self, entry: _Entry, state: _State) -> None:
-        place, guard, phase = state
-        if place == FINAL:
-            self._finish(entry, state)
-        after_gap = entry.after_gap if phase is _Phase.FRESH else phase is _Phase.SPACED
-        leaving = entry.automaton.edges[place]
-        self._budget.spend(len(leaving) // 8)
-        terminals: dict[int, list[Terminal]] = defaultdict(list)
+    def _expand(self, entry: _Entry, source: int, place: int, guard: Guard, phase: int) -> None:
+        skips, reads = entry.skips, False
+        earlier = len(skips)
+        leaving = entry.automaton[place]
         for label, target in leaving:
-            if label is EMPTY:
-                self._skip(entry, state, target)
-            elif isinstance(label, Reference):
-                callee = self._enter(label.name, guard, after_gap)
-                callee.callers.append((entry, state, target))
-                if callee.is_nullable:
-                    self._skip(entry, state, target)
-                for after, symbol in callee.copies.items():
-                    self._read(entry, state, target, symbol, after)
-            elif isinstance(label, Terminal):
-                terminals[target].append(label)
+            if label is EMPTY or (type(label) is Reference and label.name in self._nullable):
+                skips.append(Edge(source, EPSILON, self._reach(entry, (target, guard, phase))))
+            if label is not EMPTY:
+                reads = True
+        if reads:
+            entry.moves[source] = self._moves(
+                entry, place, guard, phase == _FRESH and entry.after_gap
+            )
+        if reads and phase == _OPEN:
+            for symbol, after, is_heeded in self._scanner.inner_gaps(guard):
+                spaced = entry.states.setdefault((place, after, _SPACED), len(entry.states))
+                entry.moves[spaced] = self._moves(entry, place, after, is_heeded)
+                skips.append(Edge(source, symbol, spaced))
+        self._budget.spend(len(skips) - earlier + len(leaving) // 8)
 
+    def _moves(self, entry: _Entry, place: int, guard: Guard, after_gap: bool) -> _Moves:
+        key = place, guard, after_gap
+        moves = entry.known_moves.get(key)
+        if moves is not None:
+            return moves
+        moves = entry.known_moves[key] = []
+        leaving = entry.automaton[place]
+        terminals: dict[int, list[Terminal]] = {}
+        for label, target in leaving:
+            if type(label) is Reference:
+                callee = self._enter(label.name, guard, after_gap)
+                callee.callers.append((entry, moves, target))
+                for after, symbol in callee.copies.items():
+                    moves.append((symbol, self._reach(entry, (target, after, _OPEN))))
+            elif label is not EMPTY and type(label) is not Repeat:
+                terminals.setdefault(target, []).append(label)
         for target, listed in terminals.items():
             for symbol, after in self._scanner.steps(listed, guard, after_gap):
-                self._read(entry, state, target, symbol, after)
-        if phase is _Phase.OPEN and any(label is not EMPTY for label, _ in leaving):
-            for after, symbol in self._scanner.gaps(guard).items():
-                if not self._scanner.is_dead_end(after):
-                    self._link(entry, state, symbol, _State(place, after, _Phase.SPACED))
+                moves.append((symbol, self._reach(entry, (target, after, _OPEN))))
+        self._budget.spend(len(moves) + len(leaving) // 8)
+        return moves

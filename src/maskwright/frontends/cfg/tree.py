@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from typing import final
 
 from ...constraint import Constraint
 from ...errors import LimitError
@@ -52,21 +53,25 @@ class Embedded:
     forbids: Ranges = ()
 
 
+@final
 @dataclass(eq=False, slots=True)
 class Reference:
     name: str
 
 
+@final
 @dataclass(eq=False, slots=True)
 class Sequence:
     parts: tuple[Node, ...]
 
 
+@final
 @dataclass(eq=False, slots=True)
 class Choice:
     options: tuple[Node, ...]
 
 
+@final
 @dataclass(eq=False, slots=True)
 class Repeat:
     body: Node
@@ -104,10 +109,10 @@ class Budget:
 def sequence(parts: Iterable[Node]) -> Node:
     flat: list[Node] = []
     for part in parts:
-        if part is NOTHING:
-            return NOTHING
-        if isinstance(part, Sequence):
+        if type(part) is Sequence:
             flat += part.parts
+        elif part is NOTHING:
+            return NOTHING
         elif part is not EMPTY:
             flat.append(part)
     return Sequence(tuple(flat)) if len(flat) > 1 else flat[0] if flat else EMPTY
@@ -116,7 +121,7 @@ def sequence(parts: Iterable[Node]) -> Node:
 def choice(options: Iterable[Node]) -> Node:
     flat: list[Node] = []
     for option in options:
-        if isinstance(option, Choice):
+        if type(option) is Choice:
             flat += option.options
         elif option is not NOTHING:
             flat.append(option)
@@ -131,15 +136,15 @@ def repeat(body: Node, least: int = 0, most: int | None = None) -> Node:
     return Repeat(body, least, None if most is None or most > expr.MAX_COUNT else most)
 
 
-def leaves(root: Node) -> Iterator[Terminal | Reference]:
-    stack = [root]
+def leaves(*roots: Node) -> Iterator[Terminal | Reference]:
+    stack = list(reversed(roots))
     while stack:
         node = stack.pop()
-        if isinstance(node, Sequence):
+        if type(node) is Sequence:
             stack += node.parts
-        elif isinstance(node, Choice):
+        elif type(node) is Choice:
             stack += node.options
-        elif isinstance(node, Repeat):
+        elif type(node) is Repeat:
             stack.append(node.body)
         else:
             yield node
@@ -147,24 +152,38 @@ def leaves(root: Node) -> Iterator[Terminal | Reference]:
 
 def terminals(rules: Rules) -> list[Terminal]:
     """Every terminal in the rules, once each."""
-    found = (leaf for body in rules.values() for leaf in leaves(body) if leaf is not EMPTY)
-    return list(dict.fromkeys(leaf for leaf in found if not isinstance(leaf, Reference)))
+    found = dict.fromkeys(leaves(*rules.values()))
+    return [leaf for leaf in found if type(leaf) is not Reference and leaf is not EMPTY]
+
+
+def has_counts(rules: Rules) -> bool:
+    stack = list(rules.values())
+    for node in stack:
+        if type(node) is Sequence:
+            stack += node.parts
+        elif type(node) is Choice:
+            stack += node.options
+        elif type(node) is Repeat:
+            if node.is_counted():
+                return True
+            stack.append(node.body)
+    return False
 
 
 def rewrite(node: Node, change: Callable[[Terminal | Reference | Repeat], Node]) -> Node:
     """Applies `change` to each leaf and repeat, innermost first."""
-    if isinstance(node, Sequence):
+    if type(node) is Sequence:
         return sequence([rewrite(part, change) for part in node.parts])
-    if isinstance(node, Choice):
+    if type(node) is Choice:
         return choice([rewrite(option, change) for option in node.options])
-    if isinstance(node, Repeat):
+    if type(node) is Repeat:
         return change(Repeat(rewrite(node.body, change), node.least, node.most))
     return change(node)
 
 
 def references(root: Node) -> list[str]:
     """The rules that a body names, once each."""
-    return list(dict.fromkeys(leaf.name for leaf in leaves(root) if isinstance(leaf, Reference)))
+    return list({leaf.name: None for leaf in leaves(root) if type(leaf) is Reference})
 
 
 def reachable(rules: Rules, start: str) -> Rules:

@@ -1,7 +1,8 @@
 """Sets of characters by Unicode property, and case folding.
 
 No table is stored. Each is found on first use, by one scan of the code points with the library
-whose meaning it must have, so it always agrees with the running Python.
+whose meaning it must have, so it agrees with the running Python. The sets that most grammars need
+are found by looking at few code points, as a whole scan takes longer than the rest of a compile.
 """
 
 from __future__ import annotations
@@ -9,17 +10,23 @@ from __future__ import annotations
 import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from enum import Enum
 from functools import cache, lru_cache
 
 import numpy as np
 
-from ...ir.expr import MAX_CODE_POINT, Expr, chars, invert_ranges
+from ...ir.expr import MAX_CODE_POINT, Expr, Ranges, chars, invert_ranges
 
 # The planes above hold only tags, variation selectors and private use.
 _END_OF_LETTERS = 0x40000
+_END_OF_SPACES = 0x3001
 _BLOCK = 256
+_ASCII = "".join(map(chr, range(128)))
+# Outside ASCII, only these fold together with a letter in it. The last is the Kelvin sign.
+_KIN_OF_ASCII = "\u0130\u0131\u017f\u212a"
+_RUNS = {letter: re.compile(rf"\{letter}+") for letter in "dsw"}
+_ASCII_RUNS = {letter: re.compile(rf"\{letter}+", re.ASCII) for letter in "dsw"}
 
 
 class Folding(Enum):
@@ -46,9 +53,18 @@ def python_shorthand(letter: str, ascii_only: bool) -> Expr:
     r"""What `re` means by `\d`, `\s`, `\w` or their capitals."""
     if letter.isupper():
         return other_than(python_shorthand(letter.lower(), ascii_only))
-    runs = re.compile(rf"\{letter}+", re.ASCII if ascii_only else re.UNICODE)
-    text = _code_points(128 if ascii_only else _END_OF_LETTERS)
-    return chars((run.start(), run.end() - 1) for run in runs.finditer(text))
+    if letter == "d" and not ascii_only:
+        return _decimal_digits()
+    end = 128 if ascii_only else _END_OF_SPACES if letter == "s" else _END_OF_LETTERS
+    runs = (_ASCII_RUNS if ascii_only else _RUNS)[letter].finditer(_code_points(end))
+    return chars((run.start(), run.end() - 1) for run in runs)
+
+
+def _decimal_digits() -> Expr:
+    """Unicode promises that digits come in runs from 0 to 9, so every tenth code point will do."""
+    found = "".join(_RUNS["d"].findall(_code_points(_END_OF_LETTERS, 10)))
+    zeros = (ord(digit) - int(digit) for digit in found)
+    return chars((zero, zero + 9) for zero in zeros)
 
 
 @lru_cache(maxsize=256)
@@ -66,9 +82,9 @@ def with_property(name: str) -> Expr | None:
     return chars((run.start(), run.end() - 1) for run in runs.finditer(text))
 
 
-def other_cases(ranges: Iterable[tuple[int, int]], folding: Folding) -> list[tuple[int, int]]:
+def other_cases(ranges: Ranges, folding: Folding) -> list[tuple[int, int]]:
     """The characters that fold together with some character in the ranges."""
-    cased, variants = _case_table(folding)
+    cased, variants = _case_table(folding, all(last < 128 for _, last in ranges))
     return [
         (variant, variant)
         for first, last in ranges
@@ -79,14 +95,17 @@ def other_cases(ranges: Iterable[tuple[int, int]], folding: Folding) -> list[tup
 
 @lru_cache(maxsize=1024)
 def in_any_case(character: str, folding: Folding) -> Expr:
-    itself = [(ord(character), ord(character))]
-    return chars(itself + other_cases(itself, folding))
+    itself = ord(character), ord(character)
+    return chars([itself, *other_cases((itself,), folding)])
 
 
 @cache
-def _case_table(folding: Folding) -> tuple[list[int], list[list[int]]]:
+def _case_table(folding: Folding, for_ascii: bool) -> tuple[list[int], list[list[int]]]:
     """The characters that have other cases, in order, and those other cases."""
-    text = _code_points(128 if folding is Folding.ASCII else _END_OF_LETTERS)
+    if folding is Folding.ASCII:
+        text = _ASCII
+    else:
+        text = _ASCII + _KIN_OF_ASCII if for_ascii else _code_points(_END_OF_LETTERS)
     groups = defaultdict(list)
     for start in range(0, len(text), _BLOCK):
         block = text[start : start + _BLOCK]
@@ -106,7 +125,8 @@ def _case_table(folding: Folding) -> tuple[list[int], list[list[int]]]:
 
 
 @cache
-def _code_points(count: int) -> str:
-    """A text whose every index is the code point that stands there."""
+def _code_points(end: int, step: int = 1) -> str:
+    """With a step of 1, a text whose every index is the code point that stands there."""
+    codes = np.arange(0, end, step, dtype=np.uint32)
     # NumPy's fixed-width strings turn into a str without a Python step for each surrogate.
-    return str(np.arange(count, dtype=np.uint32).view(f"U{count}").item())
+    return str(codes.view(f"U{len(codes)}").item())
