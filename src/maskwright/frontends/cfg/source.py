@@ -54,6 +54,9 @@ class Source:
     def unsupported(self, cause: str, offset: int) -> UnsupportedError:
         return UnsupportedError(cause, self.place(offset))
 
+    def limit_at(self, error: LimitError, offset: int) -> LimitError:
+        return LimitError(error.limit, f"{self.place(offset)}: {error.cause}")
+
     @contextmanager
     def errors_at(self, offset: int) -> Iterator[None]:
         """Puts this place before that of any error or warning. Finding it takes a pass."""
@@ -67,7 +70,7 @@ class Source:
         except ConstraintError as error:
             raise type(error)(error.cause, whole(error.place)) from None
         except LimitError as error:
-            raise LimitError(error.limit, f"{self.place(offset)}: {error.cause}") from None
+            raise self.limit_at(error, offset) from None
 
     @contextmanager
     def errors_in_pattern(self, pattern: str, offset: int) -> Iterator[None]:
@@ -77,7 +80,7 @@ class Source:
         except ConstraintError as error:
             raise type(error)(f"in /{pattern[:60]}/, {error.cause}", self.place(offset)) from None
         except LimitError as error:
-            raise LimitError(error.limit, f"{self.place(offset)}: {error.cause}") from None
+            raise self.limit_at(error, offset) from None
 
     def check_nesting(self, depth: int, offset: int) -> None:
         if depth > self.limits.nesting:

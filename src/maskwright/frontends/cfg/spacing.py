@@ -56,14 +56,16 @@ def lower_spaced(
     at_start: bool = True,
     at_end: bool = True,
     once: bool = False,
+    starts: Edges | None = None,
 ) -> Program:
     """Only `EMPTY`, and an `Embedded` that has it as an alternative, may match the empty text.
 
     The options say whether ignored text may stand at each end, and whether only one in a gap.
+    `starts` is what the caller has found out about the terminals' first characters.
     """
     builder, budget = Builder(limits), Budget(limits)
     rules = with_loops(_with_counts_apart(rules, budget), budget)
-    scanner = _Scanner(builder, budget, tree.terminals(rules), ignored, once)
+    scanner = _Scanner(builder, budget, tree.terminals(rules), ignored, once, starts)
     edges: list[Edge] = []
     for guard, symbol in _Product(builder, budget, rules, scanner).copies_of(start, at_start):
         edges.append(Edge(0, symbol, guard + 2))
@@ -114,13 +116,14 @@ class _Scanner:
         terminals: list[Terminal],
         ignored: list[Text],
         once: bool,
+        starts: Edges | None,
     ) -> None:
         self._builder = builder
         self._budget = budget
         self._terminals = Terminals(builder)
         self._ignored = ignored = ignored if once else _as_runs(ignored)
         self._once = once
-        starts = Edges(Side.LEFT)
+        starts = starts or Edges(Side.LEFT)
         self._first = {node: starts.of_terminal(node) for node in (*terminals, *ignored)}
         self._terminal_first = joined(map(self._first.__getitem__, terminals))
         self._any_first = joined([self._terminal_first, *map(self._first.__getitem__, ignored)])
@@ -139,7 +142,7 @@ class _Scanner:
         self, terminals: list[Terminal], guard: Guard, after_gap: bool
     ) -> list[tuple[Symbol, Guard]]:
         """Symbols for any one of the terminals, each with the guard that it leaves."""
-        if len(terminals) > 1:
+        if len(terminals) != 1:
             return self._find_steps(terminals, guard, after_gap)
         key = terminals[0], guard, after_gap
         if key not in self._steps:

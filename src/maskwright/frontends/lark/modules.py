@@ -10,6 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from importlib import resources
 from pathlib import Path
+from typing import cast
 
 from ...errors import UsageError, brief
 from ...limits import DEFAULT_LIMITS, check_source_size
@@ -88,15 +89,7 @@ class _Loader:
                 for name in words(statement):
                     _define(module, "define", Definition(name, (), []))
             elif statement.data not in ("import", "options"):
-                parameters, attributes = subtrees(statement)[:2]
-                definition = Definition(
-                    words(statement)[0],
-                    tuple(word.text for word in words(parameters)),
-                    [(statement.children[-1], module)],
-                    is_parametric=bool(words(parameters, "SIGN")),
-                    attributes=subtrees(attributes),
-                )
-                _define(module, statement.data, definition)
+                _define(module, statement.data, _definition(statement, module))
         return module
 
     def _import(
@@ -184,9 +177,23 @@ def _read_import(statement: Tree, source: Source) -> tuple[tuple[str, ...], dict
     return tuple(word.text for word in folders), {name: (words(rest[0])[0] if rest else name).text}
 
 
+def _definition(statement: Tree, module: Module) -> Definition:
+    name, parameters, attributes, body = cast(tuple[Word, Tree, Tree, Syntax], statement.children)
+    definition = Definition(name, (), [(body, module)])
+    if parameters.children or attributes.children:
+        definition.parameters = tuple(word.text for word in words(parameters))
+        definition.is_parametric = bool(words(parameters, "SIGN"))
+        definition.attributes = subtrees(attributes)
+    return definition
+
+
 def _define(module: Module, how: str, definition: Definition) -> None:
     name = module.rename(definition.name.text)
     earlier = module.definitions.get(name)
+    is_plain = not (definition.parameters or definition.is_parametric or definition.attributes)
+    if is_plain and how == "define" and earlier is None:
+        module.definitions[name] = definition
+        return
     shown = definition.name.text[:40]
     if len(set(definition.parameters)) < len(definition.parameters):
         cause = f"{shown} has two parameters of one name; rename one"

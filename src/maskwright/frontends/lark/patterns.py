@@ -43,6 +43,7 @@ class Patterns:
         self._budget = budget
         self._limits = limits
         self._edges = {side: Edges(side) for side in Side}
+        self.starts = self._edges[Side.LEFT]
         self._paid_properties: set[str] = set()
 
     def parse(self, text: str, dialect: type[PythonParser] | None) -> Expr:
@@ -55,16 +56,16 @@ class Patterns:
         """Patterns that together match the terminal. A text is in Lark's dialect."""
         whole, pieces = self._parse(terminal, None) if isinstance(terminal, str) else (terminal, 0)
         nodes = expr.nodes_of(whole)
-        extra = sum(len(node.numbers) for node in nodes) // 64
+        extra = sum([len(node.numbers) for node in nodes]) // 64
         self._budget.spend(_PATTERN_COST + max(pieces, len(nodes) // 2) + extra)
-        looks = any(node.op in _LOOKS for node in nodes)
+        looks = not {node.op for node in nodes}.isdisjoint(_LOOKS)
         endings = self._endings(whole, ignored) if looks or ignored else [(whole, ())]
         size = len(nodes) + extra
         return [Pattern(ending, size, looks, forbids=forbids) for ending, forbids in endings]
 
     def without_empty(self, node: Pattern) -> tuple[Pattern, bool]:
         """The pattern's other texts, and whether it matched the empty one."""
-        may_be_empty = self._edges[Side.LEFT].of(node.expr).nullable
+        may_be_empty = self.starts.of(node.expr).nullable
         if not (may_be_empty and lexeme.pattern(node.expr).matches("", self._limits)):
             return node, False
         some = expr.intersect(node.expr, expr.repeat(expr.ANY_CHAR, 1))
@@ -79,7 +80,9 @@ class Patterns:
         )
         parser.paid_properties = self._paid_properties
         whole = parser.parse()
-        return whole if dialect else self._stop_early(whole, expr.EMPTY, parser), parser.pieces
+        if not dialect and parser.has_lazy_repeats:
+            whole = self._stop_early(whole, expr.EMPTY, parser)
+        return whole, parser.pieces
 
     def _stop_early(self, node: Expr, rest: Expr, parser: PythonParser) -> Expr:
         """Lets each lazy repeat go on only while `rest`, which ends the terminal, cannot match."""

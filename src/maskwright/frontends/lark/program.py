@@ -106,17 +106,20 @@ class Maker:
     ) -> Program:
         budget, patterns, limits = self._budget, self._patterns, self._budget.limits
         separate_words = self._separate_words
-        if not (ignored or separate_words or any(node.forbids for node in tree.terminals(rules))):
+        terminals = tree.terminals(rules)
+        if not (ignored or separate_words or any(node.forbids for node in terminals)):
             return lower(rules, start, limits)
 
         changes: dict[Node, Node] = {}
-        for node in tree.terminals(rules):
+        for node in terminals:
             if isinstance(node, Pattern):
                 some, matched_empty = patterns.without_empty(node)
-                changes[node] = tree.choice([some, EMPTY]) if matched_empty else some
+                if matched_empty:
+                    changes[node] = tree.choice([some, EMPTY])
             elif isinstance(node, Embedded) and node.constraint.matches(""):
                 changes[node] = tree.choice([node, EMPTY])
-        rules = replaced(rules, changes)
+        if changes:
+            rules = replaced(rules, changes)
         ignored = [
             patterns.without_empty(node)[0] if isinstance(node, Pattern) else node
             for node in ignored
@@ -133,4 +136,5 @@ class Maker:
             at_start=dialect.ignores_at_start,
             at_end=dialect.ignores_at_end,
             once=dialect.ignores_once,
+            starts=patterns.starts,
         )

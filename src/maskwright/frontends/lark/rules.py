@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from itertools import product
 from typing import NamedTuple
 
 from ...errors import ConstraintError, UnsupportedError, brief
@@ -32,7 +31,10 @@ class _Scope(NamedTuple):
 
     def is_copy(self) -> bool:
         """The scanner has counted the words of every body once, but not those of its copies."""
-        return bool(self.arguments) or self.parameter is not None
+        return self is not _NO_SCOPE
+
+
+_NO_SCOPE = _Scope({})
 
 
 class Expander:
@@ -53,6 +55,7 @@ class Expander:
         self._budget = budget
         self._speller = EngineSpeller(patterns, budget)
         self._terminals: dict[tuple[object, bool, bool], Node] = {}
+        self._words: dict[tuple[str, Module], Node] = {}
         self._instances: dict[tuple[object, ...], Reference] = {}
         self._pending: list[tuple[str, Definition, _Scope, int]] = []
         self._depth = 0
@@ -71,7 +74,7 @@ class Expander:
                 f"the grammar has no rule {brief(start)}; define it, or pass start="
             )
         word = Word("NAME", start, definition.name.offset)
-        rules = {start: self._node(word, self._main, _Scope({}))}
+        rules = {start: self._node(word, self._main, _NO_SCOPE)}
         while self._pending:
             name, definition, scope, self._depth = self._pending.pop()
             rules[name] = tree.choice(
@@ -105,14 +108,15 @@ class Expander:
     def _check_names(self) -> None:
         """Reports a misspelt name even in a rule that nothing uses, as Lark does."""
         main = self._main
-        unused = set(self._given)
+        unused, seen = set(self._given), set()
         for name, definition in main.definitions.items():
             if name in self._given and definition.bodies:
                 cause = f"{name[:40]!r} is also given in rules=; remove one of the two"
                 raise definition.bodies[0][1].source.error(cause, definition.name.offset)
             for body, module in definition.bodies:
                 for word in _names_in(body) if module is main or unused else ():
-                    if word.text not in definition.parameters:
+                    if word.text not in definition.parameters and (word.text, module) not in seen:
+                        seen.add((word.text, module))
                         unused.discard(module.rename(word.text))
                         self._look_up(word, module)
         if unused:
@@ -146,11 +150,15 @@ class Expander:
         return Marker(self._speller.expression(spelling), spelling.texts or ())
 
     def _node(self, node: Syntax, module: Module, scope: _Scope) -> Node:
-        if isinstance(node, Word) or node.data not in _STRUCTURE:
-            value = self._value(node, module, scope)
-            if isinstance(value, Definition):
-                raise _arguments_error(value, _names_in(node)[0], module.source)
-            return value
+        if isinstance(node, Word):
+            if scope is not _NO_SCOPE:
+                return self._leaf(node, module, scope)
+            known = self._words.get((node.text, module))
+            if known is None:
+                known = self._words[node.text, module] = self._leaf(node, module, scope)
+            return known
+        if node.data not in _STRUCTURE:
+            return self._leaf(node, module, scope)
         if node.data in ("repeat", "count", "maybe"):
             body = self._node(node.children[0], module, scope)
             return tree.repeat(body, *counts(node, module.source))
@@ -159,13 +167,21 @@ class Expander:
             self._budget.spend()
             holds = Parameter(scope.parameter, module.source).holds(test)
             return self._node(option, module, scope) if holds else tree.NOTHING
-        self._budget.spend(scope.is_copy() and not node.children)
+        if not node.children:
+            self._budget.spend(scope.is_copy())
         children = [self._node(part, module, scope) for part in node.children]
         return tree.choice(children) if node.data == "choice" else tree.sequence(children)
 
+    def _leaf(self, node: Syntax, module: Module, scope: _Scope) -> Node:
+        value = self._value(node, module, scope)
+        if isinstance(value, Definition):
+            raise _arguments_error(value, _names_in(node)[0], module.source)
+        return value
+
     def _value(self, node: Syntax, module: Module, scope: _Scope) -> Node | Definition:
         source = module.source
-        self._budget.spend(scope.is_copy())
+        if scope.is_copy():
+            self._budget.spend()
         if is_insert(node):
             return self._inserts.node(node, module)
         if isinstance(node, Tree) and node.data == "template":
@@ -212,7 +228,9 @@ class Expander:
             self._budget.spend(2)
             name = f"{definition.name.text} {len(self._instances)}"
             self._instances[key] = Reference(name)
-            scope = _Scope(dict(zip(definition.parameters, values, strict=True)), parameter)
+            scope = _NO_SCOPE
+            if values or parameter is not None:
+                scope = _Scope(dict(zip(definition.parameters, values, strict=True)), parameter)
             self._pending.append((name, definition, scope, self._depth + 1 if values else 0))
         return self._instances[key]
 
@@ -220,9 +238,10 @@ class Expander:
         key = (spelling.expr or spelling.pattern, spelling.is_strings, ignored)
         if key not in self._terminals:
             self._terminals[key] = self._read(spelling, place, source, ignored)
-            for node, side in product(tree.leaves(self._terminals[key]), Side):
-                if isinstance(node, Pattern) and self._patterns.looks_outward(node, side):
-                    self._outward[side][node] = spelling, place, source
+            for node in () if spelling.is_strings else tree.leaves(self._terminals[key]):
+                for side, outward in self._outward.items():
+                    if isinstance(node, Pattern) and self._patterns.looks_outward(node, side):
+                        outward[node] = spelling, place, source
         return self._terminals[key]
 
     def _read(self, spelling: Spelling, place: Syntax, source: Source, ignored: bool) -> Node:
@@ -245,7 +264,8 @@ def _names_in(root: Syntax) -> list[Word]:
     while stack:
         node = stack.pop()
         if isinstance(node, Word):
-            found += [node] * (node.kind == "NAME")
+            if node.kind == "NAME":
+                found.append(node)
         elif node.data in ("instance", "conditional"):
             stack.append(node.children[0])
         elif node.data != "nested":

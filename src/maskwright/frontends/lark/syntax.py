@@ -22,9 +22,10 @@ A tree's `data` says what it is, and what its children are:
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from ...errors import ConstraintError
 from ..cfg.source import TOKEN_REFERENCE, Source, Word
@@ -52,11 +53,12 @@ SCHEMA_SIGN, SUBSTRING_SIGN = "%json", "%regex"
 OPTION_SIGNS = ("%llguidance", "%grammar_options")
 _WORDS = re.compile(
     rf"""
-      (?P<SKIP> (?: [ \t]+ | (?://|\#)[^\n]* | \\[ ]*\n ){{1,100}} )
+    [ ]? (?:
+      (?P<NAME> [A-Za-z_]\w* (?:-(?!>)\w*)* )
     | (?P<STRING> "[^"\\\n]*(?:\\[^\n][^"\\\n]*)*"i? )
     | (?P<STRINGS> \| (?: [ \t]* "[^"\\\n]+" \s* \| ){{16,1000}} )
     | (?P<NEWLINE> \n\s* )
-    | (?P<NAME> [A-Za-z_]\w* (?:-(?!>)\w*)* )
+    | (?P<SKIP> (?: [ \t]+ | (?://|\#)[^\n]* | \\[ ]*\n ){{1,100}} )
     | (?P<REGEXP> /[^/\\]*(?:\\.[^/\\]*)*/[imslux]* )
     | (?P<TOKEN> {TOKEN_REFERENCE} )
     | (?P<NUMBER> 0[xX][0-9a-fA-F]+ | [+-]?[0-9]+ (?:\.[0-9]+)? (?:[eE][+-][0-9]+)? )
@@ -65,25 +67,32 @@ _WORDS = re.compile(
     | (?P<SIGN> -> | \.\. | ::=? | [|()\[\]{{}}:,.~&=!] | %[a-z_]+ )
     | (?P<GRAMMAR> @[\w-]+ )
     | (?P<STRAY> .+ )
+    )
     """,
     re.VERBOSE | re.ASCII | re.DOTALL,
 )
 _LARK_NAME = re.compile(r"_?(?:[a-z][_a-z0-9]*|[A-Z][_A-Z0-9]*)")
+_OPERATORS = {"*": (0, None), "+": (1, None), "?": (0, 1)}
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _DIRECTIVES = {"%ignore", "%import", "%declare", "%override", "%extend", "%lark", "%if"}
 _AFTER_SEQUENCE = {"|", "STRINGS", "&", "->", "%if", ")", "]", "}", "NEWLINE", "END"}
+_AFTER_PLAIN_WORD = {*_AFTER_SEQUENCE, "NAME", "STRING", "REGEXP", "(", "["}
+"""Whatever of these follows a name or a string, it is not a part of that."""
 _ENDLESS = "9" * 20
 """A count that no text can reach."""
 
 
 def parse(source: Source, budget: Budget) -> Parsed:
     scanned = source.scan(_WORDS, budget)
+    texts: dict[str, list[str]] = defaultdict(list)
+    for word in scanned:
+        texts[word.kind].append(word.text)
     # A word costs more here than in GBNF, and a `STRINGS` word is many alternatives.
-    budget.spend(sum(2 + word.text.count("|") * (word.kind == "STRINGS") for word in scanned))
+    budget.spend(2 * len(scanned) + sum(text.count("|") for text in texts["STRINGS"]))
     parser = _Parser(source, scanned)
     statements = parser.statements("END")
-    names = frozenset(word.text[1:] for word in scanned if word.kind == "GRAMMAR")
-    return Parsed(statements, parser.is_extended, names)
+    is_extended = parser.is_extended or not all(map(_LARK_NAME.fullmatch, set(texts["NAME"])))
+    return Parsed(statements, is_extended, frozenset(text[1:] for text in texts["GRAMMAR"]))
 
 
 def subtrees(node: Tree) -> list[Tree]:
@@ -116,9 +125,10 @@ def is_terminal(name: str) -> bool:
 
 def counts(node: Tree, source: Source) -> tuple[int, int | None]:
     """The bounds of a `repeat`, `count` or `maybe`."""
-    if node.data != "count":
-        sign = "?" if node.data == "maybe" else words(node, "OPERATOR")[0].text
-        return int(sign == "+"), 1 if sign == "?" else None
+    if node.data == "maybe":
+        return 0, 1
+    if node.data == "repeat":
+        return _OPERATORS[cast(Word, node.children[1]).text]
     numbers = words(node, "NUMBER")
     least, most = (source.count(word.text, word.offset) for word in (numbers[0], numbers[-1]))
     source.check_counts(least, most, numbers[0].offset)
@@ -215,6 +225,8 @@ class _Parser:
 
     def _option(self) -> Syntax:
         option = self._sequence()
+        if self._kinds[self._at] not in ("&", "->", "%if"):
+            return option
         if self._kinds[self._at] == "&":
             option = self._extension("both", [option])
             while self._skip("&"):
@@ -226,9 +238,14 @@ class _Parser:
         return option
 
     def _sequence(self) -> Syntax:
-        items = []
-        while self._kinds[self._at] not in _AFTER_SEQUENCE:
-            items.append(self._item())
+        items: list[Syntax] = []
+        kinds = self._kinds
+        while (kind := kinds[self._at]) not in _AFTER_SEQUENCE:
+            if kind in ("NAME", "STRING") and kinds[self._at + 1] in _AFTER_PLAIN_WORD:
+                items.append(self._words[self._at])
+                self._at += 1
+            else:
+                items.append(self._item())
         return items[0] if len(items) == 1 else Tree("sequence", items)
 
     def _item(self) -> Syntax:
@@ -336,9 +353,7 @@ class _Parser:
         return Tree(data, children)
 
     def _name(self, wanted: str = "a name") -> Word:
-        name = self._take("NAME", wanted)
-        self.is_extended = self.is_extended or not _LARK_NAME.fullmatch(name.text)
-        return name
+        return self._take("NAME", wanted)
 
     def _integer(self) -> Word:
         if not self._words[self._at].text.lstrip("+-").isdigit():
@@ -357,10 +372,12 @@ class _Parser:
     def _take(self, kind: str, wanted: str) -> Word:
         if self._kinds[self._at] != kind:
             raise self._unexpected(wanted)
-        return self._next()
+        self._at += 1
+        return self._words[self._at - 1]
 
     def _unexpected(self, wanted: str) -> ConstraintError:
-        source, (kind, text, offset) = self._source, self._words[self._at]
+        source, word = self._source, self._words[self._at]
+        kind, text, offset = word.kind, word.text, word.offset
         if kind == "SIGN" and text[0] == "%" and text not in _DIRECTIVES:
             cause = f"{text[:40]} is not supported; remove it, or pass a constraint in rules="
             return source.unsupported(cause, offset)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from lark.exceptions import GrammarError
 from lark.load_grammar import eval_escaping
 
+from ...errors import LimitError
 from ...ir.expr import Expr
 from ..cfg.source import Source, Word
 from ..cfg.tree import Budget
@@ -122,8 +123,10 @@ class Speller:
             cause = f"{word.text[:40]} cannot stand in a terminal or be ignored; use it in a rule"
             raise source.error(cause, word.offset)
         spelling = self.named(definition, word, source)
-        with source.errors_at(word.offset):
+        try:
             self._budget.spend(len(spelling.pattern) // _CHARACTERS_A_PART)
+        except LimitError as error:
+            raise source.limit_at(error, word.offset) from None
         return spelling
 
 

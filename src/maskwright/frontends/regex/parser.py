@@ -102,6 +102,7 @@ class Parser(CharacterReader):
         self._open_look_behinds = 0
         self._greedy: set[Expr] = set()
         self._widths = Widths()
+        self.has_lazy_repeats = False
 
     @abstractmethod
     def as_whole_text(self, expr: Expr) -> Expr:
@@ -222,7 +223,9 @@ class Parser(CharacterReader):
         if self._last is _Last.REPEAT:
             self.fail("a repeat is repeated; put the first one in a group", start)
         repeated = repeat(self._group.pop(), least, most)
-        if not self.take("?"):
+        if self.take("?"):
+            self.has_lazy_repeats = True
+        else:
             self._greedy.add(repeated)
             if self.take("+"):
                 repeated = self._atomic(repeated, "a possessive repeat", start)
