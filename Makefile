@@ -10,7 +10,7 @@ PINS := $(if $(findstring Python 3.10.,$(shell $(PYTHON) --version)),,--constrai
 INSTALL := $(BIN)/python -m pip install --quiet $(PINS)
 CORE := $(shell find core -name '*.h' -o -name '*.cpp')
 
-.PHONY: demo test lint format test-package test-stacks fuzz benchmark-setup
+.PHONY: demo test docs lint format test-package test-stacks fuzz benchmark-setup
 
 demo: $(VENV)/.package
 	$(BIN)/python examples/demo.py
@@ -18,6 +18,9 @@ demo: $(VENV)/.package
 test: $(VENV)/.development
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -q -rfEs --numprocesses auto --maxprocesses 4 --dist loadfile \
 		--ignore tests/stacks --ignore tests/packaging
+
+docs: $(VENV)/.development
+	$(BIN)/mkdocs build
 
 lint: $(VENV)/.development
 	$(BIN)/ruff check

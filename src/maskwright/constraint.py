@@ -25,7 +25,11 @@ from .vocabulary import Vocabulary
 
 
 class Constraint(Storable, kind="text"):
-    """Immutable and picklable. Made by `choice`, `regex`, `json_schema` and the other makers."""
+    """The set of texts that a model may write. Pass one to `Model.generate`, or `compile` it.
+
+    `choice`, `regex`, `json_schema` and the other makers return one. It needs no tokenizer, and is
+    immutable and picklable.
+    """
 
     _has_value = False
     """Whether a text may stand for something other than itself."""
@@ -61,6 +65,10 @@ class Constraint(Storable, kind="text"):
         return self._value(self._read_spans(text, generated=False))
 
     def compile(self, vocabulary: Vocabulary) -> CompiledConstraint:
+        """Binds the constraint to a model's tokens, so that it can give masks.
+
+        Raises `UnsatisfiableError` if those tokens can spell no valid text.
+        """
         if not isinstance(vocabulary, Vocabulary):
             raise UsageError(
                 f"compile takes a Vocabulary, not {type(vocabulary).__name__}; "
@@ -173,13 +181,18 @@ class Constraint(Storable, kind="text"):
 
 
 class CompiledConstraint:
-    """Immutable, and safe to share between threads."""
+    """A constraint bound to one vocabulary. Keep it, and take a `matcher` for each sequence.
+
+    It is immutable, and safe to share between threads.
+    """
 
     def __init__(
         self, constraint: Constraint, vocabulary: Vocabulary, grammar: _core.Grammar
     ) -> None:
         self.constraint = constraint
+        """What was compiled, with any `format="auto"` settled for this vocabulary."""
         self.vocabulary = vocabulary
+        """The tokens that its masks are over."""
         self._grammar = grammar
         self._takes_controls = constraint._has_tokens and takes_controls(constraint._program)
         self._last_grammar = frozenset[int](), grammar

@@ -42,8 +42,11 @@ class _Placed:
 
     def __init__(self, cause: str, place: str | None = None) -> None:
         self.args = cause, place
+        """As in any exception: what it was made from."""
         self.cause = cause
+        """What is wrong, and the way out."""
         self.place = place
+        """Where: a JSON pointer, or a line and column. None if it is the whole."""
 
     def _describe(self) -> str:
         return f"{self.place}: {self.cause}" if self.place else self.cause
@@ -62,12 +65,14 @@ class UnsatisfiableError(ConstraintError):
 
 
 class LimitError(MaskwrightError):
-    """A job went past the field of `Limits` that `limit` names."""
+    """A constraint or a text cost more than `Limits` allows. `limit` names the field."""
 
     def __init__(self, limit: str, cause: str) -> None:
         super().__init__(limit, cause)
         self.limit = limit
+        """The name of the field of `Limits` to raise."""
         self.cause = cause
+        """What cost too much."""
 
     def _describe(self) -> str:
         return f"{self.cause}; simplify the constraint or raise Limits.{self.limit}"
@@ -87,7 +92,9 @@ class BudgetError(MaskwrightError, ValueError):
     def __init__(self, max_tokens: int, needed: int) -> None:
         super().__init__(max_tokens, needed)
         self.max_tokens = max_tokens
+        """The budget that was given."""
         self.needed = needed
+        """A budget that is enough for the shortest answer found."""
 
     def _describe(self) -> str:
         return (
@@ -105,7 +112,9 @@ class OutputError(MaskwrightError):
     def __init__(self, cause: str, text: str) -> None:
         super().__init__(cause, text)
         self.cause = cause
+        """Why there is no value."""
         self.text = text
+        """What the model wrote."""
 
     def _describe(self) -> str:
         return self.cause
@@ -115,6 +124,7 @@ class TruncatedError(OutputError):
     """`max_tokens` cut the output off before it was valid."""
 
     budget_changed = True
+    """Always true."""
 
 
 class ConstraintWarning(_Placed, UserWarning):
@@ -130,7 +140,9 @@ class ServerError(MaskwrightError):
     def __init__(self, cause: str, status: int | None = None) -> None:
         super().__init__(cause, status)
         self.cause = cause
+        """What went wrong."""
         self.status = status
+        """The HTTP status, or None if no reply came."""
 
     def _describe(self) -> str:
         return self.cause

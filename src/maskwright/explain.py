@@ -17,12 +17,16 @@ _SOME_NON_ASCII = "characters beyond ASCII"
 
 @dataclass(frozen=True)
 class Explanation:
-    """True if the text is valid. Otherwise it goes wrong at character `position`."""
+    """What `Constraint.explain` found. It prints as a message, and is true for a valid text."""
 
     valid: bool
+    """Whether the whole text is valid."""
     position: int
+    """The index of the first character that does not fit, or the text's length."""
     line: int
+    """The line of `position`, from 1."""
     column: int
+    """The column of `position`, from 1."""
     found: str
     """The character at `position`, or "" if the text ends there."""
     expected: tuple[str, ...]

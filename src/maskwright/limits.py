@@ -10,7 +10,10 @@ from .errors import LimitError, UsageError
 
 @dataclass(frozen=True, kw_only=True)
 class Limits:
-    """Past any of these comes a `LimitError` that names it."""
+    """Caps on what one constraint may cost. Give it to any maker as `limits=`.
+
+    Past any of them comes a `LimitError` that names it.
+    """
 
     source_size: int = 8_000_000
     """Characters in a pattern, grammar or schema text, or in all labels together."""

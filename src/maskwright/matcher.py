@@ -12,7 +12,10 @@ if TYPE_CHECKING:
 
 
 class Matcher(_core.Matcher):
-    """One sequence. The per-token methods are the core's own, with no Python in between."""
+    """Follows one sequence in your own decoding loop, and says which tokens may come next.
+
+    `CompiledConstraint.matcher` makes one.
+    """
 
     __slots__ = ("_vocabulary",)
     _vocabulary: Vocabulary

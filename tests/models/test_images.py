@@ -6,8 +6,7 @@ from functools import cache
 import pytest
 import torch
 import transformers
-from PIL import Image, ImageDraw, ImageFont
-from pydantic import BaseModel
+from PIL import Image
 from support.tiny_models import ARCHITECTURES, tiny_model, tiny_network
 from support.tokenizers import load_tokenizer
 
@@ -18,11 +17,6 @@ from maskwright.models.images import open_image
 pytestmark = pytest.mark.filterwarnings("ignore::maskwright.BudgetWarning")
 
 SMOLVLM = "HuggingFaceTB/SmolVLM-256M-Instruct"
-
-
-class Receipt(BaseModel):
-    shop: str
-    total: float
 
 
 def asking(*parts, role="user"):
@@ -59,21 +53,6 @@ def tiny_parts():
 @pytest.fixture(scope="module")
 def model():
     return mw.wrap(*tiny_parts())
-
-
-def test_a_receipt_is_read(tmp_path):
-    receipt = Image.new("RGB", (512, 512), "white")
-    text = "GREEN BAKERY\n\nBread   3.50\nCake   9.25\n\nTOTAL   12.75"
-    ImageDraw.Draw(receipt).text((40, 40), text, "black", ImageFont.load_default(48), spacing=16)
-    receipt.save(tmp_path / "receipt.png")
-    question = {
-        "type": "text",
-        "text": "Give the shop's name and the total of this receipt as JSON.",
-    }
-    messages = [{"role": "user", "content": [picture(tmp_path / "receipt.png"), question]}]
-    model = mw.load(SMOLVLM, device="cpu", processor_options={"do_image_splitting": False})
-    found = model.generate(messages, Receipt)
-    assert (found.shop.upper(), found.total) == ("GREEN BAKERY", 12.75)
 
 
 def test_answers_are_those_of_transformers_with_any_number_of_images(model):

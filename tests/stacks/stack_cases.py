@@ -48,7 +48,7 @@ def valid(text, schema):
 
 def run_page(name, replacements=(), section=None):
     """Runs the Python blocks of a page of the docs, and gives the names that they define."""
-    page = (ROOT / "docs" / "reference" / name).read_text(encoding="utf-8")
+    page = (ROOT / "docs" / name).read_text(encoding="utf-8")
     if section is not None:
         page = page.partition(f"\n## {section}\n")[2].partition("\n## ")[0]
     blocks = re.findall(r"^```python\n(.*?)^```", page, re.MULTILINE | re.DOTALL)

@@ -151,7 +151,7 @@ def test_outlines(llama):
 
 
 def test_page():
-    names = run_page("llama-cpp.md", [("smollm2.gguf", SMOLLM2)])
+    names = run_page("reference/llama-cpp.md", [("smollm2.gguf", SMOLLM2)])
     assert names["reply"]["choices"][0]["finish_reason"] == "stop"
 
 

@@ -89,7 +89,7 @@ def test_outlines(loaded):
 
 
 def test_page():
-    assert run_page("mlx.md", [(SMOLLM2, TINY)])["text"] in ("yes", "no")
+    assert run_page("reference/mlx.md", [(SMOLLM2, TINY)])["text"] in ("yes", "no")
 
 
 def test_a_recurrent_network_forks_and_goes_back(tiny):

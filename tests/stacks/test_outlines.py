@@ -47,5 +47,5 @@ def test_another_model_is_refused(smollm2):
 
 
 def test_page():
-    names = run_page("outlines.md")
-    assert isinstance(names["pet"], names["Pet"])
+    names = run_page("reference/outlines.md")
+    assert names["Pet"].model_validate_json(names["text"]).kind in ("🐈", "🐕")

@@ -11,7 +11,9 @@ SMALL = 'dtype="float32", enforce_eager=True, max_model_len=512, max_num_seqs=4'
 
 @pytest.fixture(scope="module")
 def page():
-    names = run_page("vllm.md", [(f'"{SMOLLM2}"', f'"{TINY}", {SMALL}')], section="Run offline")
+    names = run_page(
+        "reference/vllm.md", [(f'"{SMOLLM2}"', f'"{TINY}", {SMALL}')], section="Run offline"
+    )
     yield names
     names["llm"].llm_engine.engine_core.shutdown()
 

@@ -241,10 +241,11 @@ def test_32_requests_at_once(chat):
     assert replies == [{f"k{number}": number} if number % 4 else True for number in range(32)]
 
 
-def test_page(client):
+def test_the_guide(client):
     address = ("http://127.0.0.1:8000/v1", str(client.base_url))
-    names = run_page("vllm.md", [address, ('"unused"', '"key"')], section="Serve a model")
+    names = run_page("guides/serve.md", [address, ('"unused"', '"key"')])
     assert isinstance(names["pet"], names["Pet"])
+    assert names["cities"] == ["Paris", "Rome"]
 
 
 @pytest.fixture(scope="module")
@@ -331,9 +332,3 @@ def test_batch_on_the_server(client, tmp_path, monkeypatch):
     assert main(["batch", "t.csv", *server, *question, "--output", "out"]) == 0
     lines = (tmp_path / "out").read_text().splitlines()
     assert [json.loads(line)["value"] for line in lines] == ["Paris", "Rome"]
-
-
-def test_the_page_on_connect(client):
-    address = ("http://127.0.0.1:8000/v1", str(client.base_url))
-    names = run_page("remote.md", [address, ('/")', '/", api_key="key")')])
-    assert isinstance(names["pet"], names["Pet"])

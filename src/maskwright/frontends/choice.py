@@ -11,7 +11,7 @@ from ..limits import DEFAULT_LIMITS, Limits, check_source_size
 
 
 def choice(labels: Iterable[str], *, limits: Limits = DEFAULT_LIMITS) -> Constraint:
-    """Exactly one of the labels, as written."""
+    """A constraint for exactly one of the labels, as written and with no quotes."""
     if isinstance(labels, str | bytes) or not isinstance(labels, Iterable):
         raise ConstraintError(f"choice takes a list of labels, not a {type(labels).__name__}")
     listed = list(labels)

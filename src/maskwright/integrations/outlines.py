@@ -25,9 +25,11 @@ class LogitsProcessor(OutlinesLogitsProcessor):
         super().__init__(model.tensor_library_name)
 
     def reset(self) -> None:
+        """Makes the next call a fresh start. Outlines calls it before each generation."""
         self._inner.reset()
 
     def process_logits(self, input_ids: Any, logits: Any) -> Any:
+        """Masks the logits of one step. Outlines calls it."""
         if not self._is_llama:
             return self._inner(input_ids, logits)
         self._inner(input_ids[0], logits[0])

@@ -48,10 +48,11 @@ class ExtractOptions(OptionValues, total=False):
 
 
 class Model:
-    """Made by `load` or `wrap`. Calls may come from several threads, and then share a batch.
+    """A language model that answers under a constraint. `load`, `wrap` and `connect` make one.
 
     A prompt is a text, a list of chat messages or a `Source`. An output is a constraint, a Python
     type, or None for free text. With a list of prompts, it may be a list with one for each.
+    Calls may come from several threads, and then share a batch.
     """
 
     def __init__(self, backend: Backend) -> None:
@@ -62,6 +63,7 @@ class Model:
 
     @property
     def vocabulary(self) -> Vocabulary:
+        """The model's tokens, for `Constraint.compile`."""
         return self._backend.vocabulary
 
     @overload
@@ -107,7 +109,7 @@ class Model:
         n: int | None = None,
         **options: Unpack[OptionValues],
     ) -> Any:
-        """An instance of a type, parsed JSON, or text.
+        """Answers the prompt with a valid value: an instance of a type, parsed JSON, or text.
 
         A list of prompts gives a list, and so does one prompt with `n`, the number of samples.
         """
@@ -157,7 +159,7 @@ class Model:
         n: int | None = None,
         **options: Unpack[OptionValues],
     ) -> Any:
-        """Like `generate`, with the text, the tokens and what the budget did beside the value."""
+        """Like `generate`, but gives a `Result`: the value with its text and its confidence."""
         call = self._call(prompt, output, self._options(options), n)
         return call.shaped(call.run(self._runner))
 
@@ -185,7 +187,11 @@ class Model:
         examples: Sequence[tuple[str, Any]] = (),
         **options: Unpack[OptionValues],
     ) -> Any:
-        """`generate` on a `Source` made of the text. A list of texts gives a list."""
+        """Fills in the output from a text, of which each `Quote` is a piece.
+
+        `instructions` is a question or what to look for, and `examples` are pairs of another text
+        and its right value. A list of texts gives a list. This is `generate` on a `Source`.
+        """
         like = Source("", instructions=instructions, examples=examples)
         if isinstance(text, list | tuple):
             prompt: Any = [replace(like, text=each) for each in text]
@@ -207,7 +213,7 @@ class Model:
     def map(
         self, prompts: Iterable[OnePrompt], output: Any = None, **options: Unpack[OptionValues]
     ) -> Iterator[Result[Any]]:
-        """A result for each prompt, in their order. They are read as there is room for them.
+        """Runs a long job: a result for each prompt, in order, reading them as there is room.
 
         One row's fault is that result's `error`, and never ends the run.
         """
@@ -348,7 +354,7 @@ class Model:
         n: int | None = None,
         **options: Unpack[OptionValues],
     ) -> Any:
-        """`run` for asyncio."""
+        """`run` for asyncio: the awaited value is a `Result`."""
         from .async_calls import run_list
 
         call = self._call(prompt, output, self._options(options), n)
@@ -382,7 +388,7 @@ class Model:
         partial: bool = False,
         **options: Unpack[OptionValues],
     ) -> AsyncIterator[Any]:
-        """`stream` for `async for`."""
+        """`stream` for `async for`, as in a web server."""
         from .async_calls import run_stream
 
         task = self._one_task(prompt, output, self._options(options), "stream")
@@ -469,7 +475,7 @@ class Model:
         return self._calibrator.fit(listed, Labels(labels), checked, self._runner)[0]
 
     def clear_cache(self) -> None:
-        """Forgets the prompts that were run. Needed only after a change that we cannot see."""
+        """Empties the prefix cache. Needed after changing the network by a hook or `.data`."""
         self._runner.clear_cache()
         self._calibrator.clear()
 

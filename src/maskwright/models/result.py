@@ -20,22 +20,24 @@ else:
 
 @dataclass(frozen=True)
 class FieldResult:
-    """What is known about one value within an answer."""
+    """How far to trust one value within an answer. `Result.fields` has one for each."""
 
     probability: float
     """The model's own for it, before any mask. It falls where the mask overrode the model."""
     budget_changed: bool
+    """Whether `max_tokens` changed this value."""
 
 
 @dataclass(frozen=True)
 class Result(Generic[Value]):
-    """All that `Model.run` and `Model.map` know about an answer."""
+    """An answer with its text and confidence, as `Model.run` and `Model.map` give it."""
 
     value: Value
     """An instance of the type, the parsed JSON or the text. None if there is an `error`."""
     text: str
+    """What the model wrote, before it was parsed."""
     tokens: list[int]
-    """What the model wrote, without the stop token."""
+    """The ids of what the model wrote, without the stop token."""
     reasoning: str | None
     """The thinking before the answer, if the constraint has a section for it, or the draft."""
     budget_changed: bool

@@ -11,12 +11,13 @@ from ..errors import UsageError, brief
 
 @dataclass(frozen=True)
 class Source:
-    """Every verb takes it as a prompt, and writes the real one from it and the output.
+    """A text to take the answer from. Give it to any method of `Model` in place of a prompt.
 
-    A `Quote` in the output is a piece of `text`.
+    The real prompt is then written for you, and each `Quote` in the output is a piece of `text`.
     """
 
     text: str
+    """The document."""
     _: KW_ONLY
     instructions: str | None = None
     """A question, or what to look for."""

@@ -30,10 +30,13 @@ _TOKENS_IN_A_PASS = 64
 
 @dataclass(frozen=True)
 class Trace(TracedText):
-    """Prints as a table, and displays in a notebook. The last step is the stop token, if any."""
+    """Shows where a constraint overrode the model. `Model.trace` makes one.
+
+    It prints as a table, and displays in a notebook.
+    """
 
     def html(self) -> str:
-        """One page that needs no other file and runs no script."""
+        """The trace as a web page, which needs no other file and runs no script."""
         return as_page(self)
 
     def __str__(self) -> str:

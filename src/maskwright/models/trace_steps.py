@@ -7,7 +7,10 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class TraceStep:
+    """One token of a `Trace`, and what the mask did there."""
+
     token: int
+    """The token's id."""
     text: str
     """For people to read: `🐈(1/3)` is the first of three tokens that write a character."""
     probability: float
@@ -24,10 +27,16 @@ class TraceStep:
 
 @dataclass(frozen=True)
 class TracedField:
+    """One value of a traced answer."""
+
     pointer: str
+    """Its JSON pointer in the answer."""
     text: str
+    """The value as the model wrote it."""
     probability: float
+    """The model's own for it, before any mask."""
     budget_changed: bool
+    """Whether `max_tokens` changed it."""
     place: tuple[int, int] | None
     """Where it starts and ends in the source, if it stands there."""
 
@@ -35,7 +44,12 @@ class TracedField:
 @dataclass(frozen=True)
 class TracedText:
     text: str
+    """The answer."""
     steps: tuple[TraceStep, ...]
+    """One for each token. The last is the stop token, if there was one."""
     cut_off: bool
+    """Whether `max_tokens` ended the answer before it was complete."""
     fields: tuple[TracedField, ...] = ()
+    """Each value of the answer that has no parts."""
     source: str | None = None
+    """The text of the prompt, if that was a `Source`."""

@@ -29,7 +29,9 @@ from .tiktoken import read_tiktoken
 
 @dataclass(frozen=True, init=False, repr=False, eq=False)
 class Vocabulary(Storable, kind="vocabulary"):
-    """Made once for a model, by one of the `from_` methods. Immutable, thread-safe and picklable.
+    """The bytes of each of a model's tokens, which a constraint needs to make masks.
+
+    Make it once with a `from_` method. It is immutable, thread-safe and picklable.
 
     Every loader takes the same options. `size` is the width of the model's logits. `stop_tokens`,
     by id or by name, replaces the tokenizer's own. `special_tokens` makes more tokens control
@@ -37,9 +39,13 @@ class Vocabulary(Storable, kind="vocabulary"):
     """
 
     size: int
+    """The width of the logits."""
     stop_tokens: tuple[int, ...]
+    """The ids that end a sequence."""
     special_tokens: Mapping[str, int]
+    """Each control token's id, by its name."""
     leading_space: bool
+    """Whether the tokenizer's decoder drops one space from the start of a text."""
     # None for a token that never matches text; padded to `size`.
     _tokens: tuple[bytes | None, ...]
     # The tokenizer's own tokens for text in mid-sequence: no special tokens, no added space.

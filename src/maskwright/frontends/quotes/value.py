@@ -20,7 +20,9 @@ context is left to users, and is lost in a model that has an `__init__`."""
 
 
 class Quote(str):
-    """A piece of a source: `source[quote.start : quote.end] == quote`.
+    """A `str` that the model must copy from a source text. Use it as a field's type.
+
+    It knows its place: `source[quote.start : quote.end] == quote`.
 
     It compares, hashes and dumps as its text. One that was made without a source, as from a plain
     str by Pydantic, has None for both offsets.
@@ -41,10 +43,12 @@ class Quote(str):
 
     @property
     def start(self) -> int | None:
+        """The index of its first character in the source."""
         return self._start
 
     @property
     def end(self) -> int | None:
+        """The index just past its last character in the source."""
         return None if self._start is None else self._start + len(self)
 
     def __reduce__(self) -> tuple[Any, ...]:

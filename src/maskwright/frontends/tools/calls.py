@@ -27,11 +27,14 @@ from .grammar import lower_calls
 
 @dataclass(frozen=True)
 class ToolCall:
-    """For a Python function, `arguments` holds values of its parameters' types."""
+    """One call that the model asked for under `tool_calls`. Running it is up to you."""
 
     name: str
+    """The tool's name."""
     arguments: dict[str, Any]
+    """By parameter. For a Python function, they are values of its parameters' types."""
     id: str | None = None
+    """The call's id, in formats where the model writes one."""
 
 
 class Request(NamedTuple):

@@ -39,9 +39,13 @@ _BAR = 0.75
 
 @dataclass(frozen=True, repr=False)
 class Calibration(Storable, kind="calibration"):
-    """What `Model.calibrate` fitted, for one model, one list of labels and one kind of prompt."""
+    """A model's taste among some labels, to pass to `Model.classify` as `calibrate=`.
+
+    `Model.calibrate` fits one. It holds for that model, those labels and that kind of prompt.
+    """
 
     labels: tuple[str, ...]
+    """The labels that it was fitted for."""
     _spelled: tuple[str, ...]
     _sizes: tuple[int, ...]
     """Each label's number of tokens."""
@@ -53,10 +57,12 @@ class Calibration(Storable, kind="calibration"):
         return f"<Calibration of {len(self.labels)} labels>"
 
     def to_json(self) -> str:
+        """A text to save, so that the fitting need not be done again."""
         return json.dumps(self._stored_fields(), ensure_ascii=False)
 
     @classmethod
     def from_json(cls, text: str) -> Calibration:
+        """Loads what `to_json` wrote."""
         try:
             return cls._from_stored(json.loads(text))
         except (ValueError, TypeError, KeyError, RecursionError, OverflowError) as error:

@@ -1,0 +1,21 @@
+"""Puts the pages at the repository's root into the site, with the README as its home page."""
+
+import re
+from pathlib import Path
+
+from mkdocs.structure.files import File
+
+ROOT = Path(__file__).parents[1]
+PLACES = {"README.md": "index.md", "CONTRIBUTING.md": "CONTRIBUTING.md", "LICENSE": "licence.md"}
+
+
+def on_files(files, config):
+    for name, place in PLACES.items():
+        text = (ROOT / name).read_text(encoding="utf-8")
+        text = re.sub(r"(?<=\]\()[^)#]+", lambda link: _in_site(link[0]), text)
+        files.append(File.generated(config, place, content=text))
+    return files
+
+
+def _in_site(path):
+    return PLACES.get(path, path.removeprefix("docs/"))
