@@ -40,6 +40,9 @@ class Kind(IntEnum):
     """Made by `source.py`."""
 
 
+_QUOTE_HEAD = array("I", [Kind.QUOTE]).tobytes()
+
+
 class Spelling(IntEnum):
     """How a lexeme's characters are written as bytes."""
 
@@ -60,7 +63,7 @@ class Lexeme(NamedTuple):
 
     @property
     def is_quote(self) -> bool:
-        return array("I", self.code[:4])[0] == Kind.QUOTE
+        return self.code.startswith(_QUOTE_HEAD)
 
     @property
     def weight(self) -> int:

@@ -49,9 +49,20 @@ def utf8(text: str) -> bytes:
     try:
         return text.encode()
     except UnicodeEncodeError as error:
-        raise ConstraintError(
-            f"{text[:60]!r} holds a lone surrogate, which no UTF-8 text can; remove it"
-        ) from error
+        raise _lone_surrogate(error) from error
+
+
+def all_in_utf8(texts: Iterable[str]) -> list[bytes]:
+    try:
+        return list(map(str.encode, texts))
+    except UnicodeEncodeError as error:
+        raise _lone_surrogate(error) from error
+
+
+def _lone_surrogate(error: UnicodeEncodeError) -> ConstraintError:
+    return ConstraintError(
+        f"{error.object[:60]!r} holds a lone surrogate, which no UTF-8 text can; remove it"
+    )
 
 
 class Builder:
@@ -82,7 +93,7 @@ class Builder:
         return symbol
 
     def literals(self, texts: Iterable[str]) -> Symbol:
-        return self._add(Literals([utf8(text) for text in texts]))
+        return self._add(Literals(all_in_utf8(texts)))
 
     def tokens(self, tokens: Iterable[int | str], *, exclude: bool = False) -> Symbol:
         listed = list(tokens)

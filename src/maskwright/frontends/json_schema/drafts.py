@@ -19,6 +19,7 @@ OBJECT_KEYWORDS: Final = frozenset(
     {"properties", "patternProperties", "additionalProperties", "propertyNames", "required"}
     | {"minProperties", "maxProperties", "dependencies", "dependentRequired"}
 )
+TYPED_KEYWORDS: Final = STRING_KEYWORDS | NUMBER_KEYWORDS | ARRAY_KEYWORDS | OBJECT_KEYWORDS
 REFERENCES: Final = ("$ref", "$dynamicRef", "$recursiveRef")
 UNEVALUATED: Final = ("unevaluatedProperties", "unevaluatedItems")
 IN_PLACE: Final = frozenset(

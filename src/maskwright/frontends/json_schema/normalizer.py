@@ -22,12 +22,12 @@ from .assertions import (
 from .conditions import Conditions, Step
 from .containers import other_arrays, other_objects
 from .document import Document
-from .drafts import IN_PLACE, REFERENCES, UNEVALUATED
+from .drafts import IN_PLACE, REFERENCES, TYPED_KEYWORDS, UNEVALUATED
 from .lowering.strings import string_lexeme
 from .nodes import ANYTHING, NOTHING, Node, Subschema, endless_loop, negate
 from .overlap import find_rivals, find_tags, split_overlap, widest
 from .scalars import numbers_between, other_numbers, other_strings
-from .shapes import ALL_WORDS, FULL, Objects, Shape, Strings, Ways, other_types
+from .shapes import ALL_WORDS, FULL, TYPES, Objects, Shape, Strings, Ways, other_types
 from .unevaluated import unevaluated_by_key, unevaluated_cases
 
 _DEEPEST_PEEK = 24
@@ -40,6 +40,12 @@ _CONSTANTS = ("enum", "const")
 class _Circular(Exception):
     def __init__(self, node: Node) -> None:
         self.node = node
+
+
+def _is_idle(shape: Shape, constants: Shape) -> bool:
+    """Whether the shape is `"type": "string"` beside a list of strings, as most lists have it."""
+    others = constants.words or constants.figures or constants.arrays or constants.objects
+    return shape is TYPES["string"] and not others
 
 
 class Normalizer:
@@ -113,12 +119,15 @@ class Normalizer:
     def _valid(self, node: Subschema) -> Shape:
         document, keywords = self.document, node.keywords
         document.spend(7)
-        shape = read_typed(document, node, read_types(node))
+        shape = read_types(node)
+        if not keywords.isdisjoint(TYPED_KEYWORDS):
+            shape = read_typed(document, node, shape)
         if shape.objects and "patternProperties" in keywords:
             shape = shape._replace(objects=(self._with_patterns_applied(shape.objects[0]),))
         for keyword in _CONSTANTS:
             if keyword in keywords:
-                shape = self._meet(shape, read_constants(document, node, keyword))
+                constants = read_constants(document, node, keyword)
+                shape = constants if _is_idle(shape, constants) else self._meet(shape, constants)
         return shape if keywords.isdisjoint(IN_PLACE) else self._apply_in_place(shape, node)
 
     def _with_patterns_applied(self, objects: Objects) -> Objects:

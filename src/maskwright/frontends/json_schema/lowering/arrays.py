@@ -40,8 +40,16 @@ def define_array(site: Site, arrays: Arrays, into: Symbol) -> None:
     if arrays.prefix or arrays.contains or arrays.unique or arrays.repeating:
         _define_with_states(site, arrays, into)
         return
-    steps = [(site.inner().symbol(arrays.rest), True, 0)]
-    edges = _edges(site, 0, lambda _: steps, lambda _: True)
+    item = site.inner().symbol(arrays.rest)
+    if site.plain_array is None:
+        site.plain_array = _edges(site, 0, lambda _: [(item, True, 0)], lambda _: True)
+        edges = site.plain_array
+    else:
+        site.workspace.document.spend(12)
+        edges = [
+            Edge(edge.source, item, edge.target, True) if edge.counted else edge
+            for edge in site.plain_array
+        ]
     _define(site, arrays, edges, into)
 
 

@@ -52,6 +52,7 @@ class _FewKeys(Exception):
         self.keys = keys
 
 
+_PLAIN = ALL_OBJECTS[3:]
 _FREE_KEYS = Keys(TYPES["string"], ANYTHING)
 _FREE_LEXEME = pattern(ANY_TEXT, Spelling.JSON_KEY)
 
@@ -81,7 +82,7 @@ class ObjectPlanner:
     def frames(self, objects: Objects, node: Node) -> list[Frame]:
         described_only = bool(objects.values) and not self._document.options.extra_keys
         classes = self._classes(objects, described_only)
-        if objects[3:] == ALL_OBJECTS[3:] and objects.required.keys() <= objects.values.keys():
+        if objects[3:] == _PLAIN and objects.required.keys() <= objects.values.keys():
             return [Frame(objects, classes)]
         named = [key for key in objects.required if key not in objects.values]
         named += [key for pair in objects.dependencies for key in pair]

@@ -9,7 +9,7 @@ from json.encoder import encode_basestring
 
 from ....errors import ConstraintError, UnsupportedError
 from ....ir.lexeme import Lexeme
-from ....ir.nodes import EPSILON, Punctuation, Symbol
+from ....ir.nodes import EPSILON, Edge, Punctuation, Symbol
 from ....ir.program import Builder
 from ..nodes import Node
 from ..normalizer import Normalizer
@@ -63,10 +63,14 @@ class Site:
         # By identity. Holding each container keeps its identity from being reused.
         self._by_container: dict[int, tuple[Symbol, object]] = {}
         self._punctuation: dict[str, Punctuation] = {}
+        self.plain_array: list[Edge] | None = None
+        """The edges of the first array whose items are all alike. Others differ in that item."""
 
     def inner(self, unique: bool = False) -> Site:
         """The site of a container's members."""
         indented = isinstance(self.workspace.options.whitespace, int)
+        if not (indented or unique):
+            return self
         level = min(self._level + indented, EXACT_LEVELS)
         return self.workspace.site(level, self._exponents and not unique)
 
@@ -93,13 +97,15 @@ class Site:
         if texts:
             self.workspace.document.spend_on_texts(texts)
             constants += map(encode_basestring, texts)
-        constants += _WORD_SETS[words]
+        if words:
+            constants += _WORD_SETS[words]
         if figures:
             self.workspace.document.spend(steps_for_figures(figures))
             for value, spellings in figures.items():
                 constants += figure_spellings(value, spellings, self._exponents)
         for alternative in strings:
-            alternative = enforceable(alternative, self.workspace.document)
+            if alternative.matching or alternative.avoiding:
+                alternative = enforceable(alternative, self.workspace.document)
             if alternative.only is None:
                 options.append(self._strings(alternative))
             elif has_text(alternative, alternative.only):
@@ -110,7 +116,8 @@ class Site:
             except ConstraintError as error:
                 raise ConstraintError(error.cause, node.place()) from None
         for each in numbers:
-            self.workspace.document.spend(_STEPS_PER_RANGE if each.low or each.high else 0)
+            if each.low or each.high:
+                self.workspace.document.spend(_STEPS_PER_RANGE)
             options += map(self._lexeme, self._number_lexemes(each, node))
         for container in arrays + objects:
             known = self._by_container.get(id(container))

@@ -13,6 +13,8 @@ from ..quotes import sole_source
 from ..scalars import has_text, steps_to_judge
 from ..shapes import Shape, Strings, smaller
 
+_ANY_STRING = {spelling: pattern(ANY_TEXT, spelling) for spelling in Spelling}
+
 
 def enforceable(strings: Strings, document: Document, *, alone: bool = True) -> Strings:
     """Refuses the patterns, formats and quotes that cannot be enforced, or skips them.
@@ -48,7 +50,9 @@ def has_key(names: Shape, key: str, document: Document) -> bool:
 
 def string_lexeme(strings: Strings, spelling: Spelling = Spelling.JSON_STRING) -> Lexeme:
     languages = strings.matching + strings.avoiding
-    if source := strings.matching and sole_source(strings):
+    if not (languages or strings.excluded) and strings.only is None:
+        lexeme = _ANY_STRING[spelling]
+    elif source := strings.matching and sole_source(strings):
         lexeme = source.lexeme(spelling)
     elif (
         strings.excluded
