@@ -195,7 +195,7 @@ class CompiledConstraint:
         """The tokens that its masks are over."""
         self._grammar = grammar
         self._takes_controls = constraint._has_tokens and takes_controls(constraint._program)
-        self._last_grammar = frozenset[int](), grammar
+        self._last_grammar: tuple[frozenset[int], _core.Grammar] = frozenset(), grammar
 
     def matcher(
         self,
@@ -210,9 +210,10 @@ class CompiledConstraint:
         ones are picked; the stop token is not counted. With `leading_space`, one space may come
         first and is not part of the text. The other two default to the vocabulary's.
         """
-        max_tokens = plain_int(max_tokens)
-        if max_tokens is not None and (type(max_tokens) is not int or max_tokens < 0):
-            raise UsageError(f"max_tokens must be an integer of 0 or more, not {max_tokens!r}")
+        if max_tokens is not None:
+            max_tokens = plain_int(max_tokens)
+            if type(max_tokens) is not int or max_tokens < 0:
+                raise UsageError(f"max_tokens must be an integer of 0 or more, not {max_tokens!r}")
         vocabulary, grammar = self.vocabulary, self._grammar
         if self._takes_controls and isinstance(stop_tokens, Iterable):
             stop_tokens = list(stop_tokens)

@@ -81,6 +81,12 @@ class Builder:
     def finish(self, start: Symbol) -> Program:
         return Program(self._nodes, self.sequence([]) if start == EPSILON else start)
 
+    def begin_as(self, other: Builder) -> None:
+        """For an empty builder: takes the other's nodes, under the same symbols."""
+        if len(other._nodes) > self._room:
+            raise self._too_large()
+        self._nodes, self._lexemes = other._nodes.copy(), other._lexemes.copy()
+
     def declare(self) -> Symbol:
         """A symbol to define later, for recursion. Until then it matches nothing."""
         return self._add(NO_TEXT)

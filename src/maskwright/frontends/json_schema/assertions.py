@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from decimal import Decimal
 from fractions import Fraction
 from functools import cache
@@ -231,11 +231,8 @@ def read_arrays(document: Document, node: Subschema) -> Arrays:
 
 
 def read_objects(document: Document, node: Subschema) -> Objects:
-    keywords, child = node.keywords, document.child
-    values = {
-        key: child(node, schema, "properties", key)
-        for key, schema in _members(node, "properties").items()
-    }
+    keywords = node.keywords
+    values = document.members(node, "properties", _members(node, "properties"))
     required = (
         _name_list(node, "required", node.schema["required"]) if "required" in keywords else {}
     )
@@ -305,7 +302,7 @@ def _members(node: Subschema, keyword: str) -> dict[str, Any]:
     members = node.schema[keyword]
     if not isinstance(members, dict):
         raise node.malformed(keyword, "an object")
-    _names(node, keyword, members)
+    _check_names(node, keyword, members)
     return members
 
 
@@ -317,10 +314,14 @@ def _name_list(node: Subschema, keyword: str, names: object) -> dict[str, None]:
     return _names(node, keyword, names)
 
 
-def _names(node: Subschema, keyword: str, names: Iterable[Any]) -> dict[str, None]:
+def _names(node: Subschema, keyword: str, names: Collection[Any]) -> dict[str, None]:
+    _check_names(node, keyword, names)
+    return dict.fromkeys(names)
+
+
+def _check_names(node: Subschema, keyword: str, names: Collection[Any]) -> None:
     for name in names:
         if not isinstance(name, str):
             raise ConstraintError(
                 f"a key must be a string, not {brief(name)}; quote it", node.place(keyword)
             )
-    return dict.fromkeys(names)

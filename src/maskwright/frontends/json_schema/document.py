@@ -58,7 +58,7 @@ def _type_node(name: str) -> Node:
     return node
 
 
-_TYPE_NODES = {name: _type_node(name) for name in TYPES}
+TYPE_NODES = {name: _type_node(name) for name in TYPES}
 
 
 def _without_nulls(schema: dict[str, Any]) -> dict[str, Any]:
@@ -91,6 +91,13 @@ class Document:
 
     def child(self, parent: Subschema, schema: Any, *steps: str | int) -> Node:
         return self._node(schema, parent.scope, (parent.path, *steps), parent.depth + 1)
+
+    def members(self, parent: Subschema, keyword: str, schemas: dict[str, Any]) -> dict[str, Node]:
+        scope, path, depth = parent.scope, parent.path, parent.depth + 1
+        nodes = {}
+        for key, schema in schemas.items():
+            nodes[key] = self._node(schema, scope, (path, keyword, key), depth)
+        return nodes
 
     def at(self, parent: Subschema, keyword: str) -> Node:
         """The subschema under a keyword, which need not be there."""
@@ -159,6 +166,10 @@ class Document:
     def rules_left(self) -> int:
         return self._steps_left // _STEPS_PER_RULE
 
+    @property
+    def steps_spent(self) -> int:
+        return self.limits.grammar_size * _STEPS_PER_RULE - self._steps_left
+
     def spend(self, steps: int) -> None:
         """A step is about a microsecond."""
         self._steps_left -= steps
@@ -207,8 +218,8 @@ class Document:
             self.misreads.check(schema, scope.draft, path)
         if keywords == _ONLY_TYPE:
             name = schema["type"]
-            if isinstance(name, str) and name in _TYPE_NODES:
-                return _TYPE_NODES[name]
+            if isinstance(name, str) and name in TYPE_NODES:
+                return TYPE_NODES[name]
         elif not keywords:
             return ANYTHING
         identity = id(schema)

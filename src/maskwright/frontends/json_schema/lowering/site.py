@@ -5,6 +5,7 @@ Scalars are lowered at once. An array or an object is only declared, and left on
 
 from __future__ import annotations
 
+from functools import cached_property
 from json.encoder import encode_basestring
 
 from ....errors import ConstraintError, UnsupportedError
@@ -38,9 +39,12 @@ class Workspace:
         self.options = self.document.options
         self.builder = Builder(self.options.limits)
         self.planner = ObjectPlanner(normalizer)
-        self.counter = ValueCounter(normalizer, self.planner)
         self.pending: list[tuple[Site, Arrays | Objects, Node, Symbol]] = []
         self._sites: dict[tuple[int, bool], Site] = {}
+
+    @cached_property
+    def counter(self) -> ValueCounter:
+        return ValueCounter(self.normalizer, self.planner)
 
     def site(self, level: int, exponents: bool) -> Site:
         site = self._sites.get((level, exponents))
@@ -65,6 +69,15 @@ class Site:
         self._punctuation: dict[str, Punctuation] = {}
         self.plain_array: list[Edge] | None = None
         """The edges of the first array whose items are all alike. Others differ in that item."""
+
+    def begin_as(self, other: Site) -> None:
+        """For a new site, whose builder has the other's nodes."""
+        self._by_lexeme = other._by_lexeme.copy()
+        self._by_strings = other._by_strings.copy()
+        self._by_node = other._by_node.copy()
+        self._by_container = other._by_container.copy()
+        self._punctuation = other._punctuation.copy()
+        self.plain_array = other.plain_array
 
     def inner(self, unique: bool = False) -> Site:
         """The site of a container's members."""
