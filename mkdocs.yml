@@ -35,12 +35,15 @@ plugins:
             filters: ["!^_", "!^args$"]
             heading_level: 3
             inherited_members: true
+            line_length: 90
             members_order: source
             separate_signature: true
+            show_bases: false
             show_labels: false
             show_overloads: false
             show_root_full_path: false
             show_root_heading: true
+            show_signature_annotations: true
             show_source: false
 
 nav:

@@ -1,4 +1,4 @@
-"""Puts the pages at the repository's root into the site, with the README as its home page."""
+"""Makes pages that are written to be read on GitHub work in the site too."""
 
 import re
 from pathlib import Path
@@ -10,6 +10,7 @@ PLACES = {"README.md": "index.md", "CONTRIBUTING.md": "CONTRIBUTING.md", "LICENS
 
 
 def on_files(files, config):
+    """Adds the pages at the repository's root, with the README as the home page."""
     for name, place in PLACES.items():
         text = (ROOT / name).read_text(encoding="utf-8")
         text = re.sub(r"(?<=\]\()[^)#]+", lambda link: _in_site(link[0]), text)
@@ -19,3 +20,8 @@ def on_files(files, config):
 
 def _in_site(path):
     return PLACES.get(path, path.removeprefix("docs/"))
+
+
+def on_page_content(html, **_):
+    """GitHub needs `\\|` for a bar in a table's code, and MkDocs would show the backslash."""
+    return re.sub(r"<td.*?</td>", lambda cell: cell[0].replace("\\|", "|"), html)

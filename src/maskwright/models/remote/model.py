@@ -29,7 +29,7 @@ def connect(
     """The model behind `maskwright serve`, at an address such as `http://127.0.0.1:8000/v1`.
 
     - `model`: its name there. By default the server is asked, and must have just one.
-    - `api_key`: the only key that is sent. None is taken from the environment.
+    - `api_key`: the only key that is sent. No key is taken from the environment.
     - `concurrency`: the most requests in flight, over all calls and threads.
     - `timeout`: the seconds that one attempt may wait for the server.
     - `max_retries`: further attempts after a lost connection, a time-out, or status 429 or 5xx.
