@@ -135,25 +135,28 @@ class _Parser:
         options = []
         parts: list[Node] = []
         deepest = depth
+        words = self._words
         while True:
-            kind = self._peek().kind
+            kind = words[self._at].kind
             if kind == "OR":
                 self._at += 1
                 options.append(tree.sequence(parts))
                 parts = []
-            elif kind in ("CLOSE", "HINT", "END") or self._peek(1).kind == "DEFINE":
-                return tree.choice([*options, tree.sequence(parts)]), deepest
+            elif kind in ("CLOSE", "HINT", "END") or words[self._at + 1].kind == "DEFINE":
+                last = tree.sequence(parts)
+                return tree.choice([*options, last]) if options else last, deepest
             else:
                 part, reached = self._group(depth) if kind == "OPEN" else (self._atom(), depth)
                 stacked = False
-                while (word := self._peek()).kind == "REPEAT":
+                while (word := words[self._at]).kind == "REPEAT":
                     self._at += 1
                     reached += stacked
                     stacked = True
                     self._source.check_nesting(reached, word.offset)
                     part = tree.repeat(part, *self._counts(word))
                 parts.append(part)
-                deepest = max(deepest, reached)
+                if reached > deepest:
+                    deepest = reached
 
     def _group(self, depth: int) -> tuple[Node, int]:
         opening = self._peek()
@@ -196,6 +199,9 @@ class _Parser:
         raise self._source.error(cause, word.offset)
 
     def _text(self, word: Word) -> str:
+        if "\\" not in word.text:
+            return word.text[1:-1]
+
         def unescape(match: re.Match[str]) -> str:
             self._budget.spend()
             offset = word.offset + 1 + match.start()

@@ -53,9 +53,9 @@ def _callees_first(rules: Rules) -> list[str]:
 class _Collapser:
     def __init__(self) -> None:
         self._regular: dict[str, Text] = {}
-        self._sizes: dict[Text, int] = {}
+        self._sizes: dict[Node, int] = {}
+        self._joinable: dict[Node, bool] = {}
         self._copied = 0
-        self._kept_apart: set[Text] = set()
         # What long runs, and the nodes and rules that are regular but for them, are as one pattern.
         self._spelled_out: dict[Node | str, Text] = {}
         self._starts, self._ends = Edges(Side.LEFT), Edges(Side.RIGHT)
@@ -69,37 +69,37 @@ class _Collapser:
         return body
 
     def _fold(self, node: Node) -> Node:
-        if isinstance(node, Sequence):
+        if type(node) is Sequence:
             return self._join_sequence(tree.sequence(map(self._fold, node.parts)))
-        if isinstance(node, Choice):
+        if type(node) is Choice:
             return self._join_choice(tree.choice(map(self._fold, node.options)))
-        if isinstance(node, Repeat):
+        if type(node) is Repeat:
             return self._join_repeat(tree.repeat(self._fold(node.body), node.least, node.most))
-        if isinstance(node, Reference):
+        if type(node) is Reference:
             node = self._regular.get(node.name, node)
-        if isinstance(node, Text):
-            if node in self._sizes and self._can_join(node):
-                self._copied += self._size(node)
-                if self._copied > _MAX_COPIED_SIZE:
-                    self._kept_apart.add(node)
-            self._size(node)
+        if node not in self._joinable:
+            self._can_join(node)
+        elif self._joinable[node]:
+            self._copied += self._sizes[node]
+            self._joinable[node] = self._copied <= _MAX_COPIED_SIZE
         return node
 
     def _size(self, node: Text) -> int:
-        if node not in self._sizes:
-            self._sizes[node] = (
-                node.size
-                if isinstance(node, Pattern)
-                else len(node.texts) + sum(map(len, node.texts)) // 8
-            )
-        return self._sizes[node]
+        if isinstance(node, Pattern):
+            return node.size
+        return len(node.texts) + sum(map(len, node.texts)) // 8
 
     def _can_join(self, node: Node) -> bool:
-        if not isinstance(node, Text) or node in self._kept_apart:
-            return False
-        if isinstance(node, Pattern) and (node.sealed or node.expr.depth > _MAX_PART_DEPTH):
-            return False
-        return self._size(node) <= _MAX_PART_SIZE
+        joinable = self._joinable.get(node)
+        if joinable is None:
+            joinable = False
+            if isinstance(node, Literals) or (
+                isinstance(node, Pattern) and not node.sealed and node.expr.depth <= _MAX_PART_DEPTH
+            ):
+                size = self._sizes[node] = self._size(node)
+                joinable = size <= _MAX_PART_SIZE
+            self._joinable[node] = joinable
+        return joinable
 
     def _combine(self, operator: Callable[..., Expr], parts: list[Text]) -> Text:
         if len(parts) == 1:
@@ -112,10 +112,11 @@ class _Collapser:
         parts: list[Node] = []
         for joinable, group in groupby(node.parts, self._can_join):
             run = list(group)
-            fixed = [p.texts[0] for p in run if isinstance(p, Literals) and len(p.texts) == 1]
             if not joinable or len(run) == 1:
                 parts += run
-            elif len(fixed) == len(run):
+                continue
+            fixed = [p.texts[0] for p in run if isinstance(p, Literals) and len(p.texts) == 1]
+            if len(fixed) == len(run):
                 parts.append(Literals(("".join(fixed),)))
             else:
                 parts.append(self._combine(expr.concat, cast(list[Text], run)))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
+from itertools import chain
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -51,7 +52,7 @@ def joined(sets: Iterable[Ranges]) -> Ranges:
     distinct = set(sets) - {()}
     if len(distinct) == 1:
         return distinct.pop()
-    return merge_ranges(pair for ranges in distinct for pair in ranges)
+    return merge_ranges(chain.from_iterable(distinct))
 
 
 def is_within(some: Ranges, others: Ranges) -> bool:
@@ -100,20 +101,27 @@ class Edges:
         return found
 
     def _find(self, node: Expr) -> Edge:
-        if node.op is Op.CHARS:
+        op = node.op
+        if op is Op.CHARS:
             return Edge(tuple(ranges_of(node)), False)
-        if node.op is Op.LITERAL and node.numbers:
+        if op is Op.CONCAT and node.children:
+            first = self.of(node.children[self._side])
+            if not first.nullable:
+                return first
+        elif op is Op.LITERAL and node.numbers:
             return Edge(((node.numbers[self._side],) * 2,), False)
-        if node.op in (Op.LITERAL, Op.AHEAD, Op.BEHIND):
-            return Edge((), True)
-        if node.op is Op.COMPLEMENT:
+        elif op is Op.REPEAT:
+            inner = self.of(node.children[0])
+            return inner if node.numbers[0] else Edge(inner.characters, True)
+        elif op is Op.COMPLEMENT:
             return Edge(_EVERYTHING, True)
-        if node.op is Op.INTERSECT:
+        elif op is Op.INTERSECT:
             return self.of(node.children[0])
+        elif op is not Op.UNION:
+            return Edge((), True)
         edges = list(map(self.of, self.outermost(node)))
-        nullable = (any if node.op is Op.UNION else all)(edge.nullable for edge in edges)
-        optional = node.op is Op.REPEAT and node.numbers[0] == 0
-        return Edge(joined(edge.characters for edge in edges), nullable or optional)
+        nullable = (any if op is Op.UNION else all)([edge.nullable for edge in edges])
+        return Edge(joined([edge.characters for edge in edges]), nullable)
 
 
 def beside_text(rules: Rules, side: Side) -> set[Node]:

@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import re
 from abc import abstractmethod
-from enum import Enum
 from typing import ClassVar
 
 from ...errors import LimitError
@@ -41,12 +40,8 @@ _QUANTIFIERS = {"*": (0, None), "+": (1, None), "?": (0, 1)}
 _MAX_COUNT_DIGITS = 30
 
 
-class _Last(Enum):
-    """What a repeat sign would apply to."""
-
-    NOTHING = 0
-    ATOM = 1
-    REPEAT = 2
+# What a repeat sign would apply to. These are not an enum, whose members are slow to look up.
+_NO_OPERAND, _ATOM, _REPEAT = range(3)
 
 
 class _Group:
@@ -78,7 +73,8 @@ class _Group:
     def end_option(self) -> None:
         if self.text:
             self._end_text()
-        self.options.append(concat(*self.items) if self.items else EMPTY)
+        items = self.items
+        self.options.append(items[0] if len(items) == 1 else concat(*items) if items else EMPTY)
         self.items = []
 
     def _end_text(self) -> None:
@@ -98,7 +94,7 @@ class Parser(CharacterReader):
         super().__init__(pattern, limits, flags)
         self._group = _Group(":", 0, flags)
         self._outer: list[_Group] = []
-        self._last = _Last.NOTHING
+        self._last = _NO_OPERAND
         self._open_look_behinds = 0
         self._greedy: set[Expr] = set()
         self._widths = Widths()
@@ -124,10 +120,9 @@ class Parser(CharacterReader):
     def parse(self) -> Expr:
         while self.position < len(self.pattern):
             self.charge(1)
-            verbose = self.flags & VERBOSE
             if self.pattern[self.position] in "\\[(){|*+?.^$":
                 self._read_special()
-            elif plain := self.scan(_PLAIN_IF_VERBOSE if verbose else _PLAIN):
+            elif plain := self.scan(_PLAIN_IF_VERBOSE if self.flags & VERBOSE else _PLAIN):
                 self._add_text(plain[0])
             else:
                 self.scan(_SPACE_OR_COMMENT)
@@ -152,7 +147,7 @@ class Parser(CharacterReader):
         if sign == ")":
             return self._close(start)
         if sign == "|":
-            self._last = _Last.NOTHING
+            self._last = _NO_OPERAND
             return self._group.end_option()
         if sign == ".":
             return self._add(ANY_CHAR if self.flags & DOTALL else self.within_line)
@@ -178,15 +173,15 @@ class Parser(CharacterReader):
 
     def _add(self, item: Expr) -> None:
         self._group.add(item)
-        self._last = _Last.ATOM
+        self._last = _ATOM
 
     def _add_text(self, text: str) -> None:
-        self._last = _Last.ATOM
+        self._last = _ATOM
         if self.flags & IGNORECASE:
             self.charge(len(text))
             folding = self.folding()
-            for character in text:
-                self._group.add(in_any_case(character, folding))
+            self._group.add(in_any_case(text[0], folding))
+            self._group.items += [in_any_case(character, folding) for character in text[1:]]
         else:
             self._group.text.append(text)
 
@@ -194,7 +189,7 @@ class Parser(CharacterReader):
         if anchor.op is not Op.BEHIND:
             self._check_may_look_ahead(start)
         self._group.add(anchor)
-        self._last = _Last.NOTHING
+        self._last = _NO_OPERAND
 
     def _check_may_look_ahead(self, start: int) -> None:
         if self._open_look_behinds:
@@ -214,13 +209,13 @@ class Parser(CharacterReader):
         return least, most
 
     def _check_has_operand(self, start: int) -> None:
-        if self._last is _Last.NOTHING:
+        if self._last == _NO_OPERAND:
             sign = self.pattern[start]
             self.fail(rf"there is nothing to repeat; write \{sign} to match {sign}", start)
 
     def _repeat(self, least: int, most: int | None, start: int) -> None:
         self._check_has_operand(start)
-        if self._last is _Last.REPEAT:
+        if self._last == _REPEAT:
             self.fail("a repeat is repeated; put the first one in a group", start)
         repeated = repeat(self._group.pop(), least, most)
         if self.take("?"):
@@ -230,7 +225,7 @@ class Parser(CharacterReader):
             if self.take("+"):
                 repeated = self._atomic(repeated, "a possessive repeat", start)
         self._group.add(repeated)
-        self._last = _Last.REPEAT
+        self._last = _REPEAT
 
     def _atomic(self, body: Expr, feature: str, start: int) -> Expr:
         atomic = without_backtracking(body, self._greedy, self._widths)
@@ -256,7 +251,7 @@ class Parser(CharacterReader):
         self._open_look_behinds += kind[0] == "<"
         self._outer.append(self._group)
         self._group = _Group(kind, start, outer_flags)
-        self._last = _Last.NOTHING
+        self._last = _NO_OPERAND
 
     def _read_extension(self, start: int) -> str | None:
         """After `(?`: the kind of group that opens, or None for a comment or global flags."""

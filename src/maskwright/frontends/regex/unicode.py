@@ -11,7 +11,7 @@ import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
-from enum import Enum
+from enum import IntEnum
 from functools import cache, lru_cache
 
 import numpy as np
@@ -29,7 +29,7 @@ _RUNS = {letter: re.compile(rf"\{letter}+") for letter in "dsw"}
 _ASCII_RUNS = {letter: re.compile(rf"\{letter}+", re.ASCII) for letter in "dsw"}
 
 
-class Folding(Enum):
+class Folding(IntEnum):
     """Which characters are the same but for case."""
 
     ASCII = 0
