@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Callable
 
 from .tree import EMPTY, Choice, Node, Reference, Repeat, Sequence, Terminal
 
@@ -41,6 +42,36 @@ def nullable_rules(automata: dict[str, Automaton]) -> set[str]:
             elif type(label) is Reference:
                 (pending if label.name in nullable else waiting[label.name]).append((name, target))
     return nullable
+
+
+def first_bits(
+    automata: dict[str, Automaton], nullable: set[str], bits_of: Callable[[Terminal], int]
+) -> dict[str, int]:
+    """For each rule, the bits of all the terminals with which it can begin."""
+    bits = dict.fromkeys(automata, 0)
+    begun_by: dict[str, list[str]] = defaultdict(list)
+    for name, automaton in automata.items():
+        states, seen = [START], {START}
+        for state in states:
+            for label, target in automaton[state]:
+                if type(label) is Reference:
+                    begun_by[label.name].append(name)
+                    if label.name not in nullable:
+                        continue
+                elif label is not EMPTY and type(label) is not Repeat:
+                    bits[name] |= bits_of(label)
+                    continue
+                if target not in seen:
+                    seen.add(target)
+                    states.append(target)
+    pending = list(automata)
+    while pending:
+        callee = pending.pop()
+        for caller in begun_by[callee]:
+            if bits[callee] & ~bits[caller]:
+                bits[caller] |= bits[callee]
+                pending.append(caller)
+    return bits
 
 
 def _connect(edges: Automaton, source: int, node: Node, target: int) -> None:

@@ -55,6 +55,16 @@ def joined(sets: Iterable[Ranges]) -> Ranges:
     return merge_ranges(chain.from_iterable(distinct))
 
 
+def sketch(ranges: Ranges) -> int:
+    """A bit for each ASCII character in the set, and one for all others."""
+    bits = 0
+    for first, last in ranges:
+        bits |= (2 << min(last, 128)) - (1 << min(first, 128))
+        if last >= 128:
+            break
+    return bits
+
+
 def is_within(some: Ranges, others: Ranges) -> bool:
     return common(some, others) == some
 

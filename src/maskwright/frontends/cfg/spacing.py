@@ -2,8 +2,9 @@
 
 A guard is the set of characters that the last terminal forbids. The core knows nothing of guards,
 so they are multiplied into the grammar: a rule is copied for each guard under which it is entered
-and each under which it can be left. Only the copies that can be reached are made. The product is a
-plain context-free grammar, so the core's masks for it are exact and have no dead ends.
+and each under which it can be left. Only the copies that can be reached are made, and none for a
+guard that forbids nothing with which the rule can begin. The product is a plain context-free
+grammar, so the core's masks for it are exact and have no dead ends.
 
 Ignored text is read by the rule that is under way, before the terminal or the call that comes next.
 So no rule begins with it, and a space does not begin every rule that might follow. It is a symbol
@@ -13,6 +14,7 @@ of its own, so that its masks and those of the terminals are shared by every pla
 from __future__ import annotations
 
 from collections import defaultdict
+from functools import cached_property
 
 from ...errors import UnsupportedError
 from ...ir import expr
@@ -22,8 +24,8 @@ from ...ir.program import Builder, Program
 from ...limits import Limits
 from ..regex.assertions import Side
 from . import tree
-from .automaton import FINAL, START, Automaton, automaton_of, nullable_rules
-from .edges import Edges, common, joined, visible
+from .automaton import FINAL, START, Automaton, automaton_of, first_bits, nullable_rules
+from .edges import Edges, common, joined, sketch, visible
 from .lowering import Terminals
 from .recursion import with_loops
 from .tree import (
@@ -129,7 +131,9 @@ class _Scanner:
         self._any_first = joined([self._terminal_first, *map(self._first.__getitem__, ignored)])
         self._has_only_text = all(isinstance(node, Text) for node in terminals)
         self.guards: list[Ranges] = [()]
+        self.sketches = [0]
         self._indices: dict[Ranges, Guard] = {(): _FREE}
+        self._first_sketches: dict[Terminal, int] = {}
         self._after: dict[Terminal, Guard] = {}
         self._overlaps: dict[tuple[Ranges, Ranges], Ranges] = {}
         self._allowed: dict[tuple[Terminal, Guard, bool], Terminal | None] = {}
@@ -171,6 +175,14 @@ class _Scanner:
         if guard not in self._gaps:
             self._gaps[guard] = self._make_gaps(guard)
         return self._gaps[guard]
+
+    def first_sketch(self, node: Terminal) -> int:
+        """It shares a bit with the sketch of every guard that matters to the terminal."""
+        if node not in self._first_sketches:
+            self._first_sketches[node] = (
+                -1 if isinstance(node, Embedded) else sketch(self._first[node])
+            )
+        return self._first_sketches[node]
 
     def inner_gaps(self, guard: Guard) -> list[tuple[Symbol, Guard, bool]]:
         """The gaps that a terminal can follow, each with its guard and whether that heeds it."""
@@ -227,6 +239,7 @@ class _Scanner:
         if forbidden not in self._indices:
             self._indices[forbidden] = len(self.guards)
             self.guards.append(forbidden)
+            self.sketches.append(sketch(forbidden))
         return self._indices[forbidden]
 
     def _guard_after(self, node: Terminal) -> Guard:
@@ -238,7 +251,7 @@ class _Scanner:
 
     def _under(self, node: Terminal, guard: Guard, after_gap: bool) -> Terminal | None:
         """What is left of a terminal if its first character must pass the guard."""
-        if guard == _FREE:
+        if guard == _FREE or not self.first_sketch(node) & self.sketches[guard]:
             return node
         key = node, guard, after_gap and isinstance(node, Embedded)
         if key not in self._allowed:
@@ -375,7 +388,13 @@ class _Product:
                 into=symbol,
             )
 
+    @cached_property
+    def _first_sketches(self) -> dict[str, int]:
+        return first_bits(self._automata, self._nullable, self._scanner.first_sketch)
+
     def _enter(self, name: str, guard: Guard, after_gap: bool) -> _Entry:
+        if guard != _FREE and not self._first_sketches[name] & self._scanner.sketches[guard]:
+            guard, after_gap = _FREE, False
         key = name, guard, after_gap
         entry = self._entries.get(key)
         if entry is None:
