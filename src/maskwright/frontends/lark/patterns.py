@@ -121,12 +121,12 @@ class Patterns:
         return split if any(forbids for _, forbids in split) else [(node, ())]
 
     def _split(self, node: Expr, greedy: bool) -> list[Ending]:
-        if node.op is Op.UNION and node is not _boundary():
+        if node.op is Op.UNION and not _is_boundary(node):
             return [ending for child in node.children for ending in self._endings(child, greedy)]
         if node.op is Op.CONCAT and node.children:
             *head, last = node.children
             before = concat(*head)
-            if last is _boundary() and self._is_word(before, Side.RIGHT):
+            if _is_boundary(last) and self._is_word(before, Side.RIGHT):
                 return [(before, word_characters())]
             endings = []
             for ending, forbids in self._endings(last, greedy):
@@ -175,13 +175,17 @@ class Patterns:
             part = stack.pop()
             if part.op is outward:
                 return True
-            if part.op not in _LOOKS and not (implied and part is _boundary()):
+            if part.op not in _LOOKS and not (implied and _is_boundary(part)):
                 stack += self._edges[side].outermost(part)
         return False
 
 
-def _boundary() -> Expr:
-    return word_boundary(python_shorthand("w", False), False)
+def _is_boundary(node: Expr) -> bool:
+    r"""Its shape is checked first, since making `\b` takes a scan of Unicode."""
+    begins = node.children[0].children if node.op is Op.UNION and node.children else ()
+    if not begins or begins[0].op is not Op.BEHIND:
+        return False
+    return node is word_boundary(python_shorthand("w", False), False)
 
 
 def _single_characters(node: Expr) -> Ranges:

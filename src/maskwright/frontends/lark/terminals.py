@@ -21,6 +21,7 @@ MALFORMED_ESCAPE = (
     r"this holds a malformed escape; write \xXX, \uXXXX or \UXXXXXXXX for a character"
 )
 _CHARACTERS_A_PART = 16
+_SIGNS = {(0, 1): "?", (0, None): "*", (1, None): "+"}
 _ONLY_IN_RULES = {
     "template": "a template",
     "nested": "%lark",
@@ -33,13 +34,15 @@ class Spelling(NamedTuple):
     """`texts` are all that `pattern` matches, if it is a plain list of strings.
 
     `is_strings` says that it is a list of strings, though perhaps in any case. One in another
-    engine's dialect has been read already, as `expr`.
+    engine's dialect has been read already, as `expr`. `is_atom` says that a repeat of the pattern
+    needs no brackets.
     """
 
     pattern: str
     texts: tuple[str, ...] | None = None
     is_strings: bool = False
     expr: Expr | None = None
+    is_atom: bool = False
 
 
 class Speller:
@@ -83,7 +86,8 @@ class Speller:
         if node.data in ("repeat", "count", "maybe"):
             least, most = counts(node, source)
             body = self.spell(node.children[0], module)
-            return Spelling(f"(?:{body.pattern}){{{least},{'' if most is None else most}}}")
+            sign = _SIGNS.get((least, most)) or f"{{{least},{'' if most is None else most}}}"
+            return Spelling(body.pattern + sign if body.is_atom else f"(?:{body.pattern}){sign}")
         spelled = [self.spell(part, module) for part in node.children]
         if node.data == "choice":
             return self.either(spelled)
@@ -97,7 +101,8 @@ class Speller:
         if all(option.texts for option in options):
             texts = tuple(text for option in options for text in option.texts or ())
         pattern = "|".join(option.pattern for option in options)
-        return Spelling(f"(?:{pattern})", texts, all(option.is_strings for option in options))
+        is_strings = all(option.is_strings for option in options)
+        return Spelling(f"(?:{pattern})", texts, is_strings)
 
     def range(self, node: Tree, module: Module) -> Spelling:
         first, last = words(node, "STRING")
@@ -105,7 +110,7 @@ class Speller:
         if len(ends[0]) != 1 or len(ends[1]) != 1 or ends[0] > ends[1]:
             cause = 'a range runs from one character up to another, as in "a".."z"'
             raise module.source.error(cause, first.offset)
-        return Spelling(f"[{re.escape(ends[0])}-{re.escape(ends[1])}]")
+        return Spelling(f"[{re.escape(ends[0])}-{re.escape(ends[1])}]", is_atom=True)
 
     def word(self, word: Word, module: Module) -> Spelling:
         source = module.source
