@@ -1,25 +1,6 @@
 #include "base/bits.h"
 
 namespace mw {
-namespace {
-
-inline void or_loop(u32* __restrict into, const u32* __restrict from, std::size_t count) {
-  for (std::size_t i = 0; i < count; ++i) into[i] |= from[i];
-}
-
-inline void or_both_loop(u32* __restrict into, const u32* a, const u32* b, std::size_t count) {
-  for (std::size_t i = 0; i < count; ++i) into[i] |= a[i] & b[i];
-}
-
-#ifdef MW_AVX2
-MW_AVX2 void or_avx2(u32* into, const u32* from, std::size_t count) { or_loop(into, from, count); }
-
-MW_AVX2 void or_both_avx2(u32* into, const u32* a, const u32* b, std::size_t count) {
-  or_both_loop(into, a, b, count);
-}
-#endif
-
-}  // namespace
 
 bool has_avx2() {
 #ifdef MW_AVX2
@@ -30,17 +11,21 @@ bool has_avx2() {
 }
 
 void or_words(u32* into, const u32* from, std::size_t count) {
-#ifdef MW_AVX2
-  if (has_avx2()) return or_avx2(into, from, count);
-#endif
-  or_loop(into, from, count);
+  for_each_word(count, [=](std::size_t at) { into[at] |= from[at]; });
 }
 
 void or_both_words(u32* into, const u32* a, const u32* b, std::size_t count) {
-#ifdef MW_AVX2
-  if (has_avx2()) return or_both_avx2(into, a, b, count);
-#endif
-  or_both_loop(into, a, b, count);
+  for_each_word(count, [=](std::size_t at) { into[at] |= a[at] & b[at]; });
+}
+
+bool is_subset(const u32* part, const u32* whole, std::size_t count) {
+  constexpr std::size_t kBlock = 256;
+  u32 outside = 0;
+  for (std::size_t begin = 0; begin < count && !outside; begin += kBlock) {
+    const std::size_t end = std::min(count, begin + kBlock);
+    for (std::size_t at = begin; at < end; ++at) outside |= part[at] & ~whole[at];
+  }
+  return !outside;
 }
 
 }  // namespace mw

@@ -1,6 +1,7 @@
 // Sets of small integers as 32-bit words, the layout of a bitmask's row.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <span>
 #include <vector>
@@ -29,14 +30,29 @@ void for_each_bit(std::span<const u32> words, Visit visit) {
   }
 }
 
-// Loops over whole rows, with the widest vector instructions that the processor has.
-void or_words(u32* into, const u32* from, std::size_t count);
-void or_both_words(u32* into, const u32* a, const u32* b, std::size_t count);
-
 bool has_avx2();
-
-}  // namespace mw
 
 #if defined(__x86_64__) && defined(__GNUC__)
 #define MW_AVX2 __attribute__((target("avx2")))
+
+template <class Visit>
+MW_AVX2 void for_each_word_with_avx2(std::size_t count, Visit visit) {
+  for (std::size_t at = 0; at < count; ++at) visit(at);
+}
 #endif
+
+// A loop over whole rows, with the widest vector instructions that the processor has. `visit`
+// should hold its pointers by value, or the compiler must read them again for each word.
+template <class Visit>
+void for_each_word(std::size_t count, Visit visit) {
+#ifdef MW_AVX2
+  if (has_avx2()) return for_each_word_with_avx2(count, visit);
+#endif
+  for (std::size_t at = 0; at < count; ++at) visit(at);
+}
+
+void or_words(u32* into, const u32* from, std::size_t count);
+void or_both_words(u32* into, const u32* a, const u32* b, std::size_t count);
+bool is_subset(const u32* part, const u32* whole, std::size_t count);
+
+}  // namespace mw

@@ -28,7 +28,7 @@ Tokens Sieve::closing_tokens(const Part& part) const {
 void Sieve::sift(const Part& part) {
   if (part.reach) {
     if (fits_with_bytes(planner_.after(part.thread.expect).tokens,
-                        bytes_after_reach(part.thread, *part.reach))) {
+                        part.thread.lexeme->bytes_left(part.thread.cursor, *part.reach))) {
       add_reach(fitting.data(), *part.reach, vocabulary_.words());
       for (const TokenId token : closing_tokens(part)) set_bit(fitting.data(), token);
       return;

@@ -6,13 +6,6 @@
 
 namespace mw {
 
-// Bounds the bytes that a lexeme still takes after any token of the reach.
-inline Cost bytes_after_reach(const Thread& thread, const Reach& reach) {
-  Lexeme& lexeme = *thread.lexeme;
-  return lexeme.bytes_for(std::max(reach.chars_left, lexeme.chars_left(thread.cursor))) +
-         (reach.splits_characters ? Lexeme::kLongestEscape : 0);
-}
-
 // Finds the most that it can cost to finish after any token of a recipe.
 struct DearestToken {
   using Summary = Cost;
@@ -20,8 +13,10 @@ struct DearestToken {
   static u32 describe(const Thread& thread) { return thread.lexeme->chars_left(thread.cursor); }
   void on_literals(const Visit& at) { note(prices.cost(at.thread)); }
   void on_lexeme(const Visit& at, const Reach& reach) {
-    note(plus(bytes_after_reach(at.thread, reach), prices.cost_after(at.thread.expect)));
+    const Thread& thread = at.thread;
+    note(plus(thread.lexeme->bytes_left(thread.cursor, reach), prices.cost_after(thread.expect)));
   }
+  void on_leg(const Item& item, Cost within) { note(plus(within, prices.cost_beyond(item))); }
   void on_skipped_space(SetId set) { note(prices.cost(set)); }
   void note(Cost cost) { summary = std::max(summary, cost); }
 

@@ -34,6 +34,7 @@ Grammar::Grammar(std::span<const Record> records, SymbolId start, const Limits& 
     find_costs(analysis);
   }
   for (Rule& rule : rules_) rule.finish(costs_);
+  find_sequels(analysis);
 }
 
 void Grammar::add(const Record& record, Analysis& analysis) {
@@ -130,6 +131,34 @@ void Grammar::count_keys(ObjectShape& object, const Analysis& analysis) const {
           object.keys[at], [&](char byte) { return matcher.step(cursor, static_cast<u8>(byte)); });
     }
   }
+}
+
+// If a token goes on past a run of ASCII with a byte that is not, some terminal holds that byte and
+// begins within the run or at the byte. Mostly none can, and then `caf` in `café` is no exit.
+void Grammar::find_sequels(const Analysis& analysis) {
+  const auto is_ascii = [](std::string_view text) {
+    return std::ranges::all_of(text, [](char byte) { return static_cast<u8>(byte) < 0x80; });
+  };
+  ByteSketch starts = objects_.empty() ? 0 : kSketchOfByte['"'];
+  for (const std::shared_ptr<Lexeme>& one : analysis.lexemes) {
+    if (one->all_bytes() & kSketchBeyondAscii) starts |= one->first_bytes();
+  }
+  for (const Literals& set : literals_) {
+    for (u32 at = 0; at < set.size(); ++at) {
+      if (!is_ascii(set[at])) starts |= kSketchOfByte[byte_at(set[at], 0)];
+    }
+  }
+  for (u32 at = 0; at < lexemes_.size(); ++at) {
+    const ByteSketch bytes = analysis.lexemes[at]->all_bytes();
+    if (!(bytes & starts) && !((bytes | starts) & kSketchBeyondAscii))
+      lexemes_[at].sequel = Sequel::kAsciiByte;
+  }
+  if (kind(start_) == Kind::kLexeme) lexemes_[index(start_)].sequel = Sequel::kNothing;
+}
+
+bool Grammar::has_plain_rules() const {
+  return kind(start_) == Kind::kRule && objects_.empty() &&
+         std::ranges::none_of(rules_, &Rule::remembers_items);
 }
 
 // Parts mostly come before what holds them, so most symbols are evaluated once.

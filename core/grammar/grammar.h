@@ -27,6 +27,7 @@ struct LexemeUse {
   u32 least;
   u32 most;
   u32 max_tokens;
+  Sequel sequel = Sequel::kAnyByte;
 };
 
 struct TokenSet {
@@ -68,6 +69,10 @@ class Grammar {
   bool has_conditions() const { return has_conditions_; }
   bool has_token_caps() const { return has_token_caps_; }
   bool has_token_sets() const { return !token_sets_.empty(); }
+  // Whether it has rules of its own, and they remember nothing but their counts.
+  bool has_plain_rules() const;
+  // What its matchers share.
+  const CacheSlot& cache_slot() const { return cache_slot_; }
 
   const LexemeUse& lexeme(SymbolId symbol) const { return lexemes_[index(symbol)]; }
   const Literals& literals(SymbolId symbol) const { return literals_[index(symbol)]; }
@@ -86,6 +91,7 @@ class Grammar {
   void add_object(const Record& record, Symbols symbols, Analysis& analysis);
   void count_keys(ObjectShape& object, const Analysis& analysis) const;
   void find_costs(const Analysis& analysis);
+  void find_sequels(const Analysis& analysis);
 
   Limits limits_;
   SymbolId start_;
@@ -99,6 +105,7 @@ class Grammar {
   std::vector<TokenSet> token_sets_;
   std::vector<Rule> rules_;
   std::vector<ObjectShape> objects_;
+  CacheSlot cache_slot_;
 };
 
 }  // namespace mw

@@ -45,6 +45,11 @@ class Rule {
     return max_count_ == kUnbounded && !distinct ? std::min(count + 1, min_count_) : count + 1;
   }
 
+  // Whether the count is enough, and the rule can finish as easily after so many more.
+  bool has_room_for(u32 count, u32 more) const {
+    return count >= min_count_ && max_count_ - count > u64{more} + state_count();
+  }
+
   // Whether the rule can finish after `count` in every way that it can after `other`.
   bool covers(u32 count, u32 other) const {
     return max_count_ == kUnbounded ? count >= other : min_count_ <= count && count <= other;

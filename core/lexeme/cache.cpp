@@ -28,21 +28,32 @@ struct Entry {
   u64 last_used;
 };
 
+// Freed outside the lock.
+using Dropped = std::vector<std::shared_ptr<void>>;
+
 struct Cache {
   std::size_t bytes() const {
     std::size_t total = 0;
     for (const auto& [hash, entry] : entries) total += entry.lexeme->account().bytes();
+    for (const auto& [slot, tenant] : tenants) total += tenant->account.bytes();
     return total;
   }
 
   // The size is summed only when the charges since the last sum could have filled the cache.
-  void trim(std::size_t budget, std::vector<std::shared_ptr<Lexeme>>& dropped) {
+  void trim(std::size_t budget, Dropped& dropped) {
     const std::size_t charges = Account::all_charges.load(std::memory_order_relaxed);
     if (summed_bytes + (charges - charges_at_sum) <= budget) return;
     charges_at_sum = charges;
     summed_bytes = bytes();
     const std::size_t goal = budget - budget / 8;
     if (summed_bytes <= goal) return;
+
+    for (auto& [slot, tenant] : tenants) {
+      summed_bytes -= std::min(summed_bytes, tenant->account.bytes());
+      dropped_since_release += tenant->account.bytes();
+      dropped.push_back(std::move(tenant));
+    }
+    tenants.clear();
 
     // A lexeme that is in constant use must not grow for ever, so the oversized go first.
     std::vector<std::pair<u64, decltype(entries)::iterator>> order;
@@ -77,6 +88,7 @@ struct Cache {
 
   std::mutex mutex;
   std::unordered_multimap<u64, Entry> entries;
+  std::unordered_map<const CacheSlot*, std::shared_ptr<Tenant>> tenants;
   u64 clock = 0;
   std::size_t summed_bytes = 0;
   std::size_t charges_at_sum = 0;
@@ -102,7 +114,7 @@ std::shared_ptr<Lexeme> find_lexeme(const LexemeCode& code, const Alphabet& alph
                                     const Limits& limits) {
   Cache& cache = the_cache();
   const u64 hash = mix(code.hash, alphabet.id);
-  std::vector<std::shared_ptr<Lexeme>> dropped;  // freed outside the lock
+  Dropped dropped;
   std::unique_lock lock(cache.mutex);
   cache.trim(static_cast<std::size_t>(limits.cache_bytes), dropped);
   if (cache.dropped_since_release >= kDroppedBytesPerRelease) {
@@ -122,6 +134,26 @@ std::shared_ptr<Lexeme> find_lexeme(const LexemeCode& code, const Alphabet& alph
   return lexeme;
 }
 
+CacheSlot::~CacheSlot() { store(nullptr); }
+
+std::shared_ptr<Tenant> CacheSlot::find(const Limits& limits) const {
+  Cache& cache = the_cache();
+  Dropped dropped;
+  const std::lock_guard lock(cache.mutex);
+  cache.trim(static_cast<std::size_t>(limits.cache_bytes), dropped);
+  const auto found = cache.tenants.find(this);
+  return found == cache.tenants.end() ? nullptr : found->second;
+}
+
+void CacheSlot::store(std::shared_ptr<Tenant> tenant) const {
+  Cache& cache = the_cache();
+  const std::lock_guard lock(cache.mutex);
+  // The former one leaves in the argument, after the lock.
+  const auto entry = cache.tenants.try_emplace(this).first;
+  entry->second.swap(tenant);
+  if (!entry->second) cache.tenants.erase(entry);
+}
+
 std::size_t cache_bytes() {
   const std::lock_guard lock(the_cache().mutex);
   return the_cache().bytes();
@@ -129,6 +161,7 @@ std::size_t cache_bytes() {
 
 void clear_cache() {
   const std::lock_guard lock(the_cache().mutex);
+  the_cache().tenants.clear();
   the_cache().entries.clear();
   the_cache().summed_bytes = 0;
 }

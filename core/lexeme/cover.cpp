@@ -1,5 +1,7 @@
-// Picks the characters that cover a wide state (see reach.h). It starts from the class that most
+// Picks the characters that cover a wide state (see cover.h). It starts from the class that most
 // tokens hold, and adds each other class that does not make the covered texts much shorter.
+#include "lexeme/cover.h"
+
 #include "lexeme/lexeme.h"
 
 namespace mw {
@@ -9,8 +11,9 @@ constexpr std::size_t kMostCandidates = 48;
 constexpr std::size_t kMostStates = 96;
 constexpr u32 kFewestGroups = 6;
 constexpr u32 kLetters = 26;
-// Few tokens are longer, so a cover of this length is nearly as good as an endless one.
-constexpr u32 kAmpleLength = 20;
+constexpr u32 kAmpleLength = Cover::kAmpleLength;
+// So few tokens are walked sooner than their table is made.
+constexpr u32 kFewestTokens = 2000;
 
 // The states that texts over some classes lead to, breadth first.
 struct Survey {
@@ -83,26 +86,25 @@ void apply_bounds(Automaton& automaton, const Cursor& cursor, Survey& survey) {
   survey.length = length;
 }
 
-u32 count(Groups groups) {
-  return static_cast<u32>(std::popcount(groups.words[0]) + std::popcount(groups.words[1]));
-}
-
 u64 popularity(Groups groups, const Vocabulary& vocabulary) {
   u64 total = 0;
-  for (u32 half = 0; half < 2; ++half) {
-    for (u64 word = groups.words[half]; word; word &= word - 1) {
-      total += vocabulary.popularity(64 * half + static_cast<u32>(std::countr_zero(word)));
-    }
-  }
+  groups.for_each([&](u32 group) { total += vocabulary.popularity(group); });
   return total;
+}
+
+bool is_worth_covering(Groups groups, const Vocabulary& vocabulary) {
+  u32 tokens = 0;
+  groups.for_each([&](u32 group) { tokens += vocabulary.count_beginning_with(group); });
+  return groups.count() >= kFewestGroups &&
+         tokens >= std::min(kFewestTokens, vocabulary.size() / 64);
 }
 
 // An unanchored pattern outlives every text, so its many states need no survey.
 Cover cover_search(const Lexeme& lexeme, const ClassGroups& groups, const Cursor& cursor,
-                   const Vocabulary& vocabulary) {
+                   const Vocabulary& vocabulary, std::optional<Groups> after) {
   Cover cover;
   cover.groups = ~groups.foreign;
-  cover.slice = vocabulary.slice(cover.groups);
+  cover.slice = vocabulary.slice(cover.groups, after);
   cover.length = kUnbounded;
   cover.others = groups.foreign;
   if (lexeme.is_quoted()) {
@@ -146,25 +148,26 @@ bool is_wide(Lexeme& lexeme, const Cursor& cursor) {
   for (ClassId on{}; on < groups.of_class.size(); ++on) {
     if (Cursor after = cursor; lexeme.take(after, on)) live |= groups.of_class[on];
   }
-  return count(live) >= kLetters;
+  return live.count() >= kLetters;
 }
 
-std::optional<Cover> find_cover(Lexeme& lexeme, const ClassGroups& groups, const Cursor& cursor,
-                                const Vocabulary& vocabulary, bool last) {
+std::optional<Cover> find_cover(Lexeme& lexeme, const Cursor& cursor, const Vocabulary& vocabulary,
+                                Sequel sequel, std::optional<Groups> after) {
+  if (!cursor.is_between_characters() || lexeme.automaton().is_sparse()) return std::nullopt;
+  const ClassGroups& groups = lexeme.class_groups();
   if (cursor.state->outlook.after_any_text != kUnbounded && cursor.least == 0 &&
       cursor.most == kUnbounded) {
-    return cover_search(lexeme, groups, cursor, vocabulary);
+    return cover_search(lexeme, groups, cursor, vocabulary, after);
   }
   Automaton& automaton = lexeme.automaton();
   std::vector<std::pair<u64, ClassId>> candidates;
   Groups live;
   for (ClassId on{}; on < groups.of_class.size(); ++on) {
-    Cursor after = cursor;
-    if (!groups.of_class[on].any() || !lexeme.take(after, on)) continue;
+    if (Cursor next = cursor; !groups.of_class[on].any() || !lexeme.take(next, on)) continue;
     candidates.emplace_back(popularity(groups.of_class[on], vocabulary), on);
     live |= groups.of_class[on];
   }
-  if (count(live) < kFewestGroups) return std::nullopt;
+  if (!is_worth_covering(live, vocabulary)) return std::nullopt;
   std::ranges::sort(candidates, std::greater<>());
   candidates.resize(std::min(candidates.size(), kMostCandidates));
 
@@ -198,13 +201,13 @@ std::optional<Cover> find_cover(Lexeme& lexeme, const ClassGroups& groups, const
     if (!std::ranges::binary_search(chosen, on)) left_out |= groups.of_class[on];
   }
   for (const ClassId on : chosen) cover.groups |= groups.of_class[on] & ~left_out;
-  if (survey.length == 0 || count(cover.groups) < kFewestGroups) return std::nullopt;
+  if (survey.length <= 1 || !is_worth_covering(cover.groups, vocabulary)) return std::nullopt;
   std::vector<ClassId> touching;  // the classes with a character outside the cover
   for (ClassId on{}; on < groups.of_class.size(); ++on) {
     if ((groups.of_class[on] & ~cover.groups).any()) touching.push_back(on);
   }
 
-  cover.slice = vocabulary.slice(cover.groups);
+  cover.slice = vocabulary.slice(cover.groups, after);
   cover.length = survey.length;
   cover.dead_beyond = survey.dead_beyond;
   const u32 longest = std::min(cover.length, cover.slice->longest);
@@ -231,8 +234,8 @@ std::optional<Cover> find_cover(Lexeme& lexeme, const ClassGroups& groups, const
   if (lexeme.is_quoted()) {
     cover.others |= Groups::of_byte('\\');
     if (can_end) cover.others |= Groups::of_byte('"');
-  } else if (can_end && !last) {
-    cover.others = ~Groups{};
+  } else if (can_end && sequel != Sequel::kNothing) {
+    cover.others = sequel == Sequel::kAsciiByte ? ~kGroupsBeyondAscii : ~Groups{};
     cover.dead_beyond = false;
   }
   cover.others = cover.others & ~cover.groups;

@@ -36,16 +36,22 @@ Lexeme::Lexeme(Words code, const Alphabet& alphabet)
     }
   }
   pick_representatives();
-  sketch_first_bytes();
+  sketch_bytes();
 }
 
-void Lexeme::sketch_first_bytes() {
-  if (is_quoted()) first_bytes_ = kSketchOfByte['"'];
+void Lexeme::sketch_bytes() {
+  if (is_quoted()) {
+    first_bytes_ = kSketchOfByte['"'];
+    all_bytes_ = ~ByteSketch{0};
+  }
   if (is_quoted() || !automaton_.start()) return;
   for (const Span& span : decoder_.raw_spans()) {
-    if (span.first < 0x80 && !automaton_.next(automaton_.start(), span.id)) continue;
+    ByteSketch bytes = 0;
     for (u32 code = std::min(span.first, 0x80u); code <= std::min(span.last, 0x80u); ++code)
-      first_bytes_ |= kSketchOfByte[code];
+      bytes |= kSketchOfByte[code];
+    all_bytes_ |= bytes;
+    if (bytes & ~first_bytes_ && automaton_.next(automaton_.start(), span.id))
+      first_bytes_ |= bytes;
   }
 }
 
@@ -200,30 +206,30 @@ const ClassGroups& Lexeme::class_groups() {
 }
 
 // Most of a cursor's bounds are too far off for one token to feel, and then share an entry.
-const Reach& Lexeme::reach(Cursor cursor, Place place, const Vocabulary& vocabulary, bool last) {
+const Reach& Lexeme::reach(Cursor cursor, Place place, const Vocabulary& vocabulary, Sequel sequel) {
   cursor = cursor.with_counts_as_bounds();
   if (cursor.least == 0 && cursor.most == kUnbounded)
-    return cached_reach(cursor, place, vocabulary, last);
+    return cached_reach(cursor, place, vocabulary, sequel);
 
   const bool is_loop = cursor.state->outlook.loop;
   const u32 most = std::exchange(cursor.most, kUnbounded);
   const u32 least = std::exchange(cursor.least, is_loop ? 0 : cursor.least);
-  const Reach& unbounded = cached_reach(cursor, place, vocabulary, last);
+  const Reach& unbounded = cached_reach(cursor, place, vocabulary, sequel);
   cursor.least = is_loop ? std::min(least, unbounded.span + 1) : least;
   if (most < unbounded.span) cursor.most = most;
   return cursor.most == kUnbounded && (!is_loop || least == 0)
              ? unbounded
-             : cached_reach(cursor, place, vocabulary, last);
+             : cached_reach(cursor, place, vocabulary, sequel);
 }
 
 // A state with counts is met once, but has the reach of two shared states if those agree.
 std::unique_ptr<Reach> Lexeme::borrow_reach(const Cursor& cursor, Place place,
-                                            const Vocabulary& vocabulary, bool last) {
+                                            const Vocabulary& vocabulary, Sequel sequel) {
   if (!cursor.is_between_characters() || cursor.least > 0 || cursor.most != kUnbounded ||
       !is_wide(*this, cursor))
     return nullptr;
   const auto reach_of = [&](const CharState* state) -> const Reach& {
-    return cached_reach({state, cursor.decoding}, place, vocabulary, last, false);
+    return cached_reach({state, cursor.decoding}, place, vocabulary, sequel, false);
   };
   for (u32 attempt = 0; const auto bounding = automaton_.bound(cursor.state, attempt); ++attempt) {
     const Reach& lower = reach_of(bounding->lower);
@@ -247,24 +253,19 @@ std::unique_ptr<Reach> Lexeme::borrow_reach(const Cursor& cursor, Place place,
 }
 
 const Reach& Lexeme::cached_reach(const Cursor& cursor, Place place, const Vocabulary& vocabulary,
-                                  bool last, bool may_borrow) {
-  const Reach::Key key{place.id(vocabulary), cursor.states() ^ u64{last} << 63, cursor.bounds()};
+                                  Sequel sequel, bool may_borrow) {
+  const Reach::Key key{place.id(vocabulary), cursor.states() ^ u64{static_cast<u8>(sequel)} << 62, cursor.bounds()};
   if (const Reach* known = reaches_.find(key)) return *known;
 
-  std::optional<Cover> cover;
   std::unique_ptr<Reach> reach;
   if (may_borrow && cursor.state->outlook.has_bounding)
-    reach = borrow_reach(cursor, place, vocabulary, last);
-  if (!reach) {
-    if (place.node == Trie::kRoot && cursor.is_between_characters() && !automaton_.is_sparse())
-      cover = find_cover(*this, class_groups(), cursor, vocabulary, last);
-    reach = walk_reach(*this, cursor, place, vocabulary, last, cover);
-  }
+    reach = borrow_reach(cursor, place, vocabulary, sequel);
+  if (!reach) reach = walk_reach(*this, cursor, place, vocabulary, sequel);
   reach->key = key;
 
   const std::lock_guard lock(mutex_);
-  if (cover && reach->base && std::ranges::find(slices_, cover->slice) == slices_.end()) {
-    slices_.push_back(cover->slice);
+  if (reach->slice && std::ranges::find(slices_, reach->slice) == slices_.end()) {
+    slices_.push_back(reach->slice);
     account_.charge(sizeof(u32) * vocabulary.words());
   }
   return reaches_.insert(std::move(reach));

@@ -41,6 +41,8 @@ class Lexeme {
   bool is_punctuation() const { return is_punctuation_; }
   // Holds every byte that a match can begin with.
   ByteSketch first_bytes() const { return first_bytes_; }
+  // And every byte that it can hold.
+  ByteSketch all_bytes() const { return all_bytes_; }
   Automaton& automaton() { return automaton_; }
   const Decoder& decoder() const { return decoder_; }
   Account& account() { return account_; }
@@ -90,6 +92,11 @@ class Lexeme {
   Cost bytes_left(const Cursor& cursor) {
     return bytes_for(chars_left(cursor)) + (cursor.is_inside_character() ? kLongestEscape : 0);
   }
+  // The same after any token of the cursor's reach.
+  Cost bytes_left(const Cursor& cursor, const Reach& reach) {
+    return bytes_for(std::max(reach.chars_left, chars_left(cursor))) +
+           (reach.splits_characters ? kLongestEscape : 0);
+  }
   // The same from the start, but exact for short texts.
   Cost shortest_bytes(u32 least, u32 most);
   // What it adds at most to step round one text that is not allowed.
@@ -100,8 +107,8 @@ class Lexeme {
   bool has_texts(const Cursor& cursor, u64 count);
 
   const ClassGroups& class_groups();
-  // What the tokens below `place` do from `cursor` on. If `last`, nothing can follow the lexeme.
-  const Reach& reach(Cursor cursor, Place place, const Vocabulary& vocabulary, bool last);
+  // What the tokens below `place` do from `cursor` on.
+  const Reach& reach(Cursor cursor, Place place, const Vocabulary& vocabulary, Sequel sequel);
 
   static constexpr Cost kLongestEscape = 12;
   // Numbers this short differ as doubles if they differ at all, and each has at most two spellings
@@ -111,13 +118,13 @@ class Lexeme {
  private:
   bool enter(Cursor& cursor, const DecodeState* decoding);
   void pick_representatives();
-  void sketch_first_bytes();
+  void sketch_bytes();
   // How many characters of each class are written as one byte.
   std::vector<u32> narrow_sizes() const;
   const Reach& cached_reach(const Cursor& cursor, Place place, const Vocabulary& vocabulary,
-                            bool last, bool may_borrow = true);
+                            Sequel sequel, bool may_borrow = true);
   std::unique_ptr<Reach> borrow_reach(const Cursor& cursor, Place place,
-                                      const Vocabulary& vocabulary, bool last);
+                                      const Vocabulary& vocabulary, Sequel sequel);
 
   Account account_;
   Spelling spelling_;
@@ -126,6 +133,7 @@ class Lexeme {
   bool has_quotes_;
   bool is_punctuation_ = true;
   ByteSketch first_bytes_ = 0;
+  ByteSketch all_bytes_ = 0;
   u32 widest_char_ = 1;
   std::string representatives_;  // the first byte of each class's best character
   std::atomic<Cost> shortest_bytes_{kImpossible};

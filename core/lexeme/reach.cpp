@@ -11,59 +11,182 @@ constexpr std::size_t kMostListedOnBase = 256;
 // A shorter walk would not earn back the search for its states' loops.
 constexpr u64 kStepsBeforeLoops = 500;
 
+// A first byte that begins so many tokens gets a cover for what follows it.
+constexpr u32 kFewestTails = 256;
+
+void make_dense(Reach& reach, const Vocabulary& vocabulary) {
+  if (reach.dense.empty()) reach.dense.resize(vocabulary.words());
+  if (reach.base) {
+    const Bits& limit = reach.short_enough ? *reach.short_enough : *reach.base;
+    or_both_words(reach.dense.data(), reach.base->data(), limit.data(), vocabulary.words());
+  }
+  for (const TokenId token : reach.tokens) set_bit(reach.dense.data(), token);
+  reach.base = reach.short_enough = nullptr;
+  reach.slice = nullptr;
+  reach.tokens.clear();
+}
+
+// Gives a reach whose lists are complete its final form.
+void settle(Reach& reach, const Vocabulary& vocabulary) {
+  if (!reach.dense.empty() || reach.tokens.size() > (reach.base ? kMostListedOnBase : kMostListed))
+    make_dense(reach, vocabulary);
+  reach.tokens.shrink_to_fit();
+}
+
+void charge(const Reach& reach, Account& account) {
+  account.charge(sizeof(Reach) + 96 + sizeof(u32) * (reach.tokens.size() + reach.dense.size()));
+}
+
 class Walk {
  public:
-  Walk(Lexeme& lexeme, const Trie& trie, bool last, const Cover* cover, Reach& reach)
+  Walk(Lexeme& lexeme, const Vocabulary& vocabulary, Sequel sequel, Reach& reach)
       : lexeme_(lexeme),
-        trie_(trie),
-        wants_exits_(!last && !lexeme.is_quoted()),
-        cover_(cover),
+        vocabulary_(vocabulary),
+        trie_(vocabulary.trie()),
+        sequel_(sequel),
+        wants_exits_(sequel != Sequel::kNothing && !lexeme.is_quoted()),
         reach_(reach) {}
 
-  // Whether every token below the node is inside. `chars` have begun on the way to it.
-  bool below(NodeId parent, const Cursor& from, u32 chars, bool covered) {
-    const NodeId first = trie_[parent].first_child;
-    const NodeId end = trie_[parent].children_end();
-    const u32 chars_after = chars + from.is_between_characters();
-    steps += end - first;
-    bool all_inside = true;
-    for (NodeId id = first; id < end; ++id) {
-      const Trie::Node& node = trie_[id];
-      bool stays_covered = false;
-      if (covered) {
-        const u8 group = kGroupOfByte[node.byte];
-        const bool in_cover =
-            group == kNoGroup ? is_continuation(node.byte) : cover_->groups.has(group);
-        if (in_cover && chars_after > cover_->length && cover_->dead_beyond) continue;
-        stays_covered = in_cover && chars_after <= cover_->length;
-        if (stays_covered && is_settled(id, chars_after)) continue;
-      }
-      Cursor cursor = from;
-      if (!lexeme_.step(cursor, node.byte)) {
-        all_inside = false;
-      } else if (cursor.is_closed()) {
-        reach_.span = std::max(reach_.span, chars);
-        exits.push_back(id);
+  // A first byte outside the cover, such as a space before a word, may have a cover for its tails.
+  void from_root(NodeId root, const Cursor& cursor) {
+    std::optional<Cover> whole;
+    if (root == Trie::kRoot) whole = find_cover(lexeme_, cursor, vocabulary_, sequel_);
+    if (whole) take(*whole, 0);
+    std::vector<Tails> all_tails;
+    for (NodeId id = trie_[root].first_child; id < trie_[root].children_end(); ++id) {
+      const u8 byte = trie_[id].byte;
+      const bool is_served = whole && whole->is_ample() && has(*whole, byte);
+      if (Cursor after = cursor; !is_served && cursor.is_between_characters() && has_many_tails(id) &&
+ lexeme_.step(after, byte) && after.is_between_characters()) {
+        auto tails = std::ranges::find(all_tails, after, &Tails::cursor);
+        if (tails == all_tails.end()) tails = all_tails.insert(tails, {after, {}, {}});
+        tails->first |= Groups::of_byte(byte);
+        tails->nodes.push_back(id);
       } else {
-        if (node.token != kNoToken && !stays_covered) add(node.token, cursor, chars_after);
-        const bool has_looped = !stays_covered && cursor.state == from.state;
-        if (node.children == 0 || (has_looped && add_looping(id, cursor, chars_after)) ||
-            below(id, cursor, chars_after, stays_covered))
-          continue;
-        all_inside = false;
-        if (wants_exits_ && lexeme_.accepts(cursor)) {
-          reach_.span = std::max(reach_.span, chars_after);
-          exits.push_back(id);
-        }
+        cover_ = whole ? &*whole : nullptr;
+        visit(id, cursor, cursor.is_inside_character(), whole.has_value());
       }
     }
-    return all_inside;
+    for (const Tails& tails : all_tails) {
+      std::optional<Cover> cover = cover_tails(tails);
+      if (cover) {
+        cover->length += cover->length != kUnbounded;
+        cover->span = std::min(cover->span, kUnbounded - 2) + 1;
+        take(*cover, 0);
+      }
+      cover_ = cover ? &*cover : nullptr;
+      for (const NodeId id : tails.nodes) go_on(id, cursor, tails.cursor, 1, false, cover_);
+    }
+    pay();
+  }
+
+  void from_inner_nodes(Nodes nodes, const Cursor& cursor) {
+    Tails tails{cursor, {}, {}};
+    for (const NodeId id : nodes) {
+      if (trie_.is_first_byte(id) && has_many_tails(id) && cursor.is_between_characters()) {
+        tails.first |= Groups::of_byte(trie_[id].byte);
+        tails.nodes.push_back(id);
+      } else {
+        below(id, cursor, cursor.is_inside_character(), false);
+        pay();
+      }
+    }
+    if (tails.nodes.empty()) return;
+    const std::optional<Cover> cover = cover_tails(tails);
+    if (cover) take(*cover, 1);
+    cover_ = cover ? &*cover : nullptr;
+    for (const NodeId id : tails.nodes) below(id, cursor, 0, cover_);
+    pay();
   }
 
   std::vector<NodeId> exits;
-  u64 steps = 0;
 
  private:
+  // First bytes after which the cursor is the same.
+  struct Tails {
+    Cursor cursor;
+    Groups first;
+    std::vector<NodeId> nodes;
+  };
+
+  static bool has(const Cover& cover, u8 byte) {
+    const u8 group = kGroupOfByte[byte];
+    return group == kNoGroup ? is_continuation(byte) : cover.groups.has(group);
+  }
+
+  // Only a byte that is a whole character, and alone in its group, has a table.
+  bool has_many_tails(NodeId id) const {
+    const u8 byte = trie_[id].byte;
+    return byte < 0x80 && kGroupOfByte[byte] != 0 && trie_[id].height > 1 &&
+           vocabulary_.count_beginning_with(kGroupOfByte[byte]) >
+               std::min(kFewestTails, vocabulary_.size() / 256);
+  }
+
+  std::optional<Cover> cover_tails(const Tails& tails) {
+    return find_cover(lexeme_, tails.cursor, vocabulary_, sequel_, tails.first);
+  }
+
+  // Adds the cover's tokens, which have had `chars_before` when they come to it.
+  void take(const Cover& cover, u32 chars_before) {
+    if (reach_.base) make_dense(reach_, vocabulary_);
+    reach_.slice = cover.slice;
+    reach_.base = &cover.slice->tokens;
+    if (u64{cover.length} + chars_before < cover.slice->longest)
+      reach_.short_enough = &vocabulary_.up_to_length(cover.length + chars_before);
+    const bool splits = (cover.groups & kGroupsBeyondAscii).any();
+    reach_.splits_characters |= splits;
+    reach_.chars_left = std::max(reach_.chars_left, cover.chars_left + splits);
+    reach_.span = std::max(reach_.span, cover.span);
+  }
+
+  void pay() {
+    Meter::spend(1 + (steps_ - paid_steps_) * 3 / 2);
+    paid_steps_ = steps_;
+  }
+
+  // These three say whether every token there is inside, or of no use to what follows. `chars` have
+  // begun on the way, and were all in the cover if `covered`.
+  bool below(NodeId parent, const Cursor& from, u32 chars, bool covered) {
+    const NodeId first = trie_[parent].first_child;
+    const NodeId end = trie_[parent].children_end();
+    bool all_inside = true;
+    for (NodeId id = first; id < end; ++id) all_inside &= visit(id, from, chars, covered);
+    return all_inside;
+  }
+
+  [[gnu::always_inline]] bool visit(NodeId id, const Cursor& from, u32 chars, bool covered) {
+    const u8 byte = trie_[id].byte;
+    const u32 chars_after = chars + from.is_between_characters();
+    ++steps_;
+    covered = covered && has(*cover_, byte);
+    if (covered) {
+      if (chars_after > cover_->length ? cover_->dead_beyond : is_settled(id, chars_after))
+        return true;
+      covered = chars_after <= cover_->length;
+    }
+    Cursor cursor = from;
+    if (!lexeme_.step(cursor, byte)) return byte >= 0x80 && sequel_ == Sequel::kAsciiByte;
+    if (!cursor.is_closed()) return go_on(id, from, cursor, chars_after, covered, covered);
+    reach_.span = std::max(reach_.span, chars);
+    exits.push_back(id);
+    return true;
+  }
+
+  [[gnu::always_inline]] bool go_on(NodeId id, const Cursor& from, const Cursor& cursor, u32 chars,
+                                    bool is_in_table, bool covered) {
+    const Trie::Node& node = trie_[id];
+    if (node.token != kNoToken && !is_in_table) add(node.token, cursor, chars);
+    const bool has_looped = !covered && cursor.state == from.state;
+    if (node.children == 0 || (has_looped && add_looping(id, cursor, chars)) ||
+        below(id, cursor, chars, covered))
+      return true;
+    if (wants_exits_ && lexeme_.accepts(cursor)) {
+      reach_.span = std::max(reach_.span, chars);
+      exits.push_back(id);
+    }
+    return false;
+  }
+
   // Whether the cover's table already has all that the subtree can give.
   bool is_settled(NodeId id, u32 chars) const {
     if ((trie_.groups_below(id) & cover_->others).any()) return false;
@@ -75,13 +198,13 @@ class Walk {
   // Takes a whole subtree without stepping, if none of its bytes moves the automaton.
   bool add_looping(NodeId id, const Cursor& cursor, u32 chars) {
     const Trie::Node& node = trie_[id];
-    if (steps < kStepsBeforeLoops || !node.only_ascii_below || node.height == 255 ||
+    if (steps_ < kStepsBeforeLoops || !node.only_ascii_below || node.height == 255 ||
         !cursor.is_between_characters() || cursor.least > 0 ||
         u64{node.height} + lexeme_.chars_left(cursor) > cursor.most ||
         (trie_.groups_below(id) & groups_leaving(cursor.state)).any())
       return false;
     const std::span<const Trie::Node> nodes = trie_.descendants(id);
-    steps += nodes.size();
+    steps_ += nodes.size();
     std::size_t size = reach_.tokens.size();
     reach_.tokens.resize(size + nodes.size());
     for (const Trie::Node& one : nodes) {
@@ -99,7 +222,7 @@ class Walk {
     if (!is_new) return *leaving;
     const ClassGroups& groups = lexeme_.class_groups();
     *leaving = groups.foreign;
-    steps += groups.of_class.size();
+    steps_ += groups.of_class.size();
     for (ClassId on{}; on < groups.of_class.size(); ++on) {
       if ((groups.of_class[on] & ~*leaving).any() && lexeme_.automaton().next(state, on) != state)
         *leaving |= groups.of_class[on];
@@ -122,27 +245,16 @@ class Walk {
   }
 
   Lexeme& lexeme_;
+  const Vocabulary& vocabulary_;
   const Trie& trie_;
+  Sequel sequel_;
   bool wants_exits_;
-  const Cover* cover_;
+  const Cover* cover_ = nullptr;
   Reach& reach_;
+  u64 steps_ = 0;
+  u64 paid_steps_ = 0;
   FlatMap<u64, Groups> leaving_;
 };
-
-void make_dense(Reach& reach, const Vocabulary& vocabulary) {
-  reach.dense.resize(vocabulary.words());
-  if (reach.base) {
-    const Bits& limit = reach.short_enough ? *reach.short_enough : *reach.base;
-    or_both_words(reach.dense.data(), reach.base->data(), limit.data(), vocabulary.words());
-  }
-  for (const TokenId token : reach.tokens) set_bit(reach.dense.data(), token);
-  reach.base = reach.short_enough = nullptr;
-  reach.tokens = {};
-}
-
-void charge(const Reach& reach, Account& account) {
-  account.charge(sizeof(Reach) + 96 + sizeof(u32) * (reach.tokens.size() + reach.dense.size()));
-}
 
 }  // namespace
 
@@ -177,26 +289,34 @@ std::unique_ptr<Reach> refer_to(const Reach& other, Account& account) {
   return reach;
 }
 
+std::unique_ptr<Reach> unite_reaches(std::span<const Reach* const> reaches,
+                                     std::vector<TokenId> tokens, const Vocabulary& vocabulary,
+                                     Account& account) {
+  auto whole = std::make_unique<Reach>();
+  whole->tokens = std::move(tokens);
+  for (const Reach* reach : reaches) {
+    Meter::spend(1 + reach->tokens.size() / 8 + reach->is_wide() * vocabulary.words() / 128);
+    whole->tokens.insert(whole->tokens.end(), reach->tokens.begin(), reach->tokens.end());
+    if (!reach->is_wide()) continue;
+    if (whole->base) make_dense(*whole, vocabulary);
+    whole->base = reach->base ? reach->base : &reach->dense;
+    whole->short_enough = reach->short_enough;
+  }
+  settle(*whole, vocabulary);
+  charge(*whole, account);
+  return whole;
+}
+
 std::unique_ptr<Reach> walk_reach(Lexeme& lexeme, const Cursor& cursor, Place place,
-                                  const Vocabulary& vocabulary, bool last,
-                                  const std::optional<Cover>& cover) {
+                                  const Vocabulary& vocabulary, Sequel sequel) {
   auto reach = std::make_unique<Reach>();
-  if (cover) {
-    reach->base = &cover->slice->tokens;
-    if (cover->length < cover->slice->longest)
-      reach->short_enough = &vocabulary.up_to_length(cover->length);
-    reach->chars_left = cover->chars_left + 1;
-    reach->span = cover->span;
-    reach->splits_characters = true;
+  Walk walk(lexeme, vocabulary, sequel, *reach);
+  if (place.node == Trie::kRoot || place.node == Trie::kRootWithoutSpace) {
+    walk.from_root(place.node, cursor);
+  } else {
+    walk.from_inner_nodes(place.nodes(), cursor);
   }
-  Walk walk(lexeme, vocabulary.trie(), last, cover ? &*cover : nullptr, *reach);
-  for (const NodeId node : place.nodes()) {
-    walk.below(node, cursor, cursor.is_inside_character(), cover.has_value());
-    Meter::spend(1 + std::exchange(walk.steps, 0) * 3 / 2);
-  }
-  if (reach->tokens.size() > (cover ? kMostListedOnBase : kMostListed))
-    make_dense(*reach, vocabulary);
-  reach->tokens.shrink_to_fit();
+  settle(*reach, vocabulary);
   reach->exits =
       Frontier::make(std::move(walk.exits), vocabulary, lexeme.account(), reach->frontier);
   charge(*reach, lexeme.account());

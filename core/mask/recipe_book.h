@@ -1,10 +1,12 @@
-// Keeps each walk's recipe for the next time that its position comes up. No row of bits is stored.
+// Keeps each recipe for the next time that its position comes up. No row of bits is stored. A new
+// one comes from the grammar's atlas if it can have one, and otherwise from a walk.
 //
 // Beside what the walk asks of them, the guard says what it adds to a position's key, or that the
 // position has none. The sink does so for a thread, and has a `summary` that is kept with the
 // recipe.
 #pragma once
 
+#include "atlas/climb.h"
 #include "mask/walk.h"
 
 namespace mw {
@@ -16,6 +18,7 @@ struct NoSink {
   static u32 describe(const Thread&) { return 0; }
   void on_literals(const Visit&) {}
   void on_lexeme(const Visit&, const Reach&) {}
+  void on_leg(const Item&, Cost) {}
   void on_skipped_space(SetId) {}
 
   Summary summary;
@@ -28,10 +31,12 @@ class RecipeBook {
   using Page = std::pair<Recipe, typename Sink::Summary>;
 
   RecipeBook(Scanner& scanner, Guard& guard, Sink sink = {})
-      : scanner_(scanner), guard_(guard), sink_(sink), walk_(scanner, guard, sink_, ingredients_) {}
+      : scanner_(scanner), guard_(guard), sink_(sink), walk_(scanner, guard, sink_, ingredients_) {
+    if (scanner.grammar().has_plain_rules()) climb_.emplace(scanner, sink_, ingredients_);
+  }
 
   Page find(const Position& position, std::string& text) {
-    if (stored_words() > kMostStoredWords) {
+    if ((climb_ && climb_->moves_on()) || stored_words() > kMostStoredWords) {
       keys_ = {};
       stored_.clear();
     }
@@ -84,7 +89,7 @@ class RecipeBook {
     const Ingredients::Sizes begin = stored_.empty() ? Ingredients::Sizes{} : stored_.back().end;
     ingredients_.truncate(begin);
     sink_.summary = {};
-    walk_.run(position, text);
+    climb_ ? climb_->run(position) : walk_.run(position, text);
     return {begin, ingredients_.sizes(), sink_.summary};
   }
 
@@ -97,6 +102,7 @@ class RecipeBook {
   Sink sink_;
   Ingredients ingredients_;
   Walk<Guard, Sink> walk_;
+  std::optional<Climb<Sink>> climb_;
   Interner keys_;
   std::vector<Stored> stored_;
   std::vector<u32> key_;

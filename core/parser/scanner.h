@@ -69,6 +69,11 @@ class Scanner {
     return {start.lexeme.get(), start.cursor};
   }
 
+  // For whoever keeps pointers into a lexeme that has been used.
+  const std::shared_ptr<Lexeme>& owner_of(SymbolId symbol) const {
+    return starts_[grammar().index(symbol)].lexeme;
+  }
+
   // Of the terminals that may begin with one of the bytes.
   template <class Visit>
   void for_each_beginning(SetId set, ByteSketch bytes, u32 offset, Visit visit) {
@@ -104,9 +109,8 @@ class Scanner {
 
   // What a lexeme under way does to the tokens below a place.
   const Reach& reach(const Thread& thread, Place place) const {
-    const Expect& expect = parser[thread.expect];
-    const bool is_whole_text = expect.set == parser.start() && expect.symbol == grammar().start();
-    return thread.lexeme->reach(thread.cursor, place, vocabulary, is_whole_text);
+    const Sequel sequel = grammar().lexeme(parser[thread.expect].symbol).sequel;
+    return thread.lexeme->reach(thread.cursor, place, vocabulary, sequel);
   }
 
   // False, with the thread spoilt, if it cannot take the byte.

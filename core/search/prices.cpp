@@ -80,14 +80,14 @@ Cost Prices::members_after_case(const Item& item, MemberId member) {
 }
 
 // To the end of the text. The calls of the item's origin must have been priced.
-Cost Prices::cost_from(const Item& item) {
+Cost Prices::cost_of_return(const Item& item) {
   Cost beyond = item.origin == kNoSet ? 0 : kImpossible;
   if (item.origin != kNoSet) {
     const std::span callers = parser_.calls(item.origin, item.symbol);
     Meter::spend(1 + callers.size() / 16);
     for (const Call& call : callers) beyond = std::min(beyond, of_calls_[parser_.number_of(call)]);
   }
-  return plus(rest(item), beyond);
+  return beyond;
 }
 
 // Calls made inside one set depend on each other. Passes take turns in direction, so that a chain

@@ -19,6 +19,11 @@ class Prices {
   Cost cost_after(ExpectId id) {
     return after_[id] != kImpossible ? after_[id] : find_cost_after(id);
   }
+  // From the end of the item's rule.
+  Cost cost_beyond(const Item& item) {
+    price_calls(item.origin);
+    return cost_of_return(item);
+  }
   // Of an object.
   const Remainder& remainder(const Item& item);
 
@@ -40,7 +45,8 @@ class Prices {
   Cost rest_with_repeat(const Item& item) const;
   Cost value_and_members(const Item& item);
   Cost members_after_case(const Item& item, MemberId member);
-  Cost cost_from(const Item& item);
+  Cost cost_of_return(const Item& item);
+  Cost cost_from(const Item& item) { return plus(rest(item), cost_of_return(item)); }
   Cost find_cost_after(ExpectId id);
   void settle(std::span<const Call> calls);
   void price_calls(SetId id);

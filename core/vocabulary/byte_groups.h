@@ -5,6 +5,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 
 #include "base/ids.h"
 
@@ -48,24 +49,43 @@ inline constexpr std::array<ByteSketch, 256> kSketchOfByte = [] {
                                                  : 27;
     sketches[byte] = u64{1} << bit;
   }
+  // The rare control characters go with one that is not, so that one bit means "not ASCII".
+  for (u32 byte = 0; byte < 0x80; ++byte) {
+    if (sketches[byte] == sketches[0x80]) sketches[byte] = sketches['\r'];
+  }
   return sketches;
 }();
+inline constexpr ByteSketch kSketchBeyondAscii = kSketchOfByte[0x80];
 
 struct Groups {
-  static Groups of_byte(u8 byte) {
+  static constexpr Groups only(u32 group) {
+    return {{group < 64 ? u64{1} << group : 0, group < 64 ? 0 : u64{1} << group % 64}};
+  }
+  static constexpr Groups of_byte(u8 byte) {
+    return kGroupOfByte[byte] == kNoGroup ? Groups{} : only(kGroupOfByte[byte]);
+  }
+  static constexpr Groups of_range(u8 first, u8 last) {
     Groups groups;
-    const u8 group = kGroupOfByte[byte];
-    if (group != kNoGroup) groups.words[group / 64] = u64{1} << group % 64;
+    for (u32 byte = first; byte <= last; ++byte) groups |= of_byte(static_cast<u8>(byte));
     return groups;
   }
 
+  template <class Visit>
+  void for_each(Visit visit) const {
+    for (u32 half = 0; half < 2; ++half) {
+      for (u64 word = words[half]; word; word &= word - 1)
+        visit(64 * half + static_cast<u32>(std::countr_zero(word)));
+    }
+  }
+
+  u32 count() const { return static_cast<u32>(std::popcount(words[0]) + std::popcount(words[1])); }
   bool has(u32 group) const { return words[group / 64] >> group % 64 & 1; }
   bool any() const { return (words[0] | words[1]) != 0; }
   Groups operator~() const { return {{~words[0], ~words[1]}}; }
   Groups operator&(Groups other) const {
     return {{words[0] & other.words[0], words[1] & other.words[1]}};
   }
-  Groups& operator|=(Groups other) {
+  constexpr Groups& operator|=(Groups other) {
     words[0] |= other.words[0];
     words[1] |= other.words[1];
     return *this;
@@ -73,5 +93,7 @@ struct Groups {
 
   std::array<u64, 2> words{};
 };
+
+inline constexpr Groups kGroupsBeyondAscii = Groups::of_range(0x80, 0xFF);
 
 }  // namespace mw

@@ -1,13 +1,31 @@
 #include "vocabulary/place.h"
 
 #include <iterator>
+#include <numeric>
 
 namespace mw {
+namespace {
+
+void sort_nodes(std::vector<NodeId>& nodes) {
+  constexpr std::size_t kFewestForRadix = 96;
+  if (nodes.size() < kFewestForRadix) return void(std::ranges::sort(nodes));
+  std::vector<NodeId> sorted(nodes.size());
+  const u64 highest = std::ranges::max(nodes);
+  for (u32 shift = 0; highest >> shift; shift += 8) {
+    std::array<u32, 256> starts{};
+    for (const NodeId node : nodes) ++starts[node >> shift & 0xFF];
+    std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), 0u);
+    for (const NodeId node : nodes) sorted[starts[node >> shift & 0xFF]++] = node;
+    nodes.swap(sorted);
+  }
+}
+
+}  // namespace
 
 Place Frontier::make(std::vector<NodeId> nodes, const Vocabulary& vocabulary, Account& account,
                      std::unique_ptr<Frontier>& owner) {
   if (nodes.size() <= 1) return {nodes.empty() ? kNoNode : nodes[0]};
-  std::ranges::sort(nodes);
+  sort_nodes(nodes);
   nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());
   owner.reset(new Frontier(std::move(nodes), vocabulary, account));
   return {kNoNode, owner.get()};
@@ -27,29 +45,40 @@ Frontier::Frontier(std::vector<NodeId> nodes, const Vocabulary& vocabulary, Acco
   account.charge(sizeof(Frontier) + sizeof(u32) * (nodes_.capacity() + tokens_.capacity()));
 }
 
-void Frontier::merge_children() const {
+void Frontier::list_children() const {
   Meter::spend(nodes_.size());
   const std::lock_guard lock(mutex_);
-  if (merged_.load(std::memory_order_relaxed)) return;
+  if (is_listed_.load(std::memory_order_relaxed)) return;
   const Trie& trie = vocabulary_.trie();
-  std::vector<u64> edges;
-  for (const NodeId id : nodes_) {
-    for (u32 i = 0; i < trie[id].children; ++i) {
-      edges.push_back(pack(trie[trie[id].child(i)].byte, trie[id].child(i)));
+  const auto for_each_child = [&](auto visit) {
+    for (const NodeId parent : nodes_) {
+      for (NodeId id = trie[parent].first_child; id < trie[parent].children_end(); ++id)
+        visit(id, trie[id].byte);
     }
+  };
+  child_bytes_.clear();
+  std::array<u32, 256> slots{};  // first counts, and then where each byte's next node goes
+  for_each_child([&](NodeId, u8 byte) {
+    if (slots[byte]++ == 0) child_bytes_ += static_cast<char>(byte);
+  });
+  children_ = std::make_unique<Child[]>(child_bytes_.size());
+  u32 total = 0;
+  for (std::size_t at = 0; at < child_bytes_.size(); ++at) {
+    children_[at].begin = total;
+    children_[at].end = total += std::exchange(slots[byte_at(child_bytes_, at)], total);
   }
-  std::ranges::sort(edges);
-  for (std::size_t at = 0; at < edges.size();) {
-    const u64 byte = edges[at] >> 32;
-    std::vector<NodeId> nodes;
-    for (; at < edges.size() && edges[at] >> 32 == byte; ++at)
-      nodes.push_back(static_cast<NodeId>(edges[at]));
-    child_bytes_ += static_cast<char>(byte);
-    Owned& child = children_.emplace_back();
-    child.place = make(std::move(nodes), vocabulary_, account_, child.frontier);
-  }
-  account_.charge(sizeof(Owned) * children_.capacity());
-  merged_.store(true, std::memory_order_release);
+  child_nodes_.resize(total);
+  for_each_child([&](NodeId id, u8 byte) { child_nodes_[slots[byte]++] = id; });
+  account_.charge(sizeof(Child) * child_bytes_.size() + bytes_of(child_nodes_));
+  is_listed_.store(true, std::memory_order_release);
+}
+
+void Frontier::make_child(Child& child) const {
+  const std::lock_guard lock(mutex_);
+  if (child.is_made.load(std::memory_order_relaxed)) return;
+  child.made.place = make({child_nodes_.begin() + child.begin, child_nodes_.begin() + child.end},
+                          vocabulary_, account_, child.made.frontier);
+  child.is_made.store(true, std::memory_order_release);
 }
 
 Place Place::without(Nodes removed) const {

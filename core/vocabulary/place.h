@@ -64,23 +64,35 @@ class Frontier {
     std::unique_ptr<Frontier> frontier;
   };
 
+  // The nodes that one byte leads to. Few bytes are ever asked for, so each is made when it is.
+  struct Child {
+    u32 begin = 0, end = 0;  // in `child_nodes_`
+    std::atomic<bool> is_made{false};
+    Owned made;
+  };
+
   Frontier(std::vector<NodeId> nodes, const Vocabulary& vocabulary, Account& account);
-  void merge_children() const;
+  void list_children() const;
+  void make_child(Child& child) const;
 
   Place child(u8 byte) const {
     if (!(next_bytes_ & kSketchOfByte[byte])) return {};
-    if (!merged_.load(std::memory_order_acquire)) merge_children();
+    if (!is_listed_.load(std::memory_order_acquire)) list_children();
     const std::size_t at = child_bytes_.find(static_cast<char>(byte));
-    return at == std::string::npos ? Place{} : children_[at].place;
+    if (at == std::string::npos) return {};
+    Child& child = children_[at];
+    if (!child.is_made.load(std::memory_order_acquire)) make_child(child);
+    return child.made.place;
   }
 
   u64 id_;
   ByteSketch next_bytes_ = 0;
   bool has_quote_below_ = false;
-  mutable std::atomic<bool> merged_{false};
+  mutable std::atomic<bool> is_listed_{false};
   std::vector<TokenId> tokens_;
   mutable std::string child_bytes_;
-  mutable std::vector<Owned> children_;
+  mutable std::unique_ptr<Child[]> children_;
+  mutable std::vector<NodeId> child_nodes_;
   std::vector<NodeId> nodes_;
   const Vocabulary& vocabulary_;
   Account& account_;

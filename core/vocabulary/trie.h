@@ -32,6 +32,12 @@ class Trie {
   // The root again, without the tokens that begin with a space.
   static constexpr NodeId kRootWithoutSpace{1};
 
+  // Whether the node is one byte into its tokens.
+  bool is_first_byte(NodeId node) const {
+    return node > kRootWithoutSpace &&
+           (node < nodes_[kRoot].children_end() || node >= nodes_[kRootWithoutSpace].first_child);
+  }
+
   // Empty tokens are left out.
   explicit Trie(std::span<const std::string_view> tokens);
 

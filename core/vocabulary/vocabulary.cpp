@@ -46,7 +46,6 @@ Vocabulary::Vocabulary(std::span<const std::string_view> tokens, u32 size)
 void Vocabulary::index_tokens() {
   text_tokens_.resize(words());
   malformed_.assign(words(), ~u32{0});
-  holding_.fill(text_tokens_);
   std::vector<std::vector<TokenId>> of_length(kLongestToken + 1);
   for (TokenId token{}; token < size(); ++token) {
     const std::string_view text = tokens_[token];
@@ -59,17 +58,16 @@ void Vocabulary::index_tokens() {
     for (; well_formed && at < text.size(); ++chars) {
       const u8 group = kGroupOfByte[byte_at(text, at)];
       well_formed = read_utf8(text, at) != kNone;
-      if (well_formed) set_bit(holding_[group].data(), token);
+      if (well_formed && chars > 0) laters_.insert(group, token);
     }
     if (!well_formed) continue;
-    if (at > text.size() || test_bit(holding_['\\'].data(), token)) ragged_tokens_.push_back(token);
+    firsts_.insert(kGroupOfByte[byte_at(text, 0)], token);
+    if (at > text.size() || text.find('\\') != text.npos) ragged_tokens_.push_back(token);
     clear_bit(malformed_.data(), token);
     of_length[chars].push_back(token);
   }
-  for (u32 group = 0; group < kGroupCount; ++group) {
-    for (const u32 word : holding_[group])
-      popularity_[group] += static_cast<u32>(std::popcount(word));
-  }
+  firsts_.finish(words());
+  laters_.finish(words());
 
   Bits so_far(words());
   for (u32 chars = 0; chars <= kLongestToken; ++chars) {
@@ -78,27 +76,33 @@ void Vocabulary::index_tokens() {
   }
 }
 
-std::shared_ptr<const Slice> Vocabulary::slice(Groups groups) const {
+std::shared_ptr<const Slice> Vocabulary::slice(Groups groups, std::optional<Groups> after) const {
+  const Groups first = after.value_or(Groups{});
+  const std::array key{first.words[0], first.words[1], groups.words[0], groups.words[1]};
   {
     const std::lock_guard lock(slices_mutex_);
-    if (const auto found = slices_.find(groups.words); found != slices_.end()) return found->second;
+    if (const auto found = slices_.find(key); found != slices_.end()) return found->second;
   }
   auto slice = std::make_shared<Slice>(Slice{malformed_, 0});
-  for (u32 group = 0; group < kGroupCount; ++group) {
-    if (!groups.has(group) && popularity_[group])
-      or_words(slice->tokens.data(), holding_[group].data(), words());
+  u32* const row = slice->tokens.data();
+  laters_.add_to(row, ~groups);
+  if (after) {
+    Bits begun(words());
+    firsts_.add_to(begun.data(), first);
+    const u32 *const wanted = begun.data(), *const single = up_to_length(1).data();
+    for_each_word(words(), [=](std::size_t at) { row[at] = wanted[at] & ~(row[at] | single[at]); });
+  } else {
+    firsts_.add_to(row, ~groups);
+    for_each_word(words(), [=](std::size_t at) { row[at] = ~row[at]; });
   }
-  for (u32& word : slice->tokens) word = ~word;
   const auto is_too_short = [&](const auto& entry) {
-    return !std::ranges::equal(slice->tokens, entry.second, [](u32 held, u32 short_enough) {
-      return (held & ~short_enough) == 0;
-    });
+    return !is_subset(row, entry.second.data(), words());
   };
   slice->longest = std::ranges::partition_point(by_length_, is_too_short)->first;
 
   const std::lock_guard lock(slices_mutex_);
   if (slices_.size() >= kMostSlices) slices_.clear();
-  return slices_.emplace(groups.words, std::move(slice)).first->second;
+  return slices_.emplace(key, std::move(slice)).first->second;
 }
 
 std::optional<std::vector<TokenId>> Vocabulary::fewest_tokens(std::string_view text,

@@ -9,11 +9,12 @@
 
 #include "base/bits.h"
 #include "vocabulary/alphabet.h"
+#include "vocabulary/group_table.h"
 #include "vocabulary/trie.h"
 
 namespace mw {
 
-// The tokens that are well-formed UTF-8, but for a cut-off end, and lie wholly in some groups.
+// Tokens that are well-formed UTF-8, but for a cut-off end, and whose characters lie in some groups.
 struct Slice {
   Bits tokens;
   u32 longest;  // in characters
@@ -38,9 +39,11 @@ class Vocabulary {
 
   // Tokens that may end halfway through a character or an escape.
   const std::vector<TokenId>& ragged_tokens() const { return ragged_tokens_; }
-  // How many tokens hold a byte of the group.
-  u32 popularity(u32 group) const { return popularity_[group]; }
-  std::shared_ptr<const Slice> slice(Groups groups) const;
+  // About how many tokens hold a byte of the group.
+  u32 popularity(u32 group) const { return firsts_.count(group) + laters_.count(group); }
+  u32 count_beginning_with(u32 group) const { return firsts_.count(group); }
+  // Those wholly in `groups` or, with `after`, those that are one character of that and then some.
+  std::shared_ptr<const Slice> slice(Groups groups, std::optional<Groups> after) const;
   // The tokens that begin at most this many characters.
   const Bits& up_to_length(u32 chars) const {
     return std::prev(by_length_.upper_bound(chars))->second;
@@ -61,12 +64,12 @@ class Vocabulary {
   Bits text_tokens_;
   Bits malformed_;
   std::vector<TokenId> ragged_tokens_;
-  std::array<Bits, kGroupCount> holding_;
-  std::array<u32, kGroupCount> popularity_{};
+  GroupTable firsts_;  // by a token's first character
+  GroupTable laters_;  // by each of its others
   std::map<u32, Bits> by_length_;
 
   mutable std::mutex slices_mutex_;
-  mutable std::map<std::array<u64, 2>, std::shared_ptr<const Slice>> slices_;
+  mutable std::map<std::array<u64, 4>, std::shared_ptr<const Slice>> slices_;
 };
 
 }  // namespace mw
