@@ -23,10 +23,10 @@ from typing import NamedTuple
 import numpy as np
 
 from .passes import NAMES, Bench, in_new_process, print_table
+from .speed.engines import SPARE_TOKENS
 
 TEXTS = Path(__file__).parent / "languages" / "texts"
 BETWEEN_TEXTS = "\n=====\n"
-SPARE_TOKENS = 10
 PRIORITY = re.compile(r"^([?!]?\w+)\.-?\d+(?=\s*:)", re.MULTILINE)
 
 

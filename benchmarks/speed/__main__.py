@@ -7,7 +7,15 @@ from .apply import measure_apply
 from .batch import SEQUENCES, measure_batch
 from .corpus import Tokenizer, add_corpus_arguments, load_cases
 from .engines import ENGINES
-from .latency import FIRST_P50, FIRST_P99, STEP_MEAN, STEP_P99, measure_latency, report_speed_ups
+from .latency import (
+    FIRST_P50,
+    FIRST_P99,
+    STEP_MEAN,
+    STEP_P99,
+    STEP_P999,
+    measure_latency,
+    report_speed_ups,
+)
 from .report import Report
 from .set_up import measure_set_ups
 from .slowest import report_slowest
@@ -15,10 +23,14 @@ from .slowest import report_slowest
 PARTS = ("latency", "large-vocabulary", "set-up", "batch", "apply")
 PAIR = ["maskwright", "llguidance"]
 TARGETS = (
-    ("maskwright", "llguidance", STEP_MEAN, 10),
+    ("maskwright", "llguidance", STEP_MEAN, 20),
     ("maskwright", "llguidance", STEP_P99, 10),
     ("maskwright", "glrmask", STEP_MEAN, 1),
-    ("maskwright", "llguidance", FIRST_P50, 2),
+    ("maskwright", "glrmask", STEP_P999, 1),
+    ("maskwright-empty-cache", "llguidance", STEP_MEAN, 8),
+    ("maskwright-tight-budget", "llguidance", STEP_MEAN, 5),
+    ("maskwright-tight-budget", "llguidance", STEP_P999, 1),
+    ("maskwright", "llguidance", FIRST_P50, 4),
     ("maskwright", "llguidance", FIRST_P99, 1),
     ("maskwright-any-order", "llguidance", STEP_MEAN, 5),
 )

@@ -14,6 +14,9 @@ from typing import NamedTuple
 import maskwright as mw
 from maskwright import _core
 
+# What a tight budget has beyond the text's own tokens.
+SPARE_TOKENS = 10
+
 
 def empty_caches():
     """Forgets all that earlier schemas left behind, in the core and in the front ends.
@@ -42,6 +45,9 @@ class Engine:
 
     def between_schemas(self):
         """Not timed."""
+
+    def before_text(self, tokens):
+        """Nor is this."""
 
 
 class Maskwright(Engine):
@@ -72,6 +78,16 @@ class MaskwrightAnyOrder(Maskwright):
 class MaskwrightLooseBudget(Maskwright):
     def start(self, compiled):
         return self.sequence(compiled.matcher(max_tokens=100_000))
+
+
+class MaskwrightTightBudget(Maskwright):
+    budget = None
+
+    def before_text(self, tokens):
+        self.budget = len(tokens) + SPARE_TOKENS
+
+    def start(self, compiled):
+        return self.sequence(compiled.matcher(max_tokens=self.budget))
 
 
 class Llguidance(Engine):
@@ -195,6 +211,7 @@ ENGINES = {
     "maskwright-empty-cache": MaskwrightEmptyCache,
     "maskwright-any-order": MaskwrightAnyOrder,
     "maskwright-loose-budget": MaskwrightLooseBudget,
+    "maskwright-tight-budget": MaskwrightTightBudget,
     "llguidance": Llguidance,
     "glrmask": GLRMask,
     "xgrammar": XGrammar,

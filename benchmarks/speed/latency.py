@@ -91,6 +91,7 @@ def _report_latencies(report, title, latencies):
 # What is compared, as a function of an engine's latencies.
 STEP_MEAN = "mask + accept, mean", lambda latencies: latencies.steps_us.mean()
 STEP_P99 = "mask + accept, p99", lambda latencies: np.percentile(latencies.steps_us, 99)
+STEP_P999 = "mask + accept, p99.9", lambda latencies: np.percentile(latencies.steps_us, 99.9)
 FIRST_P50 = "to first mask, p50", lambda latencies: np.percentile(latencies.first_mask_ms, 50)
 FIRST_P99 = "to first mask, p99", lambda latencies: np.percentile(latencies.first_mask_ms, 99)
 

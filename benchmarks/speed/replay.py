@@ -155,6 +155,7 @@ def _work(name, tokenizer, cases, task, sender):
 
 def _time_case(engine, case, words):
     schema, tokens = json.loads(case.schema), list(case.valid[0])
+    engine.before_text(tokens)
     began = perf_counter_ns()
     compiled = engine.compile(schema)
     ready = perf_counter_ns()
@@ -171,6 +172,7 @@ def _judge_case(engine, case, words):
     compiled = engine.compile(json.loads(case.schema))
     for valid, instances in ((True, case.valid[1:]), (False, case.invalid)):
         for tokens in instances:
+            engine.before_text(tokens if valid else range(100_000))
             sequence = engine.start(compiled)
             sequence.fill(*sequence.fill_arguments)
             if (_follow(sequence, tokens, words) is not None) != valid:

@@ -133,27 +133,32 @@ void Grammar::count_keys(ObjectShape& object, const Analysis& analysis) const {
   }
 }
 
-// If a token goes on past a run of ASCII with a byte that is not, some terminal holds that byte and
-// begins within the run or at the byte. Mostly none can, and then `caf` in `café` is no exit.
+// See lexeme/sequel.h.
 void Grammar::find_sequels(const Analysis& analysis) {
-  const auto is_ascii = [](std::string_view text) {
-    return std::ranges::all_of(text, [](char byte) { return static_cast<u8>(byte) < 0x80; });
-  };
-  ByteSketch starts = objects_.empty() ? 0 : kSketchOfByte['"'];
+  Groups leads;
+  ByteSketch starts = objects_.empty() ? 0 : kSketchOfByte['"'];  // of terminals beyond ASCII
   for (const std::shared_ptr<Lexeme>& one : analysis.lexemes) {
     if (one->all_bytes() & kSketchBeyondAscii) starts |= one->first_bytes();
+    leads = leads_after_word(*one, leads);
   }
   for (const Literals& set : literals_) {
     for (u32 at = 0; at < set.size(); ++at) {
-      if (!is_ascii(set[at])) starts |= kSketchOfByte[byte_at(set[at], 0)];
+      Groups before;
+      for (const char byte : set[at]) {
+        const Groups group = Groups::of_byte(static_cast<u8>(byte));
+        if (static_cast<u8>(byte) >= 0x80) starts |= kSketchOfByte[byte_at(set[at], 0)];
+        if (!(before & ~kWordGroups).any()) leads |= group & kGroupsBeyondAscii;
+        before |= group;
+      }
     }
   }
   for (u32 at = 0; at < lexemes_.size(); ++at) {
     const ByteSketch bytes = analysis.lexemes[at]->all_bytes();
-    if (!(bytes & starts) && !((bytes | starts) & kSketchBeyondAscii))
-      lexemes_[at].sequel = Sequel::kAsciiByte;
+    const bool stays_ascii = !(bytes & starts) && !((bytes | starts) & kSketchBeyondAscii);
+    if (!analysis.lexemes[at]->is_quoted())
+      lexemes_[at].sequel = stays_ascii ? Sequel{{}, true} : Sequel{leads};
   }
-  if (kind(start_) == Kind::kLexeme) lexemes_[index(start_)].sequel = Sequel::kNothing;
+  if (kind(start_) == Kind::kLexeme) lexemes_[index(start_)].sequel = {.is_nothing = true};
 }
 
 bool Grammar::has_plain_rules() const {

@@ -27,7 +27,7 @@ struct LexemeUse {
   u32 least;
   u32 most;
   u32 max_tokens;
-  Sequel sequel = Sequel::kAnyByte;
+  Sequel sequel{};
 };
 
 struct TokenSet {

@@ -47,7 +47,7 @@ class Rule {
 
   // Whether the count is enough, and the rule can finish as easily after so many more.
   bool has_room_for(u32 count, u32 more) const {
-    return count >= min_count_ && max_count_ - count > u64{more} + state_count();
+    return count >= min_count_ && u64{count} + more + state_count() < max_count_;
   }
 
   // Whether the rule can finish after `count` in every way that it can after `other`.

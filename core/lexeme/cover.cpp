@@ -142,6 +142,31 @@ ClassGroups group_classes(const Lexeme& lexeme) {
   return groups;
 }
 
+Groups leads_after_word(Lexeme& lexeme, Groups known) {
+  constexpr std::size_t kMostSearched = 16;
+  constexpr u32 kFewLeads = 3;  // such as a keyword has in any letter case
+  if (lexeme.is_quoted() || !(lexeme.all_bytes() & kSketchBeyondAscii)) return known;
+  const std::vector<Groups>& of_class = lexeme.class_groups().of_class;
+  Groups all = known;
+  for (const Groups groups : of_class) all |= groups & kGroupsBeyondAscii;
+  Automaton& automaton = lexeme.automaton();
+  if (all.count() <= std::max(known.count(), kFewLeads) || automaton.is_sparse()) return all;
+
+  std::vector met{automaton.start()};
+  for (std::size_t at = 0; at < met.size(); ++at) {
+    if (met.size() > kMostSearched) return all;
+    for (ClassId on{}; on < of_class.size(); ++on) {
+      const bool is_word = (of_class[on] & kWordGroups).any();
+      if (!is_word && !(of_class[on] & kGroupsBeyondAscii).any()) continue;
+      const CharState* to = automaton.next(met[at], on);
+      if (!to) continue;
+      known |= of_class[on] & kGroupsBeyondAscii;
+      if (is_word && std::ranges::find(met, to) == met.end()) met.push_back(to);
+    }
+  }
+  return known;
+}
+
 bool is_wide(Lexeme& lexeme, const Cursor& cursor) {
   const ClassGroups& groups = lexeme.class_groups();
   Groups live;
@@ -152,7 +177,7 @@ bool is_wide(Lexeme& lexeme, const Cursor& cursor) {
 }
 
 std::optional<Cover> find_cover(Lexeme& lexeme, const Cursor& cursor, const Vocabulary& vocabulary,
-                                Sequel sequel, std::optional<Groups> after) {
+                                const Sequel& sequel, std::optional<Groups> after) {
   if (!cursor.is_between_characters() || lexeme.automaton().is_sparse()) return std::nullopt;
   const ClassGroups& groups = lexeme.class_groups();
   if (cursor.state->outlook.after_any_text != kUnbounded && cursor.least == 0 &&
@@ -234,8 +259,9 @@ std::optional<Cover> find_cover(Lexeme& lexeme, const Cursor& cursor, const Voca
   if (lexeme.is_quoted()) {
     cover.others |= Groups::of_byte('\\');
     if (can_end) cover.others |= Groups::of_byte('"');
-  } else if (can_end && sequel != Sequel::kNothing) {
-    cover.others = sequel == Sequel::kAsciiByte ? ~kGroupsBeyondAscii : ~Groups{};
+  } else if (can_end && !sequel.is_nothing) {
+    cover.hides_leads = !(cover.groups & ~sequel.run()).any();
+    cover.others |= cover.hides_leads ? ~sequel.unwanted_leads() : ~Groups{};
     cover.dead_beyond = false;
   }
   cover.others = cover.others & ~cover.groups;

@@ -4,16 +4,13 @@
 // costs time, never correctness.
 #pragma once
 
+#include "lexeme/sequel.h"
 #include "vocabulary/vocabulary.h"
 
 namespace mw {
 
 class Lexeme;
 struct Cursor;
-
-// What a grammar can make of a byte at which a lexeme fails, and so where it matters that the
-// lexeme could have ended earlier.
-enum class Sequel : u8 { kAnyByte, kAsciiByte, kNothing };
 
 // Where each class's characters lie among the byte groups.
 struct ClassGroups {
@@ -32,16 +29,19 @@ struct Cover {
   u32 length = 0;            // texts over the groups are alive up to this many characters
   bool dead_beyond = false;  // and all longer ones are of no interest
   Groups others;             // what else may be taken after such a text
+  bool hides_leads = false;  // `others` leaves out those that the sequel does not want
   u32 chars_left = 0;        // the most that such a text leaves to do
   u32 span = 0;
 };
 
 ClassGroups group_classes(const Lexeme& lexeme);
+// The characters beyond ASCII that it can take first, or after word characters alone. Or more.
+Groups leads_after_word(Lexeme& lexeme, Groups known);
 // Whether about as many characters as there are letters may come next.
 bool is_wide(Lexeme& lexeme, const Cursor& cursor);
 
 // For whole tokens or, given the groups of a first character, for what follows it in a token.
 std::optional<Cover> find_cover(Lexeme& lexeme, const Cursor& cursor, const Vocabulary& vocabulary,
-                                Sequel sequel, std::optional<Groups> after = {});
+                                const Sequel& sequel, std::optional<Groups> after = {});
 
 }  // namespace mw

@@ -206,7 +206,7 @@ const ClassGroups& Lexeme::class_groups() {
 }
 
 // Most of a cursor's bounds are too far off for one token to feel, and then share an entry.
-const Reach& Lexeme::reach(Cursor cursor, Place place, const Vocabulary& vocabulary, Sequel sequel) {
+const Reach& Lexeme::reach(Cursor cursor, Place place, const Vocabulary& vocabulary, const Sequel& sequel) {
   cursor = cursor.with_counts_as_bounds();
   if (cursor.least == 0 && cursor.most == kUnbounded)
     return cached_reach(cursor, place, vocabulary, sequel);
@@ -224,7 +224,7 @@ const Reach& Lexeme::reach(Cursor cursor, Place place, const Vocabulary& vocabul
 
 // A state with counts is met once, but has the reach of two shared states if those agree.
 std::unique_ptr<Reach> Lexeme::borrow_reach(const Cursor& cursor, Place place,
-                                            const Vocabulary& vocabulary, Sequel sequel) {
+                                            const Vocabulary& vocabulary, const Sequel& sequel) {
   if (!cursor.is_between_characters() || cursor.least > 0 || cursor.most != kUnbounded ||
       !is_wide(*this, cursor))
     return nullptr;
@@ -253,8 +253,8 @@ std::unique_ptr<Reach> Lexeme::borrow_reach(const Cursor& cursor, Place place,
 }
 
 const Reach& Lexeme::cached_reach(const Cursor& cursor, Place place, const Vocabulary& vocabulary,
-                                  Sequel sequel, bool may_borrow) {
-  const Reach::Key key{place.id(vocabulary), cursor.states() ^ u64{static_cast<u8>(sequel)} << 62, cursor.bounds()};
+                                  const Sequel& sequel, bool may_borrow) {
+  const Reach::Key key{place.id(vocabulary) ^ hash_of(sequel.key()), cursor.states(), cursor.bounds()};
   if (const Reach* known = reaches_.find(key)) return *known;
 
   std::unique_ptr<Reach> reach;

@@ -108,7 +108,7 @@ class Lexeme {
 
   const ClassGroups& class_groups();
   // What the tokens below `place` do from `cursor` on.
-  const Reach& reach(Cursor cursor, Place place, const Vocabulary& vocabulary, Sequel sequel);
+  const Reach& reach(Cursor cursor, Place place, const Vocabulary& vocabulary, const Sequel& sequel);
 
   static constexpr Cost kLongestEscape = 12;
   // Numbers this short differ as doubles if they differ at all, and each has at most two spellings
@@ -122,9 +122,9 @@ class Lexeme {
   // How many characters of each class are written as one byte.
   std::vector<u32> narrow_sizes() const;
   const Reach& cached_reach(const Cursor& cursor, Place place, const Vocabulary& vocabulary,
-                            Sequel sequel, bool may_borrow = true);
+                            const Sequel& sequel, bool may_borrow = true);
   std::unique_ptr<Reach> borrow_reach(const Cursor& cursor, Place place,
-                                      const Vocabulary& vocabulary, Sequel sequel);
+                                      const Vocabulary& vocabulary, const Sequel& sequel);
 
   Account account_;
   Spelling spelling_;

@@ -11,6 +11,9 @@ constexpr std::size_t kMostListedOnBase = 256;
 // A shorter walk would not earn back the search for its states' loops.
 constexpr u64 kStepsBeforeLoops = 500;
 
+// Fewer nodes are not worth sorting by their next bytes.
+constexpr std::size_t kFewestSorted = 8;
+
 // A first byte that begins so many tokens gets a cover for what follows it.
 constexpr u32 kFewestTails = 256;
 
@@ -39,12 +42,13 @@ void charge(const Reach& reach, Account& account) {
 
 class Walk {
  public:
-  Walk(Lexeme& lexeme, const Vocabulary& vocabulary, Sequel sequel, Reach& reach)
+  Walk(Lexeme& lexeme, const Vocabulary& vocabulary, const Sequel& sequel, Reach& reach)
       : lexeme_(lexeme),
         vocabulary_(vocabulary),
         trie_(vocabulary.trie()),
         sequel_(sequel),
-        wants_exits_(sequel != Sequel::kNothing && !lexeme.is_quoted()),
+        run_(sequel.run()),
+        wants_exits_(!sequel.is_nothing && !lexeme.is_quoted()),
         reach_(reach) {}
 
   // A first byte outside the cover, such as a space before a word, may have a cover for its tails.
@@ -80,10 +84,13 @@ class Walk {
     pay();
   }
 
-  void from_inner_nodes(Nodes nodes, const Cursor& cursor) {
+  void from_inner_nodes(Place place, const Cursor& cursor) {
+    awaited_ = place.telling();
+    is_told_ = !awaited_;
+    if (place.nodes().size() >= kFewestSorted && from_few_bytes(*place.frontier, cursor)) return;
     Tails tails{cursor, {}, {}};
-    for (const NodeId id : nodes) {
-      if (trie_.is_first_byte(id) && has_many_tails(id) && cursor.is_between_characters()) {
+    for (const NodeId id : place.nodes()) {
+      if (is_told_ && trie_.is_first_byte(id) && has_many_tails(id) && cursor.is_between_characters()) {
         tails.first |= Groups::of_byte(trie_[id].byte);
         tails.nodes.push_back(id);
       } else {
@@ -99,15 +106,41 @@ class Walk {
     pay();
   }
 
+  // For the exits. See `Place`.
+  std::optional<Groups> telling() const {
+    if (awaited_ && !has_told_exit_) return awaited_;
+    const bool takes_words = !failing_.has_byte('e') && (awaited_ || reach_.is_wide());
+    return wants_exits_ && takes_words ? std::optional(failing_) : std::nullopt;
+  }
+
   std::vector<NodeId> exits;
 
  private:
+  // Of the tokens below a node.
+  enum class Fate : u8 {
+    kInside,
+    kUnwanted,  // some fail, but only at characters that the sequel does not want
+    kOpen
+  };
+
   // First bytes after which the cursor is the same.
   struct Tails {
     Cursor cursor;
     Groups first;
     std::vector<NodeId> nodes;
   };
+
+  // False, with nothing done, if the cursor takes too many of the frontier's next bytes.
+  bool from_few_bytes(const Frontier& frontier, const Cursor& cursor) {
+    if (!cursor.is_between_characters() || lexeme_.automaton().is_sparse() || is_wide(lexeme_, cursor))
+      return false;
+    frontier.for_each_byte([&](u8 byte, Nodes nodes) {
+      if (Cursor after = cursor; !lexeme_.step(after, byte)) return;
+      for (const NodeId id : nodes) visit(id, cursor, 0, false);
+      pay();
+    });
+    return true;
+  }
 
   static bool has(const Cover& cover, u8 byte) {
     const u8 group = kGroupOfByte[byte];
@@ -144,47 +177,65 @@ class Walk {
     paid_steps_ = steps_;
   }
 
-  // These three say whether every token there is inside, or of no use to what follows. `chars` have
-  // begun on the way, and were all in the cover if `covered`.
-  bool below(NodeId parent, const Cursor& from, u32 chars, bool covered) {
+  // `chars` have begun on the way, and were all in the cover if `covered`.
+  Fate below(NodeId parent, const Cursor& from, u32 chars, bool covered) {
     const NodeId first = trie_[parent].first_child;
     const NodeId end = trie_[parent].children_end();
-    bool all_inside = true;
-    for (NodeId id = first; id < end; ++id) all_inside &= visit(id, from, chars, covered);
-    return all_inside;
+    Fate worst = Fate::kInside;
+    for (NodeId id = first; id < end; ++id) worst = std::max(worst, visit(id, from, chars, covered));
+    return worst;
   }
 
-  [[gnu::always_inline]] bool visit(NodeId id, const Cursor& from, u32 chars, bool covered) {
+  // These two give the fate as the node's parent sees it.
+  [[gnu::always_inline]] Fate visit(NodeId id, const Cursor& from, u32 chars, bool covered) {
     const u8 byte = trie_[id].byte;
     const u32 chars_after = chars + from.is_between_characters();
     ++steps_;
+    if (!is_told_ && !trie_.holds(id, *awaited_)) return Fate::kInside;
     covered = covered && has(*cover_, byte);
     if (covered) {
       if (chars_after > cover_->length ? cover_->dead_beyond : is_settled(id, chars_after))
-        return true;
+        return cover_->hides_leads && !trie_[id].only_ascii_below ? Fate::kUnwanted : Fate::kInside;
       covered = chars_after <= cover_->length;
     }
     Cursor cursor = from;
-    if (!lexeme_.step(cursor, byte)) return byte >= 0x80 && sequel_ == Sequel::kAsciiByte;
+    if (!lexeme_.step(cursor, byte)) return fail(byte);
     if (!cursor.is_closed()) return go_on(id, from, cursor, chars_after, covered, covered);
-    reach_.span = std::max(reach_.span, chars);
-    exits.push_back(id);
-    return true;
+    add_exit(id, chars, is_told_ || awaited_->has_byte(byte));
+    return Fate::kInside;
   }
 
-  [[gnu::always_inline]] bool go_on(NodeId id, const Cursor& from, const Cursor& cursor, u32 chars,
+  [[gnu::always_inline]] Fate go_on(NodeId id, const Cursor& from, const Cursor& cursor, u32 chars,
                                     bool is_in_table, bool covered) {
     const Trie::Node& node = trie_[id];
-    if (node.token != kNoToken && !is_in_table) add(node.token, cursor, chars);
+    const bool is_told = is_told_ || awaited_->has_byte(node.byte);
+    if (node.token != kNoToken && !is_in_table && is_told) add(node.token, cursor, chars);
     const bool has_looped = !covered && cursor.state == from.state;
-    if (node.children == 0 || (has_looped && add_looping(id, cursor, chars)) ||
-        below(id, cursor, chars, covered))
-      return true;
-    if (wants_exits_ && lexeme_.accepts(cursor)) {
-      reach_.span = std::max(reach_.span, chars);
-      exits.push_back(id);
-    }
-    return false;
+    if (node.children == 0 || (has_looped && add_looping(id, cursor, chars))) return Fate::kInside;
+
+    const bool may_exit = wants_exits_ && lexeme_.accepts(cursor);
+    const bool was_told = std::exchange(is_told_, is_told);
+    possible_exits_ += may_exit;
+    const Fate fate = below(id, cursor, chars, covered);
+    possible_exits_ -= may_exit;
+    is_told_ = was_told;
+    if (fate == Fate::kOpen && may_exit) add_exit(id, chars, is_told);
+    if (fate != Fate::kUnwanted || run_.has_byte(node.byte)) return fate;
+    if (possible_exits_ > 0) failing_ |= kGroupsBeyondAscii;
+    return Fate::kOpen;
+  }
+
+  Fate fail(u8 byte) {
+    if (byte >= 0x80 && sequel_.unwanted_leads().has_byte(byte)) return Fate::kUnwanted;
+    if (possible_exits_ > 0)
+      failing_ |= is_continuation(byte) ? kGroupsBeyondAscii : Groups::of_byte(byte);
+    return Fate::kOpen;
+  }
+
+  void add_exit(NodeId id, u32 chars, bool is_told) {
+    reach_.span = std::max(reach_.span, chars);
+    exits.push_back(id);
+    has_told_exit_ |= is_told;
   }
 
   // Whether the cover's table already has all that the subtree can give.
@@ -248,9 +299,15 @@ class Walk {
   const Vocabulary& vocabulary_;
   const Trie& trie_;
   Sequel sequel_;
+  Groups run_;
   bool wants_exits_;
   const Cover* cover_ = nullptr;
   Reach& reach_;
+  std::optional<Groups> awaited_;  // the place's telling bytes
+  bool is_told_ = true;            // one of them lies on the way to the node in hand
+  bool has_told_exit_ = false;
+  u32 possible_exits_ = 0;  // on that way
+  Groups failing_;          // the bytes at which tokens fail after one
   u64 steps_ = 0;
   u64 paid_steps_ = 0;
   FlatMap<u64, Groups> leaving_;
@@ -308,17 +365,17 @@ std::unique_ptr<Reach> unite_reaches(std::span<const Reach* const> reaches,
 }
 
 std::unique_ptr<Reach> walk_reach(Lexeme& lexeme, const Cursor& cursor, Place place,
-                                  const Vocabulary& vocabulary, Sequel sequel) {
+                                  const Vocabulary& vocabulary, const Sequel& sequel) {
   auto reach = std::make_unique<Reach>();
   Walk walk(lexeme, vocabulary, sequel, *reach);
   if (place.node == Trie::kRoot || place.node == Trie::kRootWithoutSpace) {
     walk.from_root(place.node, cursor);
   } else {
-    walk.from_inner_nodes(place.nodes(), cursor);
+    walk.from_inner_nodes(place, cursor);
   }
   settle(*reach, vocabulary);
   reach->exits =
-      Frontier::make(std::move(walk.exits), vocabulary, lexeme.account(), reach->frontier);
+      Frontier::make(std::move(walk.exits), vocabulary, lexeme.account(), reach->frontier, walk.telling());
   charge(*reach, lexeme.account());
   return reach;
 }

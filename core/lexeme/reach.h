@@ -44,6 +44,6 @@ std::unique_ptr<Reach> unite_reaches(std::span<const Reach* const> reaches,
                                      Account& account);
 
 std::unique_ptr<Reach> walk_reach(Lexeme& lexeme, const Cursor& cursor, Place place,
-                                  const Vocabulary& vocabulary, Sequel sequel);
+                                  const Vocabulary& vocabulary, const Sequel& sequel);
 
 }  // namespace mw

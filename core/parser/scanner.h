@@ -109,7 +109,7 @@ class Scanner {
 
   // What a lexeme under way does to the tokens below a place.
   const Reach& reach(const Thread& thread, Place place) const {
-    const Sequel sequel = grammar().lexeme(parser[thread.expect].symbol).sequel;
+    const Sequel& sequel = grammar().lexeme(parser[thread.expect].symbol).sequel;
     return thread.lexeme->reach(thread.cursor, place, vocabulary, sequel);
   }
 

@@ -80,6 +80,7 @@ struct Groups {
 
   u32 count() const { return static_cast<u32>(std::popcount(words[0]) + std::popcount(words[1])); }
   bool has(u32 group) const { return words[group / 64] >> group % 64 & 1; }
+  bool has_byte(u8 byte) const { return kGroupOfByte[byte] != kNoGroup && has(kGroupOfByte[byte]); }
   bool any() const { return (words[0] | words[1]) != 0; }
   Groups operator~() const { return {{~words[0], ~words[1]}}; }
   Groups operator&(Groups other) const {

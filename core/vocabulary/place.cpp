@@ -23,16 +23,17 @@ void sort_nodes(std::vector<NodeId>& nodes) {
 }  // namespace
 
 Place Frontier::make(std::vector<NodeId> nodes, const Vocabulary& vocabulary, Account& account,
-                     std::unique_ptr<Frontier>& owner) {
-  if (nodes.size() <= 1) return {nodes.empty() ? kNoNode : nodes[0]};
+                     std::unique_ptr<Frontier>& owner, std::optional<Groups> telling) {
+  if (nodes.size() <= (telling ? 0 : 1)) return {nodes.empty() ? kNoNode : nodes[0]};
   sort_nodes(nodes);
   nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());
-  owner.reset(new Frontier(std::move(nodes), vocabulary, account));
+  owner.reset(new Frontier(std::move(nodes), vocabulary, account, telling));
   return {kNoNode, owner.get()};
 }
 
-Frontier::Frontier(std::vector<NodeId> nodes, const Vocabulary& vocabulary, Account& account)
-    : id_(hash_of(Nodes(nodes), vocabulary.id())),
+Frontier::Frontier(std::vector<NodeId> nodes, const Vocabulary& vocabulary, Account& account, std::optional<Groups> telling)
+    : id_(hash_of(Nodes(nodes), vocabulary.id() ^ (telling ? hash_of(telling->words) : 0))),
+      telling_(telling),
       nodes_(std::move(nodes)),
       vocabulary_(vocabulary),
       account_(account) {
@@ -52,8 +53,9 @@ void Frontier::list_children() const {
   const Trie& trie = vocabulary_.trie();
   const auto for_each_child = [&](auto visit) {
     for (const NodeId parent : nodes_) {
-      for (NodeId id = trie[parent].first_child; id < trie[parent].children_end(); ++id)
-        visit(id, trie[id].byte);
+      for (NodeId id = trie[parent].first_child; id < trie[parent].children_end(); ++id) {
+        if (!telling_ || trie.holds(id, *telling_)) visit(id, trie[id].byte);
+      }
     }
   };
   child_bytes_.clear();
@@ -73,11 +75,12 @@ void Frontier::list_children() const {
   is_listed_.store(true, std::memory_order_release);
 }
 
-void Frontier::make_child(Child& child) const {
+void Frontier::make_child(Child& child, u8 byte) const {
   const std::lock_guard lock(mutex_);
   if (child.is_made.load(std::memory_order_relaxed)) return;
+  const bool is_untold = telling_ && !telling_->has_byte(byte);
   child.made.place = make({child_nodes_.begin() + child.begin, child_nodes_.begin() + child.end},
-                          vocabulary_, account_, child.made.frontier);
+                          vocabulary_, account_, child.made.frontier, is_untold ? telling_ : std::nullopt);
   child.is_made.store(true, std::memory_order_release);
 }
 

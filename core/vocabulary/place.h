@@ -5,12 +5,17 @@
 // A single node is a place by itself. Larger sets are frontiers, whose children are merged on first
 // use. Ids are hashes of the nodes, seeded at random for each vocabulary, so equal frontiers that
 // different lexemes made share their cache entries.
+//
+// Where a name may end after any letter, nearly all tokens below its exits are inside the name, and
+// so in the mask already. A frontier therefore says which bytes are telling: no token needs to be
+// found from there that does not go on to one of them.
 #pragma once
 
 #include <atomic>
 #include <mutex>
 
 #include "base/tables.h"
+#include "base/unicode.h"
 #include "vocabulary/vocabulary.h"
 
 namespace mw {
@@ -43,6 +48,8 @@ struct Place {
   inline ByteSketch next_bytes(const Trie& trie) const;
   inline bool has_quote_below(const Trie& trie) const;
   inline Place child(const Trie& trie, u8 byte) const;
+  // Nothing if all are.
+  inline std::optional<Groups> telling() const;
   // `removed` is sorted.
   Place without(Nodes removed) const;
 
@@ -54,7 +61,17 @@ class Frontier {
  public:
   // Nothing, one node, or a frontier that `owner` then holds.
   static Place make(std::vector<NodeId> nodes, const Vocabulary& vocabulary, Account& account,
-                    std::unique_ptr<Frontier>& owner);
+                    std::unique_ptr<Frontier>& owner, std::optional<Groups> telling = {});
+
+  // `visit` gets each byte that can follow, and the nodes that it leads to.
+  template <class Visit>
+  void for_each_byte(Visit visit) const {
+    if (!is_listed_.load(std::memory_order_acquire)) list_children();
+    for (std::size_t at = 0; at < child_bytes_.size(); ++at) {
+      const Child& child = children_[at];
+      visit(byte_at(child_bytes_, at), Nodes(child_nodes_).subspan(child.begin, child.end - child.begin));
+    }
+  }
 
  private:
   friend struct Place;
@@ -71,9 +88,9 @@ class Frontier {
     Owned made;
   };
 
-  Frontier(std::vector<NodeId> nodes, const Vocabulary& vocabulary, Account& account);
+  Frontier(std::vector<NodeId> nodes, const Vocabulary& vocabulary, Account& account, std::optional<Groups> telling);
   void list_children() const;
-  void make_child(Child& child) const;
+  void make_child(Child& child, u8 byte) const;
 
   Place child(u8 byte) const {
     if (!(next_bytes_ & kSketchOfByte[byte])) return {};
@@ -81,11 +98,12 @@ class Frontier {
     const std::size_t at = child_bytes_.find(static_cast<char>(byte));
     if (at == std::string::npos) return {};
     Child& child = children_[at];
-    if (!child.is_made.load(std::memory_order_acquire)) make_child(child);
+    if (!child.is_made.load(std::memory_order_acquire)) make_child(child, byte);
     return child.made.place;
   }
 
   u64 id_;
+  std::optional<Groups> telling_;
   ByteSketch next_bytes_ = 0;
   bool has_quote_below_ = false;
   mutable std::atomic<bool> is_listed_{false};
@@ -123,6 +141,10 @@ ByteSketch Place::next_bytes(const Trie& trie) const {
 
 bool Place::has_quote_below(const Trie& trie) const {
   return frontier ? frontier->has_quote_below_ : trie[node].quote_below;
+}
+
+std::optional<Groups> Place::telling() const {
+  return frontier ? frontier->telling_ : std::nullopt;
 }
 
 Place Place::child(const Trie& trie, u8 byte) const {

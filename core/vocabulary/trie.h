@@ -44,6 +44,11 @@ class Trie {
   const Node& operator[](NodeId node) const { return nodes_[node]; }
   Groups groups_below(NodeId node) const { return groups_below_[node]; }
 
+  // Whether the node's own byte is in one of the groups, or a byte below it is.
+  bool holds(NodeId node, Groups groups) const {
+    return (groups_below_[node] & groups).any() || groups.has_byte(nodes_[node].byte);
+  }
+
   NodeId child(NodeId parent, u8 byte) const {
     const Node& node = nodes_[parent];
     if (node.index) {
