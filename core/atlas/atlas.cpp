@@ -66,7 +66,8 @@ const Leg& Atlas::terminal(SymbolId symbol, PlaceId place, Scanner& scanner) {
     const Reach& reach =
         lexeme->reach(cursor, outlets[place], vocabulary_, grammar_.lexeme(symbol).sequel);
     const bool closes = lexeme->is_quoted() && reach.exits;
-    leg.haul = hauls.of_terminal(&reach, closes ? reach.exits.tokens(vocabulary_.trie()) : Tokens());
+    leg.haul =
+        hauls.of_terminal(&reach, closes ? reach.exits.tokens(vocabulary_.trie()) : Tokens());
     leg.dearest = lexeme->bytes_left(cursor, reach);
     outlets.add(reach.exits, ends_);
   } else {

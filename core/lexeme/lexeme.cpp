@@ -206,7 +206,8 @@ const ClassGroups& Lexeme::class_groups() {
 }
 
 // Most of a cursor's bounds are too far off for one token to feel, and then share an entry.
-const Reach& Lexeme::reach(Cursor cursor, Place place, const Vocabulary& vocabulary, const Sequel& sequel) {
+const Reach& Lexeme::reach(Cursor cursor, Place place, const Vocabulary& vocabulary,
+                           const Sequel& sequel) {
   cursor = cursor.with_counts_as_bounds();
   if (cursor.least == 0 && cursor.most == kUnbounded)
     return cached_reach(cursor, place, vocabulary, sequel);
@@ -254,7 +255,8 @@ std::unique_ptr<Reach> Lexeme::borrow_reach(const Cursor& cursor, Place place,
 
 const Reach& Lexeme::cached_reach(const Cursor& cursor, Place place, const Vocabulary& vocabulary,
                                   const Sequel& sequel, bool may_borrow) {
-  const Reach::Key key{place.id(vocabulary) ^ hash_of(sequel.key()), cursor.states(), cursor.bounds()};
+  const Reach::Key key{place.id(vocabulary) ^ hash_of(sequel.key()), cursor.states(),
+                       cursor.bounds()};
   if (const Reach* known = reaches_.find(key)) return *known;
 
   std::unique_ptr<Reach> reach;

@@ -108,7 +108,8 @@ class Lexeme {
 
   const ClassGroups& class_groups();
   // What the tokens below `place` do from `cursor` on.
-  const Reach& reach(Cursor cursor, Place place, const Vocabulary& vocabulary, const Sequel& sequel);
+  const Reach& reach(Cursor cursor, Place place, const Vocabulary& vocabulary,
+                     const Sequel& sequel);
 
   static constexpr Cost kLongestEscape = 12;
   // Numbers this short differ as doubles if they differ at all, and each has at most two spellings

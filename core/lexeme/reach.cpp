@@ -60,8 +60,9 @@ class Walk {
     for (NodeId id = trie_[root].first_child; id < trie_[root].children_end(); ++id) {
       const u8 byte = trie_[id].byte;
       const bool is_served = whole && whole->is_ample() && has(*whole, byte);
-      if (Cursor after = cursor; !is_served && cursor.is_between_characters() && has_many_tails(id) &&
- lexeme_.step(after, byte) && after.is_between_characters()) {
+      if (Cursor after = cursor; !is_served && cursor.is_between_characters() &&
+                                 has_many_tails(id) && lexeme_.step(after, byte) &&
+                                 after.is_between_characters()) {
         auto tails = std::ranges::find(all_tails, after, &Tails::cursor);
         if (tails == all_tails.end()) tails = all_tails.insert(tails, {after, {}, {}});
         tails->first |= Groups::of_byte(byte);
@@ -90,7 +91,8 @@ class Walk {
     if (place.nodes().size() >= kFewestSorted && from_few_bytes(*place.frontier, cursor)) return;
     Tails tails{cursor, {}, {}};
     for (const NodeId id : place.nodes()) {
-      if (is_told_ && trie_.is_first_byte(id) && has_many_tails(id) && cursor.is_between_characters()) {
+      if (is_told_ && trie_.is_first_byte(id) && has_many_tails(id) &&
+          cursor.is_between_characters()) {
         tails.first |= Groups::of_byte(trie_[id].byte);
         tails.nodes.push_back(id);
       } else {
@@ -132,7 +134,8 @@ class Walk {
 
   // False, with nothing done, if the cursor takes too many of the frontier's next bytes.
   bool from_few_bytes(const Frontier& frontier, const Cursor& cursor) {
-    if (!cursor.is_between_characters() || lexeme_.automaton().is_sparse() || is_wide(lexeme_, cursor))
+    if (!cursor.is_between_characters() || lexeme_.automaton().is_sparse() ||
+        is_wide(lexeme_, cursor))
       return false;
     frontier.for_each_byte([&](u8 byte, Nodes nodes) {
       if (Cursor after = cursor; !lexeme_.step(after, byte)) return;
@@ -182,7 +185,8 @@ class Walk {
     const NodeId first = trie_[parent].first_child;
     const NodeId end = trie_[parent].children_end();
     Fate worst = Fate::kInside;
-    for (NodeId id = first; id < end; ++id) worst = std::max(worst, visit(id, from, chars, covered));
+    for (NodeId id = first; id < end; ++id)
+      worst = std::max(worst, visit(id, from, chars, covered));
     return worst;
   }
 
@@ -374,8 +378,8 @@ std::unique_ptr<Reach> walk_reach(Lexeme& lexeme, const Cursor& cursor, Place pl
     walk.from_inner_nodes(place, cursor);
   }
   settle(*reach, vocabulary);
-  reach->exits =
-      Frontier::make(std::move(walk.exits), vocabulary, lexeme.account(), reach->frontier, walk.telling());
+  reach->exits = Frontier::make(std::move(walk.exits), vocabulary, lexeme.account(),
+                                reach->frontier, walk.telling());
   charge(*reach, lexeme.account());
   return reach;
 }

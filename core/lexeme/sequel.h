@@ -20,7 +20,9 @@ inline constexpr Groups kWordGroups = [] {
 
 struct Sequel {
   // The groups of lead bytes all have numbers that fit in half a word.
-  u64 key() const { return pack(2 * is_nothing + is_after_any_run, static_cast<u32>(leads.words[0])); }
+  u64 key() const {
+    return pack(2 * is_nothing + is_after_any_run, static_cast<u32>(leads.words[0]));
+  }
   Groups unwanted_leads() const { return kGroupsBeyondAscii & ~leads; }
   Groups run() const { return is_after_any_run ? ~kGroupsBeyondAscii : kWordGroups; }
 

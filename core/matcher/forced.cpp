@@ -13,24 +13,25 @@ constexpr std::size_t kLongestForced = 2048;
 void Matcher::advance_forced(Position& position) {
   Scanner& scanner = shared_->scanner;
   Position& trial = shared_->trial;
-  const std::size_t end = text_.size() + kLongestForced;
-  while (text_.size() < end && !position.may_skip_space && !scanner.is_complete(position)) {
+  std::string& text = history_.settled_text();
+  const std::size_t end = text.size() + kLongestForced;
+  while (text.size() < end && !position.may_skip_space && !scanner.is_complete(position)) {
     bool takes_tokens = false;
     scanner.for_each_token_set(position, [&](ExpectId, const TokenSet&) { takes_tokens = true; });
-    const std::size_t size = text_.size();
+    const std::size_t size = text.size();
     u32 choices = 0;
     u8 only = 0;
     for (u32 byte = 0; byte < 256 && choices < 2; ++byte) {
       trial = position;
-      if (scanner.advance(trial, text_, static_cast<u8>(byte), false) &&
-          shared_->viability.is_viable(trial, text_)) {
+      if (scanner.advance(trial, text, static_cast<u8>(byte), false) &&
+          shared_->viability.is_viable(trial, text)) {
         ++choices;
         only = static_cast<u8>(byte);
       }
-      text_.resize(size);
+      text.resize(size);
     }
     if (choices != 1 || takes_tokens) return;
-    scanner.advance(position, text_, only, false);
+    scanner.advance(position, text, only, false);
   }
 }
 
@@ -38,7 +39,7 @@ std::string Matcher::forced_bytes() {
   const Turn turn(*this);
   Position position = position_;
   advance_forced(position);
-  return text_.substr(steps_.back().text_size);
+  return history_.text().substr(history_.last().text_size);
 }
 
 std::size_t Matcher::count_forced(Tokens tokens) {
@@ -68,12 +69,13 @@ bool Matcher::can_span(std::string_view tail) {
 
 bool Matcher::has_token_below(NodeId node, const Position& position) {
   const Trie& trie = vocabulary().trie();
-  const std::size_t size = text_.size();
+  std::string& text = history_.text();
+  const std::size_t size = text.size();
   for (NodeId child = trie[node].first_child; child < trie[node].children_end(); ++child) {
-    text_.resize(size);
+    text.resize(size);
     Position after = position;
-    if (!shared_->scanner.advance(after, text_, trie[child].byte, false) ||
-        !shared_->viability.is_viable(after, text_))
+    if (!shared_->scanner.advance(after, text, trie[child].byte, false) ||
+        !shared_->viability.is_viable(after, text))
       continue;
     if (trie[child].token != kNoToken || has_token_below(child, after)) return true;
   }

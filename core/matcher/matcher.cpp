@@ -41,69 +41,52 @@ Matcher::Matcher(std::shared_ptr<const Grammar> grammar,
                                         std::move(stop_tokens), max_tokens);
   position_.boundary = shared_->scanner.parser.start();
   position_.may_skip_space = leading_space;
-  steps_.reserve(64);
-  threads_.reserve(64);
-  push(kNoToken, false, shared_->budget ? shared_->budget->begin(position_, text_) : Plan());
+  history_.push(kNoToken, position_, false,
+                shared_->budget ? shared_->budget->begin(position_, history_.text()) : Plan());
 }
 
 Matcher::Matcher(const Matcher& other) : vocabulary_(other.vocabulary_), mutex_(other.mutex_) {
   const std::lock_guard lock(*mutex_);
   shared_ = other.shared_;
-  text_ = other.text_;
-  threads_ = other.threads_;
-  steps_ = other.steps_;
+  history_ = other.history_;
   position_ = other.position_;
   judged_steps_ = other.judged_steps_;
   verdict_ = other.verdict_;
 }
 
-void Matcher::push(TokenId token, bool finished, Plan plan) {
-  threads_.insert(threads_.end(), position_.threads.begin(), position_.threads.end());
-  steps_.push_back({token, size32(threads_), size32(text_), position_.boundary,
-                    position_.new_string_offset, position_.may_skip_space, finished,
-                    std::move(plan)});
-}
-
 void Matcher::truncate(std::size_t steps) {
-  if (steps == steps_.size()) return;
-  steps_.resize(steps);
+  if (steps == history_.size()) return;
+  history_.truncate(steps, position_);
   if (judged_steps_ > steps) judged_steps_ = 0;
-  const Step& step = steps_.back();
-  threads_.resize(step.threads_end);
-  text_.resize(step.text_size);
-  position_.threads.assign(threads_.begin() + (steps > 1 ? steps_[steps - 2].threads_end : 0),
-                           threads_.end());
-  position_.boundary = step.boundary;
-  position_.new_string_offset = step.new_string_offset;
-  position_.may_skip_space = step.may_skip_space;
 }
 
 // Leaves the position after the token in `trial`, and the token's bytes in the text.
 bool Matcher::try_token(TokenId token, bool learns) {
   Workspace& work = *shared_;
-  text_.resize(steps_.back().text_size);
+  std::string& text = history_.settled_text();
   work.trial = position_;
-  if (!work.scanner.advance_token(work.trial, text_, token, learns)) return false;
-  if (learns) work.novelty.note_new_string(work.trial, text_);
-  return work.viability.is_viable(work.trial, text_);
+  if (!work.scanner.advance_token(work.trial, text, token, learns)) return false;
+  if (learns) work.novelty.note_new_string(work.trial, text);
+  return work.viability.is_viable(work.trial, text);
 }
 
 // All but the stop tokens.
 void Matcher::write_mask(std::span<u32> row, bool with_budget) {
   Workspace& work = *shared_;
   const Vocabulary& vocabulary = *work.vocabulary;
-  if (with_budget && judged_steps_ == steps_.size() && verdict_) {
+  if (with_budget && judged_steps_ == history_.size() && verdict_) {
     std::ranges::copy(verdict_->allowed, row.begin());
     return;
   }
-  const auto [recipe, dearest] =
-      work.budget ? work.budget->priced_recipe(position_, text_)
-                  : std::pair(work.recipes.find(position_, text_).first, Cost{0});
+  std::string& text = history_.settled_text();
+  const auto [recipe, dearest] = work.budget
+                                     ? work.budget->priced_recipe(position_, text)
+                                     : std::pair(work.recipes.find(position_, text).first, Cost{0});
   write_recipe(row.data(), recipe, vocabulary.words());
   for (const TokenId token : recipe.doubtful) {
     if (test_bit(row.data(), token) && !try_token(token, false)) clear_bit(row.data(), token);
   }
-  text_.resize(steps_.back().text_size);
+  history_.settled_text();
   for (const auto& [twin, token] : vocabulary.trie().twins())
     put_bit(row.data(), twin, test_bit(row.data(), token));
   work.scanner.for_each_token_set(position_, [&](ExpectId, const TokenSet& set) {
@@ -115,17 +98,17 @@ void Matcher::write_mask(std::span<u32> row, bool with_budget) {
   if (const TokenCount limit = tokens_left() - 1;
       work.budget->is_tight(position_, dearest, limit)) {
     verdict_ = std::make_shared<const Verdict>(
-        work.budget->judge(row, position_, text_, steps_.back().plan, limit));
+        work.budget->judge(row, position_, text, history_.last().plan, limit));
     std::ranges::copy(verdict_->allowed, row.begin());
   }
-  judged_steps_ = steps_.size();
+  judged_steps_ = history_.size();
 }
 
 void Matcher::fill(std::span<u32> row, bool with_budget) {
   const Turn turn(*this, true);
   Workspace& work = *shared_;
   with_budget &= work.budget != nullptr;
-  const bool takes_text = !steps_.back().finished && !(with_budget && tokens_left() == 0);
+  const bool takes_text = !history_.last().finished && !(with_budget && tokens_left() == 0);
   std::ranges::fill(row.subspan(takes_text ? vocabulary().words() : 0), 0);
   try {
     if (takes_text) write_mask(row, with_budget);
@@ -146,9 +129,9 @@ void Matcher::fill(std::span<u32> row, bool with_budget) {
 
 bool Matcher::is_budget_tight() {
   const Turn turn(*this);
-  if (!shared_->budget || steps_.back().finished) return false;
+  if (!shared_->budget || history_.last().finished) return false;
   if (tokens_left() == 0) return true;
-  if (judged_steps_ != steps_.size()) {
+  if (judged_steps_ != history_.size()) {
     Bits row(vocabulary().words());
     write_mask(row, true);
   }
@@ -171,29 +154,28 @@ bool Matcher::accept(TokenId token, bool with_budget, bool learns) {
   Workspace& work = *shared_;
   const bool stops = is_stop(token);
   if (stops && work.scanner.is_complete(position_)) {
-    push(token, true, {});
+    history_.settled_text();
+    history_.push(token, position_, true, {});
     return true;
   }
   with_budget &= work.budget != nullptr;
-  if (steps_.back().finished || (with_budget && tokens_left() == 0) || (stops && !is_named(token)))
+  if (history_.last().finished || (with_budget && tokens_left() == 0) ||
+      (stops && !is_named(token)))
     return false;
-  if (with_budget && judged_steps_ != steps_.size()) {
+  if (with_budget && judged_steps_ != history_.size()) {
     Bits row(vocabulary().words());
     write_mask(row, true);
   }
   Plan plan;
   if (with_budget && verdict_) {
     if (!test_bit(verdict_->allowed.data(), token)) return false;
-    plan = work.budget->plan_after(token, *verdict_, position_, text_, tokens_left() - 1);
+    plan = work.budget->plan_after(token, *verdict_, position_, history_.settled_text(),
+                                   tokens_left() - 1);
   }
-  const std::size_t size = text_.size();
-  if (!try_token(token, learns)) {
-    text_.resize(size);
-    return false;
-  }
-  if (work.trial.threads.size() > 1) work.scanner.parser.check_memory(bytes_of(threads_));
+  if (!try_token(token, learns)) return false;
+  if (work.trial.threads.size() > 1) work.scanner.parser.check_memory(history_.bytes_of_threads());
   std::swap(position_, work.trial);
-  push(token, stops && work.scanner.is_complete(position_), std::move(plan));
+  history_.push(token, position_, stops && work.scanner.is_complete(position_), std::move(plan));
   return true;
 }
 
@@ -239,11 +221,11 @@ std::size_t Matcher::read_text(std::string_view text) {
 
 void Matcher::rollback(std::size_t count) {
   const Turn turn(*this);
-  if (count >= steps_.size()) {
+  if (count >= history_.size()) {
     throw Misuse("cannot roll back " + std::to_string(count) + " tokens; " +
-                 std::to_string(steps_.size() - 1) + " have been accepted");
+                 std::to_string(history_.size() - 1) + " have been accepted");
   }
-  truncate(steps_.size() - count);
+  truncate(history_.size() - count);
 }
 
 void Matcher::reset() {
@@ -260,14 +242,14 @@ bool Matcher::is_complete() {
 
 bool Matcher::is_finished() {
   const Turn turn(*this);
-  return steps_.back().finished;
+  return history_.last().finished;
 }
 
 std::vector<TokenId> Matcher::tokens(std::size_t most) {
   const Turn turn(*this);
   std::vector<TokenId> tokens;
-  for (const Step& step : std::span(steps_).last(std::min(most, steps_.size() - 1)))
-    tokens.push_back(step.token);
+  for (const History::Step* step : history_.latest(std::min(most, history_.size() - 1)))
+    tokens.push_back(step->token);
   return tokens;
 }
 

@@ -1,4 +1,4 @@
-// One sequence under a grammar: its text, and a short note of the position after each token.
+// One sequence under a grammar.
 //
 // Forks share a workspace, which holds the parser's sets and the stored recipes, and take turns at
 // one lock. Separate matchers share only lexemes, so they run in parallel. A call that throws
@@ -6,6 +6,7 @@
 #pragma once
 
 #include "budget/budget.h"
+#include "matcher/history.h"
 
 namespace mw {
 
@@ -65,25 +66,11 @@ class Matcher {
     Position trial;
   };
 
-  struct Step {
-    TokenId token;
-    u32 threads_end;
-    u32 text_size;
-    SetId boundary;
-    u32 new_string_offset;
-    bool may_skip_space;
-    bool finished;
-    Plan plan;
-  };
-
   // Holds the lock and the meter for one call.
   class Turn {
    public:
     explicit Turn(Matcher& matcher, bool may_renew = false)
-        : lock_(*matcher.mutex_), meter_(matcher.begin_turn(may_renew)) {
-      // The call before may have left a trial's bytes.
-      matcher.text_.resize(matcher.steps_.back().text_size);
-    }
+        : lock_(*matcher.mutex_), meter_(matcher.begin_turn(may_renew)) {}
 
    private:
     std::lock_guard<std::mutex> lock_;
@@ -93,12 +80,12 @@ class Matcher {
   // Takes back the tokens that are accepted while it lives, unless they are kept.
   class Attempt {
    public:
-    explicit Attempt(Matcher& matcher) : matcher_(matcher), steps_(matcher.steps_.size()) {}
+    explicit Attempt(Matcher& matcher) : matcher_(matcher), steps_(matcher.history_.size()) {}
     ~Attempt() { matcher_.truncate(steps_); }
 
-    std::size_t taken() const { return matcher_.steps_.size() - steps_; }
+    std::size_t taken() const { return matcher_.history_.size() - steps_; }
     std::size_t keep() {
-      return matcher_.steps_.size() - std::exchange(steps_, matcher_.steps_.size());
+      return matcher_.history_.size() - std::exchange(steps_, matcher_.history_.size());
     }
 
    private:
@@ -112,14 +99,13 @@ class Matcher {
   }
   void renew();
   i64 work_limit() const { return shared_->grammar->limits().mask_work; }
-  TokenCount tokens_left() const { return shared_->budget->max_tokens() - (steps_.size() - 1); }
+  TokenCount tokens_left() const { return shared_->budget->max_tokens() - (history_.size() - 1); }
   void write_mask(std::span<u32> row, bool with_budget);
   bool is_stop(TokenId token) const;
   bool is_named(TokenId token);
   bool try_token(TokenId token, bool learns);
   bool accept(TokenId token, bool with_budget, bool learns);
   bool accept_each(Tokens tokens);
-  void push(TokenId token, bool finished, Plan plan);
   void truncate(std::size_t steps);
   void advance_forced(Position& position);
   bool has_token_below(NodeId node, const Position& position);
@@ -127,9 +113,7 @@ class Matcher {
   const Vocabulary& vocabulary_;
   std::shared_ptr<std::mutex> mutex_;
   std::shared_ptr<Workspace> shared_;
-  std::string text_;
-  std::vector<Thread> threads_;
-  std::vector<Step> steps_;
+  History history_;
   Position position_;
   // What the budget does to the mask after so many steps. Accepting a token goes by it.
   std::size_t judged_steps_ = 0;

@@ -11,8 +11,7 @@ void Matcher::renew() {
   Workspace& old = *shared_;
   const Limits& limits = old.grammar->limits();
   std::shared_ptr<Workspace> next = old.successor.lock();
-  std::vector<Step> steps = steps_;
-  std::vector<Thread> threads;
+  History history;
   Position position;
   try {
     if (!next) {
@@ -21,17 +20,15 @@ void Matcher::renew() {
           std::make_shared<Workspace>(old.grammar, old.vocabulary, old.stop_tokens, old.max_tokens);
       next->states_left = old.states_left;
     }
-    position.boundary = steps[0].boundary = next->scanner.parser.start();
-    position.may_skip_space = steps[0].may_skip_space;
-    std::string text;
-    for (Step& step : std::span(steps).subspan(1)) {
+    position.boundary = next->scanner.parser.start();
+    for (const History::Step* step : history_.latest(history_.size())) {
       const Meter meter("mask_work", limits.mask_work, next->states_left);
-      if (!is_stop(step.token) || !next->scanner.is_complete(position))
-        next->scanner.advance_token(position, text, step.token, true);
-      position.new_string_offset = step.new_string_offset;
-      threads.insert(threads.end(), position.threads.begin(), position.threads.end());
-      step.threads_end = size32(threads);
-      step.boundary = position.boundary;
+      if (step->token != kNoToken &&
+          (!is_stop(step->token) || !next->scanner.is_complete(position)))
+        next->scanner.advance_token(position, history.text(), step->token, true);
+      position.may_skip_space = step->may_skip_space;
+      position.new_string_offset = step->new_string_offset;
+      history.push(step->token, position, step->finished, step->plan);
     }
   } catch (const LimitExceeded&) {
     // The old workspace serves until it reaches a limit of its own.
@@ -47,8 +44,7 @@ void Matcher::renew() {
         2 * needed > half ? SIZE_MAX : std::clamp(4 * needed, next->renewal_bytes, half);
   }
   old.successor = next;
-  steps_ = std::move(steps);
-  threads_ = std::move(threads);
+  history_ = std::move(history);
   position_ = std::move(position);
   shared_ = std::move(next);
 }

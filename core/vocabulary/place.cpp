@@ -31,7 +31,8 @@ Place Frontier::make(std::vector<NodeId> nodes, const Vocabulary& vocabulary, Ac
   return {kNoNode, owner.get()};
 }
 
-Frontier::Frontier(std::vector<NodeId> nodes, const Vocabulary& vocabulary, Account& account, std::optional<Groups> telling)
+Frontier::Frontier(std::vector<NodeId> nodes, const Vocabulary& vocabulary, Account& account,
+                   std::optional<Groups> telling)
     : id_(hash_of(Nodes(nodes), vocabulary.id() ^ (telling ? hash_of(telling->words) : 0))),
       telling_(telling),
       nodes_(std::move(nodes)),
@@ -79,8 +80,9 @@ void Frontier::make_child(Child& child, u8 byte) const {
   const std::lock_guard lock(mutex_);
   if (child.is_made.load(std::memory_order_relaxed)) return;
   const bool is_untold = telling_ && !telling_->has_byte(byte);
-  child.made.place = make({child_nodes_.begin() + child.begin, child_nodes_.begin() + child.end},
-                          vocabulary_, account_, child.made.frontier, is_untold ? telling_ : std::nullopt);
+  child.made.place =
+      make({child_nodes_.begin() + child.begin, child_nodes_.begin() + child.end}, vocabulary_,
+           account_, child.made.frontier, is_untold ? telling_ : std::nullopt);
   child.is_made.store(true, std::memory_order_release);
 }
 

@@ -69,7 +69,8 @@ class Frontier {
     if (!is_listed_.load(std::memory_order_acquire)) list_children();
     for (std::size_t at = 0; at < child_bytes_.size(); ++at) {
       const Child& child = children_[at];
-      visit(byte_at(child_bytes_, at), Nodes(child_nodes_).subspan(child.begin, child.end - child.begin));
+      visit(byte_at(child_bytes_, at),
+            Nodes(child_nodes_).subspan(child.begin, child.end - child.begin));
     }
   }
 
@@ -88,7 +89,8 @@ class Frontier {
     Owned made;
   };
 
-  Frontier(std::vector<NodeId> nodes, const Vocabulary& vocabulary, Account& account, std::optional<Groups> telling);
+  Frontier(std::vector<NodeId> nodes, const Vocabulary& vocabulary, Account& account,
+           std::optional<Groups> telling);
   void list_children() const;
   void make_child(Child& child, u8 byte) const;
 

@@ -14,7 +14,8 @@
 
 namespace mw {
 
-// Tokens that are well-formed UTF-8, but for a cut-off end, and whose characters lie in some groups.
+// Tokens that are well-formed UTF-8, but for a cut-off end, and whose characters lie in some
+// groups.
 struct Slice {
   Bits tokens;
   u32 longest;  // in characters
