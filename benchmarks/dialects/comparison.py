@@ -64,10 +64,11 @@ def compare(name, seed):
         if we_take == engine.accepts(text):
             verdict = BOTH_TAKE if we_take else BOTH_REJECT
         else:
-            verdict = dialect.cause(draft, text, we_take) or UNEXPLAINED
+            who = "only we take" if we_take else "only the engine takes"
+            cause = dialect.cause(draft, text, we_take)
+            verdict = f"{who} it: {cause}" if cause else UNEXPLAINED
+            outcome.unexplained.extend([] if cause else [f"{who} {text!r}"])
         outcome.verdicts[verdict] += 1
-        if verdict == UNEXPLAINED:
-            outcome.unexplained.append(f"only {'we take' if we_take else 'it takes'} {text!r}")
     return outcome
 
 

@@ -17,7 +17,7 @@ _PATTERNS = r"""
 _RUST_PATTERNS = [r"\p{Lu}+", r"[[:alpha:]]+", r"[\w&&[^a]]+", r"(?s:.)", r"a(?i)b", r"\x{e9}"]
 _OPEN_ENDED = [ANY_TEXT, "/[ab]*/", "/[^,]*/", "/[ab1]+/", "/.*/"]
 _COUNTS = ["?", "*", "+", "{2}", "{1,3}", "{2,}", "{0,2}"]
-_LARK_COUNTS = [*_COUNTS, "{,2}", "~2", "~1..2"]
+_LARK_COUNTS = [*_COUNTS, "{,2}", "~2", "~1 ..2"]
 _IGNORED = ['" "', "/[ \\n]+/", "WS_INLINE", "/ {1,2}/"]
 _COMMON = ["INT", "CNAME", "WORD", "LETTER", "NEWLINE"]
 
@@ -137,7 +137,7 @@ def xgrammar_ebnf(rng):
     def body(names):
         def atom():
             classes = ["[ab]", "[^a,]", "[a-b1é]", '""']
-            return rng.choice([_string(rng), rng.choice(classes), rng.choice(names)])
+            return rng.choice([_string(rng), rng.choice(classes), f"«{rng.choice(names)}»"])
 
         return _expansion(rng, atom, _COUNTS)
 

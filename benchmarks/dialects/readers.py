@@ -91,7 +91,9 @@ class LLGuidance(Reader):
         from llguidance import LLMatcher
 
         super().__init__()
-        self._first = LLMatcher(self._tokenizer(), source, log_level=0)
+        # It would never return from a grammar that forces bytes for ever.
+        unforced = source + '\n%llguidance {"no_forcing": true}'
+        self._first = LLMatcher(self._tokenizer(), unforced, log_level=0)
         if self._first.is_error():
             raise RefusedError(self._first.get_error())
 
@@ -104,6 +106,9 @@ class LLGuidance(Reader):
 
     def start(self):
         return self._first.deep_copy()
+
+    def fork(self, matcher):
+        return matcher.deep_copy()
 
     def allowed(self, matcher):
         allowed = int.from_bytes(matcher.compute_bitmask(), "little")
@@ -131,11 +136,20 @@ class XGrammar(Reader):
     def _compiler():
         from xgrammar import GrammarCompiler, TokenizerInfo
 
-        tokens = TokenizerInfo([*_BYTES, *[b""] * len(_NAMES)], stop_token_ids=[STOP])
+        # It reads every token as text, so marks get bytes that no text has.
+        marks = [bytes([0xFF, token - 128]) for token in range(STOP + 1, SIZE)]
+        tokens = TokenizerInfo([*_BYTES, b"", *marks], stop_token_ids=[STOP])
         return GrammarCompiler(tokens, max_threads=1, cache_enabled=False)
 
     def start(self):
         return self._matcher_of(self._compiled)
+
+    def fork(self, matcher):
+        return matcher.fork()
+
+    def accepts_string(self, text):
+        matcher = self.start()
+        return matcher.accept_string(text) and matcher.accept_token(STOP)
 
     def fill(self, matcher):
         matcher.fill_next_token_bitmask(self.bitmask)

@@ -92,7 +92,7 @@ def _add_constraint(parser: argparse.ArgumentParser, *, required: bool) -> None:
     kinds.add_argument(
         "--choice", action="append", type=_text, metavar="LABEL", help="give it once for each label"
     )
-    kinds.add_argument("--grammar", metavar="FILE", help="a .lark or .gbnf file")
+    kinds.add_argument("--grammar", metavar="FILE", help="a .lark, .gbnf or .ebnf file")
 
     # A flag that is not given is left out, so the library's own default holds.
     schema = parser.add_argument_group(

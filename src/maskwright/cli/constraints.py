@@ -56,8 +56,8 @@ def constraint_of(
         return choice(arguments.choice)
     if suffix is None:
         return None
-    if suffix not in (".lark", ".gbnf"):
-        raise UsageError(f"{arguments.grammar}: a grammar's name must end in .lark or .gbnf")
+    if suffix not in (".lark", ".gbnf", ".ebnf"):
+        raise UsageError(f"{arguments.grammar}: a grammar's name must end in .lark, .gbnf or .ebnf")
     text = read(arguments.grammar)
     with _naming(arguments.grammar):
         return (lark if suffix == ".lark" else gbnf)(text, **grammar_options)

@@ -21,7 +21,7 @@ from .cfg.tree import Budget, Literals, Node, Pattern, Reference, Rules
 from .dialects.attributes import without_attributes
 from .dialects.captures import Grammar
 from .dialects.macros import MACROS, Macro
-from .dialects.steps import Precedence, apply_attributes
+from .dialects.steps import apply_attributes
 
 # Lowering each of these takes as long as reading this many words.
 _RULE_COST = 8
@@ -79,9 +79,7 @@ def gbnf(
             )
         reading = None
         if parser.attributes or rules:
-            parsed, reading = apply_attributes(
-                parsed, start, parser.attributes, [], Budget(limits), Precedence.NONE
-            )
+            parsed, reading = apply_attributes(parsed, start, parser.attributes, [], Budget(limits))
         return Grammar(lower(parsed, start, limits), limits, start, reading)
 
 

@@ -70,7 +70,8 @@ def lower_spaced(
     scanner = _Scanner(builder, budget, tree.terminals(rules), ignored, once, starts)
     edges: list[Edge] = []
     for guard, symbol in _Product(builder, budget, rules, scanner).copies_of(start, at_start):
-        edges.append(Edge(0, symbol, guard + 2))
+        # An empty text has only a start.
+        edges.append(Edge(0, symbol, 1 if symbol == EPSILON and not at_start else guard + 2))
         for gap in (EPSILON, *(scanner.gaps(guard).values() if at_end else ())):
             edges.append(Edge(guard + 2, gap, 1))
     return builder.finish(builder.rule(edges, [1]))

@@ -181,6 +181,12 @@ def rewrite(node: Node, change: Callable[[Terminal | Reference | Repeat], Node])
     return change(node)
 
 
+def replaced(rules: Rules, changes: dict[Node, Node]) -> Rules:
+    return {
+        name: rewrite(body, lambda node: changes.get(node, node)) for name, body in rules.items()
+    }
+
+
 def references(root: Node) -> list[str]:
     """The rules that a body names, once each."""
     return list({leaf.name: None for leaf in leaves(root) if type(leaf) is Reference})

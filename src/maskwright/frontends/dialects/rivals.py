@@ -63,8 +63,8 @@ def with_precedence(rules: Rules, start: str, budget: Budget) -> Rules:
     return _Rivals(rules, budget).rules(start)
 
 
-def is_dispatch(rules: Rules, start: str, budget: Budget) -> bool:
-    """Whether the grammar is XGrammar's `start: tool* tail`, where the tail is any text."""
+def with_dispatch(rules: Rules, start: str, budget: Budget) -> Rules:
+    """XGrammar's precedence: only in `start: tool* tail`, and only for the heads of the tools."""
 
     def inside(node: Node) -> Node:
         for _ in range(_DEEPEST_CALL):
@@ -73,10 +73,19 @@ def is_dispatch(rules: Rules, start: str, budget: Budget) -> bool:
 
     body = inside(rules[start])
     if not isinstance(body, Sequence) or len(body.parts) != 2:
-        return False
+        return rules
     tools, tail = body.parts[0], inside(body.parts[1])
     is_loop = isinstance(tools, Repeat) and (tools.least, tools.most) == (0, None)
-    return is_loop and isinstance(tail, Pattern) and is_empty(complement(tail.expr), budget)
+    if not (is_loop and isinstance(tail, Pattern) and is_empty(complement(tail.expr), budget)):
+        return rules
+    first = dict.fromkeys(Starts(rules, budget).first(tools))
+    heads = [leaf for leaf in first if isinstance(leaf, Run) and leaf.is_lazy]
+    budget.spend(len(heads) ** 2)
+    any_head = expr.union(*[head.expr for head in heads])
+    tail = _narrowed(tail, complement(concat(any_head, ANY_TEXT)))
+    no_earlier = complement(concat(any_head, SOME_TEXT))
+    rules = rules | {start: tree.sequence([tools, tail])}
+    return tree.replaced(rules, {head: _narrowed(head, no_earlier) for head in heads})
 
 
 def _shared(states: Iterable[_State]) -> _State:
@@ -253,16 +262,15 @@ class _Rivals:
             node = _narrowed(node, complement(barred))
         if not self._starts.may_be_empty(node):
             return {end: node}
-        return self._gathered([(state, self._if_empty(node)), (end, _narrowed(node, SOME_TEXT))])
+        # The empty match stays a terminal: it may capture, and ignored text may follow it.
+        return self._gathered(
+            [(state, _narrowed(node, expr.EMPTY)), (end, _narrowed(node, SOME_TEXT))]
+        )
 
     def _passes(self, texts: Expr, index: int) -> bool:
         lazy = self._patterns[index]
         unmatched = complement(concat(lazy, ANY_TEXT))
         return is_empty(intersect(concat(texts, lazy), unmatched), self._budget)
-
-    def _if_empty(self, node: Text) -> Node:
-        """A run's captures still count."""
-        return _narrowed(node, expr.EMPTY) if isinstance(node, Run) else EMPTY
 
 
 def _narrowed(node: Text, allowed: Expr) -> Pattern:

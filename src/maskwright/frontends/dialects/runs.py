@@ -7,7 +7,8 @@ cap, after which the marker is forced, and where the text that follows stands fo
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 
 from ...constraint import Constraint
 from ...errors import UnsatisfiableError
@@ -71,7 +72,8 @@ def as_terminal(node: Node, attributes: Attributes, rules: Rules, budget: Budget
             return node
         raise attributes.refusal(
             "lazy, stop, suffix, max_tokens and max_chars need a rule that could be a terminal, "
-            "with no recursion, schema, token or look-ahead; remove the attribute"
+            "with no recursion, schema, token or look-ahead; remove the attribute, "
+            "and for a budget pass max_tokens where you generate"
         )
     body = whole.expr
     if is_lazy and marker is None and attributes.is_capped:
@@ -86,12 +88,15 @@ def as_terminal(node: Node, attributes: Attributes, rules: Rules, budget: Budget
         is_lazy=is_lazy,
         attributes=attributes,
     )
-    if attributes.max_tokens is not None and not _may_end_anywhere(body_apart(run), budget):
-        raise attributes.refusal(
-            "max_tokens could cut this rule off where it cannot end; use it on a rule such as "
-            "/.*/ or /[0-9]+/, or pass max_tokens where you generate"
-        )
-    return run
+    if attributes.max_tokens is None or _may_end_anywhere(body_apart(run), budget):
+        return run
+    # A token holds at least one byte, so such a cap is never reached.
+    if _most_bytes(run.expr) <= attributes.max_tokens:
+        return replace(run, attributes=replace(attributes, max_tokens=None))
+    raise attributes.refusal(
+        "max_tokens could cut this rule off where it cannot end; use it on a rule such as "
+        "/.*/ or /[0-9]+/, or pass max_tokens where you generate"
+    )
 
 
 def body_apart(run: Run) -> Expr:
@@ -135,6 +140,25 @@ def plain(run: Run, budget: Budget) -> Node:
 def _may_end_anywhere(body: Expr, budget: Budget) -> bool:
     cut_off = intersect(SOME_TEXT, complement(body))
     return is_empty(intersect(body, concat(cut_off, SOME_TEXT)), budget)
+
+
+def _most_bytes(pattern: Expr) -> float:
+    """An upper bound for its texts."""
+    known: dict[Expr, float] = {}
+    for node in expr.nodes_of(pattern):
+        parts = [known[child] for child in node.children]
+        if node.op in (Op.LITERAL, Op.CHARS):
+            codes = node.numbers if node.op is Op.LITERAL else node.numbers[-1:]
+            known[node] = len("".join(map(chr, codes)).encode(errors="surrogatepass"))
+        elif node.op is Op.REPEAT and node.numbers[1] != UNBOUNDED:
+            known[node] = parts[0] * node.numbers[1] if node.numbers[1] else 0
+        elif node.op is Op.CONCAT:
+            known[node] = sum(parts)
+        elif node.op is Op.UNION:
+            known[node] = max(parts, default=0)
+        else:
+            known[node] = min(parts) if node.op is Op.INTERSECT else math.inf
+    return known[pattern]
 
 
 def _without_last_text(body: Expr) -> tuple[Expr, Marker | None]:

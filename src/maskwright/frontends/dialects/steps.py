@@ -2,24 +2,18 @@
 
 from __future__ import annotations
 
-from enum import Enum, auto
+from collections.abc import Callable
 from functools import partial
 
 from ..cfg import tree
 from ..cfg.tree import EMPTY, Budget, Node, Reference, Rules, Text
 from .attributes import Attributes
 from .captures import Mark, Reading, captured, has_captures, reading_program
-from .rivals import is_dispatch, with_precedence
 from .runs import Run, as_terminal, plain
 from .stops import with_shared_stops
 
-
-class Precedence(Enum):
-    """Where a lazy rule wins over the terminals that could stand in its place."""
-
-    NONE = auto()
-    IN_DISPATCH = auto()
-    EVERYWHERE = auto()
+Precedence = Callable[[Rules, str, Budget], Rules]
+"""Lets lazy rules win over the terminals that could stand in their place; see `rivals`."""
 
 
 def apply_attributes(
@@ -28,8 +22,8 @@ def apply_attributes(
     attributes: dict[str, Attributes],
     ignored: list[Text],
     budget: Budget,
-    precedence: Precedence,
     *,
+    precedence: Precedence | None = None,
     shares_stops: bool = False,
 ) -> tuple[Rules, Reading | None]:
     """With `shares_stops`, the text after a stop may stand for it."""
@@ -39,11 +33,8 @@ def apply_attributes(
     runs = [node for node in terminals if isinstance(node, Run)]
     if shares_stops and any(run.attributes.stop for run in runs):
         rules = with_shared_stops(rules, start, budget)
-    if any(run.is_lazy for run in runs) and (
-        precedence is Precedence.EVERYWHERE
-        or (precedence is Precedence.IN_DISPATCH and is_dispatch(rules, start, budget))
-    ):
-        rules = with_precedence(rules, start, budget)
+    if precedence and any(run.is_lazy for run in runs):
+        rules = precedence(rules, start, budget)
     reading = None
     if any(map(has_captures, terminals)):
         reading = partial(reading_program, rules, start, ignored, budget.limits)
@@ -53,15 +44,8 @@ def apply_attributes(
             for node in tree.terminals(rules)
             if isinstance(node, Run | Mark)
         }
-        rules = replaced(rules, changes)
+        rules = tree.replaced(rules, changes)
     return rules, reading
-
-
-def replaced(rules: Rules, changes: dict[Node, Node]) -> Rules:
-    return {
-        name: tree.rewrite(body, lambda node: changes.get(node, node))
-        for name, body in rules.items()
-    }
 
 
 def _with_runs(
@@ -82,4 +66,4 @@ def _with_runs(
         for leaf in tree.leaves(body)
         if isinstance(leaf, Reference) and isinstance(rules[leaf.name], Run)
     }
-    return tree.reachable(replaced(rules, uses), start)
+    return tree.reachable(tree.replaced(rules, uses), start)

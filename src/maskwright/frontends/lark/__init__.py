@@ -31,3 +31,12 @@ def lark(
     source = Source(text, limits)
     with stack_guard():
         return lark_grammar(source, start, given_rules(rules), separate_words, import_from)
+
+
+def lark_in_a_tag(text: str, *, limits: Limits) -> Grammar:
+    """A structural tag is XGrammar's, so what Lark lacks is read as XGrammar reads it."""
+    from .dialect import XGRAMMAR
+    from .program import lark_grammar
+
+    with stack_guard():
+        return lark_grammar(Source(text, limits), "start", {}, False, None, XGRAMMAR)

@@ -8,6 +8,7 @@ from ...errors import ConstraintError, UnsupportedError, brief
 from ...json_text import load_document
 from ...limits import Limits
 from ..cfg.source import Source, Word
+from ..dialects.rivals import with_dispatch, with_precedence
 from ..dialects.steps import Precedence
 from ..regex.python import PythonParser
 from ..regex.rust import RustParser, XGrammarParser
@@ -19,10 +20,12 @@ class Dialect(NamedTuple):
     """For its regular expressions. Lark has none, as it joins them before it reads them."""
     ignores_at_start: bool
     ignores_at_end: bool
+    """Even where nothing more could come."""
     ignores_once: bool = False
+    ignores_greedily: bool = True
     shares_stops: bool = True
     """Whether the text after a rule with `stop` may stand for the stop."""
-    precedence: Precedence = Precedence.EVERYWHERE
+    precedence: Precedence = with_precedence
 
 
 LARK = Dialect(None, ignores_at_start=True, ignores_at_end=True)
@@ -31,8 +34,9 @@ XGRAMMAR = Dialect(
     XGrammarParser,
     ignores_at_start=False,
     ignores_at_end=True,
+    ignores_greedily=False,
     shares_stops=False,
-    precedence=Precedence.IN_DISPATCH,
+    precedence=with_dispatch,
 )
 
 _DECLARED = {"%llguidance": LLGUIDANCE, "%grammar_options": XGRAMMAR}

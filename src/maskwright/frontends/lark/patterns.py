@@ -52,14 +52,14 @@ class Patterns:
         self._budget.spend(pieces)
         return whole
 
-    def read(self, terminal: str | Expr, *, ignored: bool) -> list[Pattern]:
+    def read(self, terminal: str | Expr, *, greedy: bool) -> list[Pattern]:
         """Patterns that together match the terminal. A text is in Lark's dialect."""
         whole, pieces = self._parse(terminal, None) if isinstance(terminal, str) else (terminal, 0)
         nodes = expr.nodes_of(whole)
         extra = sum([len(node.numbers) for node in nodes]) // 64
         self._budget.spend(_PATTERN_COST + max(pieces, len(nodes) // 2) + extra)
         looks = not {node.op for node in nodes}.isdisjoint(_LOOKS)
-        endings = self._endings(whole, ignored) if looks or ignored else [(whole, ())]
+        endings = self._endings(whole, greedy) if looks or greedy else [(whole, ())]
         size = len(nodes) + extra
         return [Pattern(ending, size, looks, forbids=forbids) for ending, forbids in endings]
 

@@ -13,10 +13,11 @@ from ..cfg import tree
 from ..cfg.lowering import lower
 from ..cfg.source import Source
 from ..cfg.spacing import lower_spaced
-from ..cfg.tree import EMPTY, Embedded, Node, Pattern, Rules, Text
+from ..cfg.tree import EMPTY, Embedded, Node, Pattern, Rules, Text, replaced
 from ..combinators.allowance import Allowance
 from ..dialects.captures import Grammar
-from ..dialects.steps import apply_attributes, replaced
+from ..dialects.ignored import after_empty_terminals, may_go_on
+from ..dialects.steps import apply_attributes
 from .dialect import LARK, LLGUIDANCE, Dialect, inherited
 from .inserts import Inserts
 from .modules import Folder, Module, load
@@ -30,9 +31,14 @@ _GRAMMAR_COST = 100
 
 
 def lark_grammar(
-    source: Source, start: str, given: dict[str, Embedded], separate_words: bool, folder: Folder
+    source: Source,
+    start: str,
+    given: dict[str, Embedded],
+    separate_words: bool,
+    folder: Folder,
+    engine: Dialect = LLGUIDANCE,
 ) -> Grammar:
-    """A grammar that Lark's dialect takes is read in it. Any other may be in llguidance's."""
+    """A grammar that Lark's dialect takes is read in it. Any other may be in the engine's."""
     budget = Allowance(source.limits)
     parsed = parse(source, budget)
     named = {name: given[name].constraint for name in parsed.grammar_names & given.keys()}
@@ -44,7 +50,7 @@ def lark_grammar(
         except ConstraintError as error:
             if type(error) is not ConstraintError:
                 raise
-    return maker(budget).grammar(source, parsed, LLGUIDANCE, start, given)
+    return maker(budget).grammar(source, parsed, engine, start, given)
 
 
 class Maker:
@@ -83,7 +89,7 @@ class Maker:
             expander.attributes,
             ignored,
             budget,
-            main.dialect.precedence,
+            precedence=main.dialect.precedence,
             shares_stops=main.dialect.shares_stops,
         )
         program = self._program(rules, start, ignored, expander, main.dialect)
@@ -110,6 +116,13 @@ class Maker:
         if not (ignored or separate_words or any(node.forbids for node in terminals)):
             return lower(rules, start, limits)
 
+        ignored = [
+            patterns.without_empty(node)[0] if isinstance(node, Pattern) else node
+            for node in ignored
+        ]
+        if ignored and not dialect.ignores_at_start:
+            rules = after_empty_terminals(rules, start, ignored, budget)
+        at_end = dialect.ignores_at_end or may_go_on(rules, start, budget)
         changes: dict[Node, Node] = {}
         for node in terminals:
             if isinstance(node, Pattern):
@@ -120,10 +133,6 @@ class Maker:
                 changes[node] = tree.choice([node, EMPTY])
         if changes:
             rules = replaced(rules, changes)
-        ignored = [
-            patterns.without_empty(node)[0] if isinstance(node, Pattern) else node
-            for node in ignored
-        ]
         if separate_words:
             terminals = tree.terminals(rules)
             separator = WordSeparator(terminals, ignored, expander.strings, budget)
@@ -134,7 +143,7 @@ class Maker:
             ignored,
             limits,
             at_start=dialect.ignores_at_start,
-            at_end=dialect.ignores_at_end,
+            at_end=at_end,
             once=dialect.ignores_once,
             starts=patterns.starts,
         )

@@ -85,9 +85,10 @@ class Expander:
         return rules
 
     def ignored(self) -> list[Text]:
+        main, is_greedy = self._main, self._main.dialect.ignores_greedily
         nodes = [
-            self._terminal(self._speller.spell(body, self._main), body, self._main.source, True)
-            for body in self._main.ignored
+            self._terminal(self._speller.spell(body, main), body, main.source, is_greedy)
+            for body in main.ignored
         ]
         leaves = (leaf for node in nodes for leaf in tree.leaves(node) if leaf is not tree.EMPTY)
         return [leaf for leaf in leaves if isinstance(leaf, Text)]
@@ -234,24 +235,24 @@ class Expander:
             self._pending.append((name, definition, scope, self._depth + 1 if values else 0))
         return self._instances[key]
 
-    def _terminal(self, spelling: Spelling, place: Syntax, source: Source, ignored: bool) -> Node:
-        key = (spelling.expr or spelling.pattern, spelling.is_strings, ignored)
+    def _terminal(self, spelling: Spelling, place: Syntax, source: Source, greedy: bool) -> Node:
+        key = (spelling.expr or spelling.pattern, spelling.is_strings, greedy)
         if key not in self._terminals:
-            self._terminals[key] = self._read(spelling, place, source, ignored)
+            self._terminals[key] = self._read(spelling, place, source, greedy)
             for node in () if spelling.is_strings else tree.leaves(self._terminals[key]):
                 for side, outward in self._outward.items():
                     if isinstance(node, Pattern) and self._patterns.looks_outward(node, side):
                         outward[node] = spelling, place, source
         return self._terminals[key]
 
-    def _read(self, spelling: Spelling, place: Syntax, source: Source, ignored: bool) -> Node:
+    def _read(self, spelling: Spelling, place: Syntax, source: Source, greedy: bool) -> Node:
         if spelling.texts and "" in spelling.texts:
             texts = tuple(filter(None, spelling.texts))
             return tree.choice([Literals(texts), tree.EMPTY]) if texts else tree.EMPTY
         if spelling.texts:
             return Literals(spelling.texts)
         with source.errors_in_pattern(spelling.pattern, first_offset(place)):
-            patterns = self._patterns.read(spelling.expr or spelling.pattern, ignored=ignored)
+            patterns = self._patterns.read(spelling.expr or spelling.pattern, greedy=greedy)
         if spelling.is_strings:
             self.strings.update(patterns)
         return tree.choice(patterns)

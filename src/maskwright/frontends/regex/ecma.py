@@ -17,12 +17,12 @@ from .unicode import Folding, other_than
 
 _LINE_BREAKS = [(0xA, 0xA), (0xD, 0xD), (0x2028, 0x2029)]
 _SPACES = [(ord(space), ord(space)) for space in " \xa0\u1680\u202f\u205f\u3000\ufeff"]
-_SHORTHANDS = {
+ECMA_SHORTHANDS = {
     "d": chars([(0x30, 0x39)]),
     "s": chars([*_SPACES, *_LINE_BREAKS, (0x9, 0xD), (0x2000, 0x200A)]),
     "w": chars([(0x30, 0x39), (0x41, 0x5A), (0x5F, 0x5F), (0x61, 0x7A)]),
 }
-_SHORTHANDS |= {letter.upper(): other_than(found) for letter, found in _SHORTHANDS.items()}
+ECMA_SHORTHANDS |= {letter.upper(): other_than(found) for letter, found in ECMA_SHORTHANDS.items()}
 
 _CONTROL_LETTER = re.compile(r"[A-Za-z]")
 _BRACED_HEX = re.compile(r"\{([0-9A-Fa-f]+)\}")
@@ -38,7 +38,7 @@ class EcmaParser(Parser):
         return extend(extend(expr, Side.LEFT), Side.RIGHT)
 
     def shorthand(self, letter: str) -> Expr:
-        return _SHORTHANDS[letter]
+        return ECMA_SHORTHANDS[letter]
 
     def folding(self) -> Folding:
         return Folding.ASCII if self.flags & ASCII else Folding.SIMPLE

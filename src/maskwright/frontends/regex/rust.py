@@ -12,6 +12,7 @@ from functools import cache
 from ...errors import ConstraintError
 from ...ir.expr import END, Expr, Ranges, chars, invert_ranges, merge_ranges, repeat
 from .characters import ASCII, DOTALL, IGNORECASE, MULTILINE, RANGES_PER_PIECE, VERBOSE
+from .ecma import ECMA_SHORTHANDS
 from .python import POSIX_RANGES, PythonParser
 from .unicode import Folding, other_than, python_shorthand, ranges_of, with_property
 
@@ -25,7 +26,6 @@ _POSIX_CLASS = re.compile(rf"\[:(\^?)({'|'.join(POSIX_RANGES)}):\]")
 _SET_OPERATOR = re.compile(r"&&|--|~~")
 _SPACE_OR_COMMENT = re.compile(r"(?:\s+|#[^\n]*){1,100}")
 _PROPERTIES = {"d": "Nd", "s": "White_Space", "w": "Word"}
-_XGRAMMAR_SPACE = chars([(0x9, 0xD), (0x20, 0x20), (0xA0, 0xA0)])
 
 
 class _EngineParser(PythonParser):
@@ -65,9 +65,7 @@ class _EngineParser(PythonParser):
 
 class XGrammarParser(_EngineParser):
     def shorthand(self, letter: str) -> Expr:
-        if letter in "sS":
-            return _XGRAMMAR_SPACE if letter == "s" else other_than(_XGRAMMAR_SPACE)
-        return python_shorthand(letter, True)
+        return ECMA_SHORTHANDS[letter]
 
     def folding(self) -> Folding:
         return Folding.ASCII

@@ -22,14 +22,14 @@ from ..combinators.allowance import Allowance
 from ..combinators.composite import errors_within
 from ..combinators.free_text import early_endings, without
 from ..gbnf import gbnf
-from ..lark import lark
+from ..lark import lark_in_a_tag
 from ..regex import python_expr
 from .node import Node
 from .styles import lower_styled
 
 Token = int | str
 CONTENT = {"type": "content"}
-_GRAMMARS = {"ebnf": gbnf, "lark": lark}
+_GRAMMARS = {"ebnf": gbnf, "lark": lark_in_a_tag}
 _STEPS_PER_RULE = 100
 """Comparing markers takes many small steps, which are paid for as rules."""
 _CHARACTERS_PER_RULE = 8
