@@ -33,6 +33,17 @@ SOURCES = [
     ("--schema", "mood.YAML", YAML),
     ("--grammar", "mood.lark", 'start: "{\\"心情\\": \\"" MOOD "\\"}"\nMOOD: "开心"\n  | "no"\n'),
     ("--grammar", "mood.gbnf", 'root ::= "{\\"心情\\": \\"" mood "\\"}"\nmood ::= "开心" | "no"\n'),
+    (
+        "--grammar",
+        "mood.ebnf",
+        'root ::= "{\\"心情\\": " mood "}"\nmood ::= Regex("\\"(开心|no)\\"")\n',
+    ),
+    (
+        "--grammar",
+        "guided.lark",
+        '%llguidance {\n}\nstart: "{\\"心情\\": " a-mood "}"\n'
+        'a-mood[capture]: %json {\n  "enum": ["开心", "no"]\n}\n',
+    ),
 ]
 SAVINGS = {
     "clean": lambda text: text,
@@ -189,7 +200,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for 
         ("s.yaml", "examples:\n" + "- 1\n" * 500_000, "keys and values; give it as JSON"),
         ("g.lark", 'start: a\na: "x" )\n', "line 2, column 8"),
         ("g.gbnf", 'root ::= a\na ::= "x" missing\n', "line 2, column 11"),
-        ("g.txt", "", ".lark or .gbnf"),
+        ("g.txt", "", ".lark, .gbnf or .ebnf"),
     ],
     ids=lambda value: repr(value)[:30],
 )

@@ -118,6 +118,20 @@ def test_a_cache_is_charged_for_what_a_short_source_expands_to(source):
     assert 10 * len(source.text) < stored < footprint(source, compiled)
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        '%llguidance {}\nstart: a-word{2}\na-word[suffix="!", temperature=0]: /a?/',
+        '{"grammars": [{"lark_grammar": "start: @w @w"}, '
+        '{"name": "w", "lark_grammar": "start: /a?!/"}]}',
+        'root[capture] ::= Regex("a?!"){2}',
+    ],
+)
+def test_a_request_may_be_in_an_engines_dialect(text):
+    compiled = Source("grammar", text).constraint(mw.Limits()).compile(BYTES)
+    assert longest(ServedMatcher(compiled, [STOP], leading_space=False)) == [*b"!!", STOP]
+
+
 def test_a_message_with_a_lone_surrogate_can_be_sent():
     assert sendable(mw.ConstraintError("wrong", "#/é\ud800")) == "#/é\\ud800: wrong"
 

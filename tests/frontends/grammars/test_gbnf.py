@@ -66,21 +66,6 @@ def test_errors_have_a_place(text, place, cause):
     assert raised.value.place == place
 
 
-@pytest.mark.parametrize(
-    ("text", "name"),
-    [
-        ('root ::= TagDispatch(("a", b), stop_eos=true)\nb ::= "x"', "stop_eos"),
-        ('root ::= Regex("a+", flags="m")', "flag m"),
-        ('root[max_tokens=3] ::= "ab"', "max_tokens"),
-        ('root[lazy] ::= "(" root? ")"', "lazy"),
-        ('root[capture_hidden_stop_bytes=1] ::= "a"', "capture_hidden_stop_bytes"),
-    ],
-)
-def test_what_is_left_of_xgrammar_is_refused_by_name(text, name):
-    with pytest.raises(mw.UnsupportedError, match=name):
-        grammar(text)
-
-
 def test_start_rule():
     assert mw.gbnf('main ::= "a"', start="main").matches("a")
     with pytest.raises(mw.ConstraintError, match="no rule 'root'"):

@@ -24,6 +24,8 @@ Value = Marker | str | None
 """A str is a number as it was written, and None stands for no value."""
 
 _KNOWN = "capture, lazy, max_chars, max_tokens, stop, stop_capture, suffix and temperature"
+# XGrammar prints a stop or a suffix as a part of the body, and these say which part.
+_HIDING = re.compile(r"capture_hidden_(?:(?:stop|suffix)_bytes|(?:body|marker)_rule_id)")
 # Guidance's way to say that a name holds a list. Here every name does.
 _LIST_PREFIX = "__LIST_APPEND:"
 _COUNT = re.compile(r"\+?[0-9]+")
@@ -43,6 +45,8 @@ class Attributes:
     max_tokens: int | None = None
     max_chars: int | None = None
     temperature: bool = False
+    hides_bytes: bool = False
+    """Whether the body ends in a marker that captures should leave out."""
 
     @property
     def marker(self) -> Marker | None:
@@ -64,6 +68,9 @@ def read_attributes(
     """`written` has each attribute's name, value and offset."""
     found: dict[str, Any] = {}
     for name, value, at in written:
+        if _HIDING.fullmatch(name):
+            found["hides_bytes"] = True
+            continue
         if name in found:
             raise source.error(f"{name} is given twice; remove one", at)
         with source.errors_at(at):
@@ -71,7 +78,8 @@ def read_attributes(
     if "stop" in found and "suffix" in found:
         raise source.error("a rule cannot have both stop and suffix; remove one", offset)
     attributes = Attributes(source, offset, **found)
-    if attributes.stop_capture is not None and attributes.stop is attributes.suffix is None:
+    has_marker = attributes.stop or attributes.suffix or attributes.hides_bytes
+    if attributes.stop_capture is not None and not has_marker:
         raise source.error("stop_capture needs stop or suffix; add one, or remove it", offset)
     return attributes
 

@@ -16,6 +16,7 @@ from ...ir import expr, lexeme
 from ...ir.expr import ANY_CHAR, ANY_TEXT, UNBOUNDED, Expr, Op, complement, concat, intersect
 from ...ir.program import Builder
 from ..cfg import tree
+from ..cfg.recursion import with_loops
 from ..cfg.tree import (
     EMPTY,
     Budget,
@@ -145,7 +146,7 @@ def _may_end_anywhere(body: Expr, budget: Budget) -> bool:
 def _most_bytes(pattern: Expr) -> float:
     """An upper bound for its texts."""
     known: dict[Expr, float] = {}
-    for node in expr.nodes_of(pattern):
+    for node in sorted(expr.nodes_of(pattern), key=lambda node: node.depth):
         parts = [known[child] for child in node.children]
         if node.op in (Op.LITERAL, Op.CHARS):
             codes = node.numbers if node.op is Op.LITERAL else node.numbers[-1:]
@@ -195,7 +196,9 @@ class _Joiner:
         if isinstance(node, Reference):
             if node.name not in self._named and node.name in self._rules:
                 self._named[node.name] = None
-                self._named[node.name] = self.joined(self._rules[node.name])
+                # XGrammar prints `/a+/` as a rule that ends with itself.
+                looped = with_loops({node.name: self._rules[node.name]}, self._budget)
+                self._named[node.name] = self.joined(looped[node.name])
             return self._named.get(node.name)
         if isinstance(node, Repeat):
             body = self.joined(node.body)

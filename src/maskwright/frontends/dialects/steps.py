@@ -14,6 +14,9 @@ from .stops import with_shared_stops
 
 Precedence = Callable[[Rules, str, Budget], Rules]
 """Lets lazy rules win over the terminals that could stand in their place; see `rivals`."""
+_HIDDEN_BYTES = (
+    "captures cannot follow the capture_hidden_ attributes; write stop or suffix in Lark"
+)
 
 
 def apply_attributes(
@@ -35,8 +38,10 @@ def apply_attributes(
         rules = with_shared_stops(rules, start, budget)
     if precedence and any(run.is_lazy for run in runs):
         rules = precedence(rules, start, budget)
-    reading = None
-    if any(map(has_captures, terminals)):
+    reading: Reading | None = None
+    if any(own.hides_bytes for own in attributes.values()):
+        reading = partial(str, _HIDDEN_BYTES)
+    elif any(map(has_captures, terminals)):
         reading = partial(reading_program, rules, start, ignored, budget.limits)
     if attributes:
         changes: dict[Node, Node] = {

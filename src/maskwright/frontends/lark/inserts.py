@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from ...constraint import Constraint
 from ...errors import ConstraintError
@@ -42,6 +43,11 @@ class Inserts:
             self._known[key] = self._make(written, module)
         return self._known[key]
 
+    def schema(self, schema: Any, *, is_lark: bool = False) -> Constraint:
+        whitespace = "bounded" if is_lark else whitespace_of(schema, self._budget)
+        program = self._budget.schema(schema, whitespace=whitespace)
+        return self._budget.grant(partial(Constraint, program))
+
     def _make(self, written: Syntax, module: Module) -> Node:
         source, is_lark = module.source, module.dialect.parser is None
         if isinstance(written, Tree):
@@ -53,10 +59,7 @@ class Inserts:
         with source.errors_at(written.offset):
             if written.kind == "GRAMMAR":
                 return Embedded(self._grammar(written))
-            schema = written.text.removeprefix(SCHEMA_SIGN)
-            whitespace = "bounded" if is_lark else whitespace_of(schema, self._budget)
-            program = self._budget.schema(schema, whitespace=whitespace)
-            return Embedded(self._budget.grant(partial(Constraint, program)))
+            return Embedded(self.schema(written.text.removeprefix(SCHEMA_SIGN), is_lark=is_lark))
 
     def _grammar(self, word: Word) -> Constraint:
         found = self._named(word.text[1:])

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from copy import copy
 from functools import partial
 
 from ...constraint import Constraint
-from ...errors import ConstraintError
+from ...errors import ConstraintError, UnsupportedError
 from ...ir.program import Program
 from ..cfg import tree
 from ..cfg.lowering import lower
@@ -15,9 +15,11 @@ from ..cfg.source import Source
 from ..cfg.spacing import lower_spaced
 from ..cfg.tree import EMPTY, Embedded, Node, Pattern, Rules, Text, replaced
 from ..combinators.allowance import Allowance
+from ..combinators.composite import errors_within
 from ..dialects.captures import Grammar
 from ..dialects.ignored import after_empty_terminals, may_go_on
 from ..dialects.steps import apply_attributes
+from .bundles import Entry, Schema, is_bundle, read_bundle
 from .dialect import LARK, LLGUIDANCE, Dialect, inherited
 from .inserts import Inserts
 from .modules import Folder, Module, load
@@ -40,10 +42,14 @@ def lark_grammar(
 ) -> Grammar:
     """A grammar that Lark's dialect takes is read in it. Any other may be in the engine's."""
     budget = Allowance(source.limits)
+    if is_bundle(source):
+        first, entries = read_bundle(source)
+        others = {name: node.constraint for name, node in given.items()}
+        return Maker(others | entries, separate_words, folder, budget).listed(first, start, given)
     parsed = parse(source, budget)
     named = {name: given[name].constraint for name in parsed.grammar_names & given.keys()}
     given = {name: node for name, node in given.items() if name not in named}
-    maker = partial(Maker, named.get, separate_words, folder)
+    maker = partial(Maker, named, separate_words, folder)
     if not parsed.is_extended:
         try:
             return maker(copy(budget)).grammar(source, parsed, LARK, start, given)
@@ -58,16 +64,18 @@ class Maker:
 
     def __init__(
         self,
-        named: Callable[[str], Constraint | None],
+        named: Mapping[str, Constraint | Entry],
         separate_words: bool,
         folder: Folder,
         budget: Allowance,
     ) -> None:
+        self._named = named
+        self._open: list[Entry] = []
         self._separate_words = separate_words
         self._folder = folder
         self._budget = budget
         self._patterns = Patterns(separate_words, budget, budget.limits)
-        self._inserts = Inserts(self._nested, named, budget)
+        self._inserts = Inserts(self._nested, self._by_name, budget)
 
     def grammar(
         self,
@@ -95,15 +103,41 @@ class Maker:
         program = self._program(rules, start, ignored, expander, main.dialect)
         return Grammar(program, budget.limits, start, reading)
 
+    def listed(self, entry: Entry, start: str, given: dict[str, Embedded]) -> Grammar:
+        """One of a list of grammars."""
+        if isinstance(entry, Schema):
+            with errors_within(entry.place):
+                program = self._inserts.schema(entry.document)._program
+            return Grammar(program, self._budget.limits, start)
+        if entry in self._open:
+            raise UnsupportedError("this grammar is inside itself; let one of its rules recurse")
+        self._open.append(entry)
+        entry.check_nesting(len(self._open), 0)
+        grammar = self.grammar(entry, parse(entry, self._budget), LLGUIDANCE, start, given)
+        self._open.pop()
+        return grammar
+
+    def _by_name(self, name: str) -> Constraint | None:
+        found = self._named.get(name)
+        if not isinstance(found, Entry):
+            return found
+        return self._inner(partial(self.listed, found, "start", {}), f"@{name[:40]}", None)
+
     def _nested(self, written: Tree, outer: Module) -> Grammar:
         parsed = Parsed(subtrees(written), is_extended=True)
+        make = partial(self.grammar, outer.source, parsed, inherited(outer.dialect), "start", {})
+        return self._inner(make, "this %lark", partial(outer.source.place, first_offset(written)))
+
+    def _inner(
+        self, make: Callable[[], Grammar], name: str, place: Callable[[], str] | None
+    ) -> Grammar:
         try:
-            grammar = self.grammar(outer.source, parsed, inherited(outer.dialect), "start", {})
+            grammar = make()
         except ConstraintError as error:
-            if error.place and "line " in error.place:
+            if error.place and not error.place.startswith("rule "):
                 raise
-            cause = f"in this %lark, {error.cause.removesuffix(', or pass start=')}"
-            raise type(error)(cause, outer.source.place(first_offset(written))) from None
+            cause = f"in {name}, {error.cause.removesuffix(', or pass start=')}"
+            raise type(error)(cause, place and place()) from None
         self._budget.spend(_GRAMMAR_COST + len(grammar._program.nodes))
         return grammar
 

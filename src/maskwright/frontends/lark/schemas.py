@@ -21,8 +21,9 @@ _PATTERNS = {"key_separator": ":", "item_separator": ",", "whitespace_pattern": 
 _NOT_NEEDED = ("coerce_one_of", "lenient", "json_allow_general_unicode_escapes")
 
 
-def whitespace_of(schema: str, budget: Budget) -> Whitespace:
-    document = load_document(schema, budget.limits) if _KEY in schema else None
+def whitespace_of(schema: Any, budget: Budget) -> Whitespace:
+    has_none = isinstance(schema, str) and _KEY not in schema
+    document = None if has_none else load_document(schema, budget.limits)
     if not isinstance(document, dict) or _KEY not in document:
         return "bounded"
     if not isinstance(document[_KEY], dict):
