@@ -102,6 +102,9 @@ def _walk(constraint, vocabulary, matcher, starved, settings, rng, tokens):
         if matcher.is_complete() and not constraint._has_tokens:
             text = vocabulary._text(tokens, settings["leading_space"]).decode()
             assert constraint.explain(text), f"{text!r} is complete, but does not match"
+            if isinstance(constraint, mw.Grammar):
+                with suppress(mw.UnsupportedError, mw.LimitError):
+                    constraint.captures(text)
 
         token = pick(mask, rng)
         assert matcher.accept(token)

@@ -15,6 +15,7 @@ from tests.support.ambiguous_grammars import ambiguous_lark, nested_counts
 from tests.support.patterns import random_pattern
 from tests.support.schemas import KEYS, PATTERNS, random_schema
 
+from . import dialects
 from .mutations import ODD_COUNTS, mutate_text, mutate_tree
 
 _COMMON = r"( ) [ ] [^ - | * + ? . \ \x4 \x41 \u00e9 \ud83d \U0001f408 \n , # a { }"
@@ -153,6 +154,11 @@ def _random_lark(rng):
     )
 
 
+def _draw_engine_lark(rng):
+    text = _text(rng, dialects.random_lark, dialects.LARK_WORDS, dialects.LARK_LINES)
+    return dialects.in_a_list(rng, text), {"separate_words": rng.random() < 0.1}
+
+
 def _random_format(rng, depth):
     def inner():
         return _random_format(rng, depth - 1)
@@ -212,6 +218,10 @@ TARGETS = {
             {"separate_words": rng.random() < 0.3},
         ),
         mw.lark,
+    ),
+    "engine-lark": Target(_draw_engine_lark, mw.lark),
+    "ebnf": Target(
+        lambda rng: (_text(rng, dialects.random_ebnf, dialects.EBNF_WORDS), {}), mw.gbnf
     ),
     "structural-tag": Target(_draw_tag, mw.structural_tag),
 }

@@ -1,10 +1,11 @@
 """Names the listed difference that a disagreement comes from.
 
-A cause counts only if the disagreement goes once that cause is taken out of the grammar. But for
-`stop`, only the engine is asked again. Most often we put control tokens around terminals, and
-search for a way to cut the text with them that the engine takes.
+A cause counts only if the disagreement goes once that cause is taken out of the grammar. Only the
+engine is asked again, unless the cause is a `stop` or a cap beside a marker. Most often we put
+control tokens around terminals, and search for a way to cut the text with them that it takes.
 """
 
+import json
 import re
 from contextlib import suppress
 from heapq import heappop, heappush
@@ -16,6 +17,7 @@ from .readers import STOP, LLGuidance, Maskwright, RefusedError, XGrammar
 
 REFUSED = "we refuse the grammar by name"
 WHOLE_CHARACTER = "under max_tokens we let the last character be finished"
+MARKER_AT_CAP = "at its cap a rule still needs its marker, but not in the engine"
 
 GREED = "llguidance's terminals are greedy"
 LAZY = "a lazy rule wins in llguidance alone"
@@ -28,12 +30,13 @@ NO_MARKER = "XGrammar lets any text end without its marker"
 NO_GAP = "XGrammar ignores nothing after a dispatch's head or tail"
 BLURRED = "XGrammar loses track of where a lazy or capped rule began"
 OWN_MASK = "XGrammar's mask differs from its own accept_string"
-TAG_IN_ANOTHER = "XGrammar misses a tag with which a longer one, or an excluded text, begins"
+TAG_IN_ANOTHER = "XGrammar misses a tag inside a longer one, or inside an excluded text"
 BYTES = "XGrammar's TagDispatch may end inside a character"
 
 _TERMINAL = re.compile("«([^»]*)»")
 _MARKED = re.compile(r"«(marked[^»]*)»")
 _CAP = re.compile(r"(?<=max_tokens=)\d+")
+_CAP_BY_MARKER = re.compile(r"max_(?:tokens|chars)=\d+, (?=stop|suffix)")
 _CLOSE, _GAP, _OPEN = STOP + 1, STOP + 2, STOP + 3
 _MOST_STEPS = 20_000
 
@@ -80,8 +83,10 @@ def in_ebnf(draft, text, we_take):
 
     # The tag "<" ends free text before it could hold "<a>", so that may as well be another text.
     apart = dispatch = re.search(r"TagDispatch.*", draft.rules)[0]
-    for tag in re.findall(r'\("([^"]+)", \w+\)', dispatch):
-        apart = re.sub(rf'"{re.escape(tag)}[^"]+"', '"unused"', apart)
+    tags = list(map(json.loads, re.findall(r'\(("[^"]+"), \w+\)', dispatch)))
+    for written in re.findall('"[^"]+"', dispatch):
+        if any(tag in json.loads(written)[:-1] for tag in tags):
+            apart = apart.replace(written, '"unused"')
     in_ascii = re.sub(r"é|\\u00e9", "%", draft.rules), text.replace("é", "%").replace("É", "&")
     return _first_that_holds(
         [
@@ -110,6 +115,13 @@ def _in_both_notations(draft, text, we_take, notation):
         (WHOLE_CHARACTER, lambda: we_take and takes(_with_room(draft, text))),
         (OWN_MASK, lambda: takes_as_string() == we_take),
     ]
+
+
+def at_a_cap(draft, text, judge):
+    """`judge` compares us with the engine afresh, and gives a true value for no surprise."""
+    uncapped = draft._replace(rules=_CAP_BY_MARKER.sub("", draft.rules))
+    is_cause = uncapped != draft and judge(uncapped, text)
+    return MARKER_AT_CAP if is_cause else None
 
 
 def _first_that_holds(tests):

@@ -66,10 +66,20 @@ def compare(name, seed):
         else:
             who = "only we take" if we_take else "only the engine takes"
             cause = dialect.cause(draft, text, we_take)
+            cause = cause or causes.at_a_cap(draft, text, partial(_is_accounted_for, dialect))
             verdict = f"{who} it: {cause}" if cause else UNEXPLAINED
             outcome.unexplained.extend([] if cause else [f"{who} {text!r}"])
         outcome.verdicts[verdict] += 1
     return outcome
+
+
+def _is_accounted_for(dialect, draft, text):
+    try:
+        ours, engine = Maskwright(dialect.make, draft.source), dialect.engine(draft.source)
+    except RefusedError:
+        return False
+    we_take = ours.accepts(text)
+    return we_take == engine.accepts(text) or dialect.cause(draft, text, we_take)
 
 
 def _texts(rng, reader):

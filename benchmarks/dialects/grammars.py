@@ -117,6 +117,10 @@ class _Lark:
                 (f"capture, suffix={marker}", body),
                 (f"stop={marker}", body),
                 (f"max_tokens={rng.randint(1, 4)}", body),
+                (
+                    f"max_tokens={rng.randint(2, 6)}, {rng.choice(['stop', 'suffix'])}={marker}",
+                    body,
+                ),
                 ('capture="part"', self._literal()),
                 ("capture", self._literal()),
             ]
