@@ -6,6 +6,8 @@ from collections.abc import Callable, Mapping
 from copy import copy
 from functools import partial
 
+from lark.indenter import Indenter
+
 from ...constraint import Constraint
 from ...errors import ConstraintError, UnsupportedError
 from ...ir.program import Program
@@ -21,6 +23,7 @@ from ..dialects.ignored import after_empty_terminals, may_go_on
 from ..dialects.steps import apply_attributes
 from .bundles import Entry, Schema, is_bundle, read_bundle
 from .dialect import LARK, LLGUIDANCE, Dialect, inherited
+from .indenter.indentation import Indentation
 from .inserts import Inserts
 from .modules import Folder, Module, load
 from .patterns import Patterns
@@ -39,24 +42,27 @@ def lark_grammar(
     separate_words: bool,
     folder: Folder,
     engine: Dialect = LLGUIDANCE,
+    indenter: Indenter | None = None,
 ) -> Grammar:
     """A grammar that Lark's dialect takes is read in it. Any other may be in the engine's."""
     budget = Allowance(source.limits)
     if is_bundle(source):
+        if indenter is not None:
+            raise UnsupportedError("an indenter cannot be used with a list of grammars; pass one")
         first, entries = read_bundle(source)
         others = {name: node.constraint for name, node in given.items()}
         return Maker(others | entries, separate_words, folder, budget).listed(first, start, given)
     parsed = parse(source, budget)
     named = {name: given[name].constraint for name in parsed.grammar_names & given.keys()}
     given = {name: node for name, node in given.items() if name not in named}
-    maker = partial(Maker, named, separate_words, folder)
+    maker = partial(Maker, named, separate_words or indenter is not None, folder)
     if not parsed.is_extended:
         try:
-            return maker(copy(budget)).grammar(source, parsed, LARK, start, given)
+            return maker(copy(budget)).grammar(source, parsed, LARK, start, given, indenter)
         except ConstraintError as error:
             if type(error) is not ConstraintError:
                 raise
-    return maker(budget).grammar(source, parsed, engine, start, given)
+    return maker(budget).grammar(source, parsed, engine, start, given, indenter)
 
 
 class Maker:
@@ -84,10 +90,14 @@ class Maker:
         otherwise: Dialect,
         start: str,
         given: dict[str, Embedded],
+        indenter: Indenter | None = None,
     ) -> Grammar:
         budget = self._budget
         main = load(source, parsed, otherwise, self._folder, budget)
         expander = Expander(main, given, self._patterns, self._inserts, budget)
+        indentation = None
+        if indenter is not None:
+            indentation = Indentation(indenter, main, expander, self._patterns, budget)
         rules = expander.rules(start)
         ignored = expander.ignored()
         expander.check_anchors(rules, bool(ignored))
@@ -100,7 +110,9 @@ class Maker:
             precedence=main.dialect.precedence,
             shares_stops=main.dialect.shares_stops,
         )
-        program = self._program(rules, start, ignored, expander, main.dialect)
+        if indentation and (expander.attributes or reading):
+            raise UnsupportedError("an indenter cannot be used with rule attributes; remove them")
+        program = self._program(rules, start, ignored, expander, main.dialect, indentation)
         return Grammar(program, budget.limits, start, reading)
 
     def listed(self, entry: Entry, start: str, given: dict[str, Embedded]) -> Grammar:
@@ -142,7 +154,13 @@ class Maker:
         return grammar
 
     def _program(
-        self, rules: Rules, start: str, ignored: list[Text], expander: Expander, dialect: Dialect
+        self,
+        rules: Rules,
+        start: str,
+        ignored: list[Text],
+        expander: Expander,
+        dialect: Dialect,
+        indentation: Indentation | None,
     ) -> Program:
         budget, patterns, limits = self._budget, self._patterns, self._budget.limits
         separate_words = self._separate_words
@@ -167,6 +185,9 @@ class Maker:
                 changes[node] = tree.choice([node, EMPTY])
         if changes:
             rules = replaced(rules, changes)
+        if indentation:
+            dialect = dialect._replace(ignores_at_end=at_end)
+            return indentation.program(rules, start, ignored, dialect)
         if separate_words:
             terminals = tree.terminals(rules)
             separator = WordSeparator(terminals, ignored, expander.strings, budget)

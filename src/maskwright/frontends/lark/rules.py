@@ -65,6 +65,13 @@ class Expander:
         self.attributes: dict[str, Attributes] = {}
         self.strings: set[Pattern] = set()
         """Patterns that are only strings in any case."""
+        self.stand_ins: dict[str, Node] = {}
+        """What the rules are to have in place of these terminals."""
+
+    def terminal(self, name: str) -> Node:
+        definition, source = self._main.definitions[name], self._main.source
+        spelling = self._speller.named(definition, definition.name, source)
+        return self._terminal(spelling, definition.name, source, False)
 
     def rules(self, start: str) -> Rules:
         self._check_names()
@@ -125,7 +132,9 @@ class Expander:
 
     def _look_up(self, word: Word, module: Module) -> Node | Definition:
         name = module.rename(word.text)
-        found = self._given.get(name) or self._main.definitions.get(name)
+        found = (
+            self._given.get(name) or self.stand_ins.get(name) or self._main.definitions.get(name)
+        )
         if found is None:
             kind = "terminal" if is_terminal(word.text) else "rule"
             cause = f"the {kind} {word.text[:40]} is not defined; define it or import it"

@@ -138,7 +138,7 @@ class Speller:
 def declared_error(word: Word, source: Source) -> Exception:
     return source.unsupported(
         f"{word.text[:40]} comes from %declare, so only a post-lexer such as an indenter knows its "
-        "text; define it, or give a constraint for it in rules=",
+        "text; pass indenter= with this name in it, define it, or give a constraint in rules=",
         word.offset,
     )
 
