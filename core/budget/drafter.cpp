@@ -55,6 +55,8 @@ const std::vector<Draft>& Drafter::options(SymbolId symbol, Depth depth) {
     drafts = {speller_.whole_token(grammar_.token_set(symbol).example)};
   } else if (kind == Kind::kRule && depth > 0) {
     drafts = rule_options(symbol, depth - 1);
+  } else if (kind == Kind::kRule) {
+    drafts = {in_fewest_bytes(symbol, kDepthInBytes)};
   } else if (depth > 0) {
     const Bits none(grammar_.object(symbol).words());
     const Object start{symbol, {0, 0, 0, none.data()}, {}};
@@ -70,6 +72,23 @@ const Draft& Drafter::text(SymbolId symbol, Depth depth) {
   static const Draft none;
   const std::vector<Draft>& drafts = options(symbol, depth);
   return drafts.empty() ? none : drafts[0];
+}
+
+const Draft& Drafter::in_fewest_bytes(SymbolId symbol, Depth depth) {
+  if (grammar_.kind(symbol) != Kind::kRule || grammar_.is_nullable(symbol)) return text(symbol, 0);
+  const Key key{symbol, depth};
+  if (const auto known = in_fewest_bytes_.find(key); known != in_fewest_bytes_.end())
+    return known->second;
+  Meter::spend(8);
+  const Rule& rule = grammar_.rule(symbol);
+  std::optional<Path> way;
+  if (depth > 0 && !rule.needs_repeat && !rule.distinct && rule.min_count() <= 1)
+    way = cheapest_path(grammar_, rule, 0, 0, [&](SymbolId part) { return grammar_.cost(part); });
+  if (!way) return in_fewest_bytes_[key] = completer_.complete(parser_.set_of(symbol)).draft;
+  Draft draft = Draft::empty();
+  for (auto edge = way->after.rbegin(); edge != way->after.rend(); ++edge)
+    draft = speller_.join(in_fewest_bytes(edge->symbol, depth - 1), draft);
+  return in_fewest_bytes_[key] = std::move(draft);
 }
 
 std::vector<Draft> Drafter::literal_options(SymbolId symbol, std::size_t most) {

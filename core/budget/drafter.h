@@ -29,12 +29,14 @@ class Drafter {
   // The same from the end of a listed key that is expected. Nothing if only a search could tell.
   std::optional<Ending> rest_after_key(Item item, MemberId member);
 
-  std::size_t entries() const { return rests_.size() + options_.size(); }
+  std::size_t entries() const { return rests_.size() + options_.size() + in_fewest_bytes_.size(); }
 
  private:
-  // Symbols nested deeper than this are written by the search, in the fewest bytes.
+  // Symbols nested deeper than this are written in the fewest bytes: by the grammar's costs for so
+  // many more levels, as a programming language has, and then by the search.
   using Depth = u32;
   static constexpr Depth kDepth = 10;
+  static constexpr Depth kDepthInBytes = 48;
   // Of many, only so many of the shortest in bytes are weighed in tokens.
   static constexpr std::size_t kMostWeighed = 12;
 
@@ -64,6 +66,7 @@ class Drafter {
   // In drafter.cpp.
   const std::vector<Draft>& options(SymbolId symbol, Depth depth);
   const Draft& text(SymbolId symbol, Depth depth);
+  const Draft& in_fewest_bytes(SymbolId symbol, Depth depth);
   std::vector<Draft> literal_options(SymbolId symbol, std::size_t most);
   std::vector<Draft> rule_options(SymbolId symbol, Depth depth);
   std::vector<Rule::Edge> shortest_edges(const Rule& rule, u32 state) const;
@@ -101,6 +104,7 @@ class Drafter {
 
   StableMap<Key, Ending> rests_;
   StableMap<Key, std::vector<Draft>> options_;
+  StableMap<Key, Draft> in_fewest_bytes_;
   StableMap<Key, Series> members_;
   StableMap<Key, Stock> stocks_;
 };
