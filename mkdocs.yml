@@ -76,6 +76,7 @@ nav:
       - reference/quotes.md
       - reference/regex.md
       - reference/grammars.md
+      - reference/python.md
       - reference/composition.md
       - reference/tool-calls.md
       - reference/structural-tags.md

@@ -125,6 +125,8 @@ std::vector<Draft> Drafter::rule_options(SymbolId symbol, Depth depth) {
   for (const Rule::Edge& edge : shortest_edges(rule, 0)) {
     if (edge.counted && rule.distinct) return {};
     const u32 count = edge.counted ? rule.one_more(0) : 0;
+    const Cost bytes = plus(grammar_.cost(edge.symbol), rule.rest(edge.target, {count}));
+    if (is_too_long_to_weigh(bytes, grammar_.cost(symbol))) break;
     const std::optional<Ending> after = rest_of_rule(symbol, edge.target, count, {}, depth);
     if (!after) return {};
     for (const Draft& first : options(edge.symbol, depth))
@@ -137,7 +139,9 @@ std::vector<Draft> Drafter::rule_options(SymbolId symbol, Depth depth) {
 }
 
 std::optional<Path> Drafter::path(const Rule& rule, u32 state, u32 count, Depth depth) {
-  return cheapest_path(grammar_, rule, state, count, [&](SymbolId symbol) {
+  const Cost shortest = rule.rest(state, {count});
+  return cheapest_path(grammar_, rule, state, count, [&](SymbolId symbol) -> TokenCount {
+    if (is_too_long_to_weigh(grammar_.cost(symbol), shortest)) return grammar_.cost(symbol);
     const Draft& draft = text(symbol, depth);
     // What has no spelling alone may have one with its neighbours.
     const TokenCount tokens = speller_.count(draft);

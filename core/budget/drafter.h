@@ -22,7 +22,9 @@ class Drafter {
         grammar_(scanner.grammar()),
         speller_(speller),
         filler_(filler),
-        completer_(completer) {}
+        completer_(completer),
+        skips_long_ways_(grammar_.symbol_count() > kManySymbols &&
+                         !speller.may_get_stuck(grammar_)) {}
 
   // To the end of the item's own rule or object.
   const Ending& rest(Item item);
@@ -39,6 +41,8 @@ class Drafter {
   static constexpr Depth kDepthInBytes = 48;
   // Of many, only so many of the shortest in bytes are weighed in tokens.
   static constexpr std::size_t kMostWeighed = 12;
+  // In a larger grammar, weighing every way would draft thousands of rules for one mask.
+  static constexpr u32 kManySymbols = 2000;
 
   using Key = std::array<u64, 2>;
 
@@ -68,6 +72,9 @@ class Drafter {
   const Draft& text(SymbolId symbol, Depth depth);
   const Draft& in_fewest_bytes(SymbolId symbol, Depth depth);
   std::vector<Draft> literal_options(SymbolId symbol, std::size_t most);
+  bool is_too_long_to_weigh(Cost bytes, Cost shortest) const {
+    return skips_long_ways_ && bytes > plus(shortest, shortest, 1);
+  }
   std::vector<Draft> rule_options(SymbolId symbol, Depth depth);
   std::vector<Rule::Edge> shortest_edges(const Rule& rule, u32 state) const;
   std::optional<Path> path(const Rule& rule, u32 state, u32 count, Depth depth);
@@ -101,6 +108,7 @@ class Drafter {
   const Speller& speller_;
   Filler& filler_;
   Completer& completer_;
+  const bool skips_long_ways_;
 
   StableMap<Key, Ending> rests_;
   StableMap<Key, std::vector<Draft>> options_;

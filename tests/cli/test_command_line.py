@@ -105,6 +105,16 @@ def test_flags_reach_the_constraint(run):
     assert run(*grammar, "--separate-words", "ab")[0] == 1
 
 
+def test_python_and_other_indented_texts(run):
+    assert run("check", "--python", "if a:\n  b")[0] == 0
+    assert run("check", "--python", "if a:\nb")[0] == 1
+    tree = 'start: "a" _NL [_INDENT start _DEDENT]\n_NL: /\\n */\n%declare _INDENT _DEDENT'
+    grammar = ("check", "--grammar", "g.lark", "--indenter")
+    assert run(*grammar, "_NL", "a\n a\n", files={"g.lark": tree})[0] == 0
+    assert run(*grammar, "_NL", "a\na\n")[0] == 1
+    assert "g.lark: the grammar has no terminal _NEWLINE" in run(*grammar, "_NEWLINE")[2]
+
+
 @pytest.mark.parametrize(
     ("name", "content", "place"),
     [

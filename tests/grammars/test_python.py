@@ -94,6 +94,7 @@ def test_faults_that_a_plain_grammar_misses_are_refused(python):
         "a\0",
         "a²",
         "a \\\n",
+        "-" * 20_000 + "a",
     ]
     assert all(faults(texts))
     assert not list(filter(python.matches, texts))

@@ -93,6 +93,7 @@ def _add_constraint(parser: argparse.ArgumentParser, *, required: bool) -> None:
         "--choice", action="append", type=_text, metavar="LABEL", help="give it once for each label"
     )
     kinds.add_argument("--grammar", metavar="FILE", help="a .lark, .gbnf or .ebnf file")
+    kinds.add_argument("--python", action="store_true", help="a Python module")
 
     # A flag that is not given is left out, so the library's own default holds.
     schema = parser.add_argument_group(
@@ -127,6 +128,11 @@ def _add_constraint(parser: argparse.ArgumentParser, *, required: bool) -> None:
         action="store_true",
         default=argparse.SUPPRESS,
         help="Lark: keep words apart, as a programming language needs",
+    )
+    grammar.add_argument(
+        "--indenter",
+        metavar="TERMINAL",
+        help="Lark: use Python's indenter, with line breaks in this terminal, such as _NEWLINE",
     )
     grammar.add_argument("--import-from", metavar="DIR", help="Lark: where %%import may look")
 

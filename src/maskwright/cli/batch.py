@@ -33,7 +33,7 @@ from .prompts import prompt_of, prompt_text
 
 _SOME_ROWS_FAILED = 1
 _CONSTRAINT_VALUES = (
-    *("regex", "choice", "start", "separate_words"),
+    *("regex", "choice", "start", "separate_words", "indenter"),
     *("draft", "key_order", "whitespace", "extra_keys", "formats", "strict"),
 )
 _CALIBRATING = ("calibrate", "multiple", "none")
@@ -108,7 +108,7 @@ def _described_constraint(arguments: Namespace, digest: Callable[[str], str]) ->
     """As it is stored: the flags that were given, with a digest in the place of each file."""
     flags = vars(arguments)
     described = {name: flags[name] for name in _CONSTRAINT_VALUES if flags.get(name) is not None}
-    described |= {name: True for name in ("json", *_LINE_FLAGS) if flags[name]}
+    described |= {name: True for name in ("json", "python", *_LINE_FLAGS) if flags[name]}
     described |= {name: digest(flags[name]) for name in ("schema", "grammar") if flags[name]}
     if "resources" in flags:
         described["resources"] = {uri: digest(name) for uri, name in arguments.resources}

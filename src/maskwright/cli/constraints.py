@@ -19,6 +19,7 @@ from ..frontends.gbnf import gbnf
 from ..frontends.json_schema import json_schema
 from ..frontends.lark import lark
 from ..frontends.regex import regex
+from ..grammars import python
 from .files import read_source
 
 # Each option's flag.
@@ -31,7 +32,11 @@ _SCHEMA_FLAGS = {
     "strict": "--no-strict",
     "resources": "--resource",
 }
-_LARK_FLAGS = {"separate_words": "--separate-words", "import_from": "--import-from"}
+_LARK_FLAGS = {
+    "separate_words": "--separate-words",
+    "indenter": "--indenter",
+    "import_from": "--import-from",
+}
 _GRAMMAR_FLAGS = {"start": "--start"}
 _SURROGATE_PAIR = re.compile(r"\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}", re.IGNORECASE | re.ASCII)
 
@@ -54,13 +59,25 @@ def constraint_of(
             return regex(arguments.regex)
     if arguments.choice is not None:
         return choice(arguments.choice)
+    if arguments.python:
+        return python()
     if suffix is None:
         return None
     if suffix not in (".lark", ".gbnf", ".ebnf"):
         raise UsageError(f"{arguments.grammar}: a grammar's name must end in .lark, .gbnf or .ebnf")
     text = read(arguments.grammar)
+    if "indenter" in grammar_options:
+        grammar_options["indenter"] = _indenter(arguments.indenter)
     with _naming(arguments.grammar):
         return (lark if suffix == ".lark" else gbnf)(text, **grammar_options)
+
+
+def _indenter(newline: str) -> object:
+    from lark.indenter import PythonIndenter
+
+    indenter = PythonIndenter()
+    indenter.NL_type = newline
+    return indenter
 
 
 def _given(arguments: Namespace, flags: dict[str, str], fit: bool, owner: str) -> dict[str, Any]:
