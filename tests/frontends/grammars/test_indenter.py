@@ -160,6 +160,7 @@ def test_python_lark_agrees_on_code(python, python_parser):
     texts = SAMPLES.read_text("utf-8").split("=====\n")
     texts += ["for _ in a: _\n", "match _:\n case _: _\n", "match a:\n case _.b: c\n"]
     texts += ["match a:\n case B(_=1): c\n", "if a:\n\tb\n        c\n", "if a:\n  b\n c\n", "a"]
+    texts += ["2.b\n", "2 .b\n", "2..b\n", '"""a"\n', '"" "a"\n', '"a"""\n']
     verdicts = [parses(python_parser, text) for text in texts]
     assert 10 < sum(verdicts) < len(texts) - 5
     assert list(map(python.matches, texts)) == verdicts

@@ -37,6 +37,9 @@ LIBRARY = '\n%import common (CNAME, DIGIT, LETTER, NUMBER)\n%ignore " "'
         (r"start: /\d+\./ CNAME", ["1.e4"], ["1e4"]),
         ('start: /#.*/ "\\n"? CNAME', ["# a\nb"], ["# a b", "#-b"]),
         ('start: /a(?!-)[-b]*!|a/ "b"', ["ab!b", "a b"], ["ab", "a-!b"]),
+        (r'start: (/\d+/ | /\d+\.\d*/) "." CNAME', ["1 .real", "1..real", "1.5.e"], ["1.real"]),
+        (r'start: /\d+/ "." CNAME | "=" /\d+\.\d*/', ["1.real", "=1."], ["1..real"]),
+        ("start: /`(?!``)[a-z]*`/+", ["`a```", "`` `a`", "`a``b`"], ["```a`", "````"]),
     ],
 )
 def test_the_matched_text_is_judged(text, valid, invalid):

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from ...ir import expr, lexeme
 from ...ir.expr import ANY_TEXT, EMPTY, NOTHING, UNBOUNDED, Expr, Op, Ranges, concat
 from ..regex.assertions import Side
@@ -21,23 +23,34 @@ class Endings:
     def __init__(self, word: Ranges, followers: Ranges, budget: Budget) -> None:
         """Only the `followers` can ever come after a pattern."""
         self._word = word
+        self._followers = followers
         self._signs = common(followers, expr.invert_ranges(word))
         self._budget = budget
         self._ends = Edges(Side.RIGHT)
 
-    def of(self, pattern: Expr) -> list[Ending]:
-        """No text is followed by a sign that would make another of it. One that ends in a word
-        character, or could take one more, as `1.` could, is followed by no word character."""
+    def of(self, pattern: Expr, rivals: Iterable[Expr] = ()) -> list[Ending]:
+        """No text is followed by a sign that would make another of it or one of a rival, or by
+        what would break a look-ahead. One that ends in a word character, or could take one more,
+        as `1.` could, is followed by no word character."""
         last = self._ends.of(pattern).characters
         endings: list[Ending] = [(pattern, ())]
         if is_within(last, self._word):
             endings = [(pattern, self._word)]
         elif letters := common(last, self._word):
             in_word = concat(ANY_TEXT, expr.chars(letters))
-            in_word = expr.union(in_word, self._able_to_take(pattern, letters))
+            in_word = expr.union(in_word, self._able_to_take(pattern, letters, pattern))
             endings = self._split(endings, in_word, self._word)
-        for signs in self._classes(pattern, common(last, self._signs)):
-            endings = self._split(endings, self._able_to_take(pattern, signs), signs)
+        for longer in (pattern, *rivals):
+            last_signs = common(self._ends.of(longer).characters, self._signs)
+            if not last_signs or (longer is not pattern and self.overlap(pattern, longer)):
+                continue
+            for signs in self._classes(longer, last_signs):
+                endings = self._split(endings, self._able_to_take(pattern, signs, longer), signs)
+        for node, barred in _bans(pattern):
+            for added in self._classes(barred, self._followers):
+                wider = expr.union(barred, self._without_last(barred, added))
+                unharmed = _with_replaced(pattern, {node: expr.ahead(expr.complement(wider))})
+                endings = self._split(endings, expr.complement(unharmed), added)
         return endings
 
     def overlap(self, some: Expr, others: Expr) -> bool:
@@ -77,13 +90,13 @@ class Endings:
                 classes = [part for one in classes for side in sides if (part := common(one, side))]
         return classes
 
-    def _able_to_take(self, pattern: Expr, added: Ranges) -> Expr:
-        """The texts that one of these characters makes into the pattern's."""
-        if all(node.op <= Op.REPEAT for node in expr.nodes_of(pattern)):
-            return self._without_last(pattern, added)
+    def _able_to_take(self, pattern: Expr, added: Ranges, longer: Expr) -> Expr:
+        """All the pattern's texts that one of these characters makes into `longer`'s, or more."""
+        if _is_plain(longer):
+            return self._without_last(longer, added)
         # The intersection keeps a look-ahead from seeing the added character.
-        longer = concat(expr.intersect(pattern), expr.chars(added))
-        return ANY_TEXT if self.overlap(pattern, longer) else NOTHING
+        extended = concat(expr.intersect(pattern), expr.chars(added))
+        return ANY_TEXT if self.overlap(longer, extended) else NOTHING
 
     def _without_last(self, node: Expr, added: Ranges) -> Expr:
         """For an expression with no assertion, intersection or complement."""
@@ -106,3 +119,32 @@ class Endings:
             self._budget.spend(len(earlier) // 8)
             options.append(concat(*earlier, self._without_last(child, added)))
         return expr.union(*options)
+
+
+def _is_plain(pattern: Expr) -> bool:
+    return all(node.op <= Op.REPEAT for node in expr.nodes_of(pattern))
+
+
+def _bans(pattern: Expr) -> list[tuple[Expr, Expr]]:
+    """Each `(?!...)`, with the rests of the text that it bars."""
+    found = []
+    nodes, seen = [pattern], {pattern}
+    for node in nodes:
+        if node.op is Op.AHEAD:
+            (rest,) = node.children
+            if rest.op is Op.COMPLEMENT and _is_plain(rest.children[0]):
+                found.append((node, rest.children[0]))
+        elif node.op <= Op.INTERSECT:
+            nodes += (child for child in dict.fromkeys(node.children) if child not in seen)
+            seen.update(node.children)
+    return found
+
+
+def _with_replaced(node: Expr, known: dict[Expr, Expr]) -> Expr:
+    """Not within a complement or an assertion, where a narrower part could let more texts match."""
+    if node not in known:
+        known[node] = node
+        if node.children and node.op <= Op.INTERSECT:
+            children = [_with_replaced(child, known) for child in node.children]
+            known[node] = Expr(node.op, tuple(children), node.numbers)
+    return known[node]

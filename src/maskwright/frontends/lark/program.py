@@ -190,7 +190,7 @@ class Maker:
             return indentation.program(rules, start, ignored, dialect)
         if separate_words:
             terminals = tree.terminals(rules)
-            separator = WordSeparator(terminals, ignored, expander.strings, budget)
+            separator = WordSeparator(rules, ignored, expander.strings, budget)
             rules = replaced(rules, {node: separator.separate(node) for node in terminals})
         return lower_spaced(
             rules,

@@ -7,6 +7,7 @@ Each rule judges the text that was matched, and not the terminal's other texts.
 - A pattern, such as a name, does not match a keyword.
 - A sign is not followed by a character that would make another sign of it, or start a comment.
 - A pattern is not followed by a character that it could have taken in, as `1` takes a point.
+  Nor by one that makes it a pattern which always stands beside it, as in `INT | FLOAT`.
 """
 
 from __future__ import annotations
@@ -20,7 +21,7 @@ from ...ir.expr import Expr, Op, Ranges
 from ..cfg import tree
 from ..cfg.edges import Edges, characters, common, joined
 from ..cfg.endings import Endings
-from ..cfg.tree import Budget, Embedded, Literals, Node, Pattern, Terminal, Text
+from ..cfg.tree import Budget, Embedded, Literals, Node, Pattern, Rules, Terminal, Text
 from ..regex.assertions import Side
 from .patterns import word_characters
 
@@ -28,11 +29,13 @@ from .patterns import word_characters
 class WordSeparator:
     def __init__(
         self,
-        terminals: list[Terminal],
+        rules: Rules,
         ignored: list[Text],
         strings: Container[Terminal],
         budget: Budget,
     ) -> None:
+        terminals = tree.terminals(rules)
+        self._beside = patterns_beside(rules, budget)
         self._strings = strings
         self._budget = budget
         self._word = word_characters()
@@ -67,13 +70,24 @@ class WordSeparator:
         if not isinstance(node, Pattern):
             return node
         parts = []
-        for texts, forbids in self._endings.of(node.expr):
+        for texts, forbids in self._endings.of(node.expr, self._rivals(node)):
             if forbids and self._is_piece(node):
                 forbids = self._after_piece
             if node not in self._strings:
                 texts = self._without_keywords(texts)
             parts.append(replace(node, expr=texts, forbids=joined([node.forbids, forbids])))
         return tree.choice(parts)
+
+    def _rivals(self, node: Pattern) -> list[Expr]:
+        first = self._starts.of_terminal(node)
+        self._budget.spend(len(self._beside[node]) // 8)
+        return [
+            other.expr
+            for other in self._beside[node]
+            if other is not node
+            and other not in self._strings
+            and common(first, self._starts.of_terminal(other))
+        ]
 
     def _separate_texts(self, texts: tuple[str, ...]) -> Node:
         # The large sets are named and not hashed.
@@ -101,6 +115,26 @@ class WordSeparator:
         if not common(*starts) or not self._endings.overlap(pattern, keywords):
             return pattern
         return expr.intersect(pattern, expr.complement(keywords))
+
+
+def patterns_beside(rules: Rules, budget: Budget) -> dict[Node, list[Pattern]]:
+    """For each leaf, the patterns that are alternatives to it wherever it stands."""
+    beside: dict[Node, list[Pattern]] = {}
+    pending: list[tuple[Node, list[Pattern]]] = [(body, []) for body in rules.values()]
+    for node, patterns in pending:
+        if isinstance(node, tree.Choice):
+            patterns = [option for option in node.options if isinstance(option, Pattern)]
+            pending += [(option, patterns) for option in node.options]
+        elif isinstance(node, tree.Sequence):
+            pending += [(part, []) for part in node.parts]
+        elif isinstance(node, tree.Repeat):
+            pending.append((node.body, []))
+        elif earlier := beside.get(node):
+            budget.spend((len(earlier) + len(patterns)) // 8)
+            beside[node] = list(filter(set(patterns).__contains__, earlier))
+        else:
+            beside.setdefault(node, patterns)
+    return beside
 
 
 def _looks_behind(node: Pattern) -> bool:

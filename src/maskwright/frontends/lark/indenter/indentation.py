@@ -73,7 +73,7 @@ class Indentation:
 
         terminals = tree.terminals(rules := tree.reachable(rules, start))
         between = [*ignored, *self._newlines]
-        separator = WordSeparator(terminals, between, self._expander.strings, budget)
+        separator = WordSeparator(rules, between, self._expander.strings, budget)
         changes: dict[Node, Node] = {node: separator.separate(node) for node in terminals}
         rules = replaced(rules, changes | {_SKIPPED: breaks.with_margin})
 

@@ -13,7 +13,8 @@ from functools import partial
 from ....ir import lexeme
 from ...cfg import tree
 from ...cfg.automaton import FINAL, START, automaton_of
-from ...cfg.tree import EMPTY, Budget, Choice, Literals, Node, Pattern, Reference, Repeat, Rules
+from ...cfg.tree import EMPTY, Budget, Literals, Node, Pattern, Reference, Repeat, Rules
+from ..words import patterns_beside
 
 _Item = tuple[str, int]
 """A rule, and a state of its automaton."""
@@ -42,17 +43,8 @@ def with_soft_keywords(rules: Rules, start: str, budget: Budget) -> Rules:
 def _soft_keywords(rules: Rules, budget: Budget) -> dict[str, Pattern]:
     """Each with the pattern that it stands beside."""
     beside: dict[str, list[Pattern]] = {}
-    pending: list[tuple[Node, list[Pattern]]] = [(body, []) for body in rules.values()]
-    while pending:
-        node, patterns = pending.pop()
-        if isinstance(node, Choice):
-            patterns = [option for option in node.options if isinstance(option, Pattern)]
-            pending += [(option, patterns) for option in node.options]
-        elif isinstance(node, tree.Sequence):
-            pending += [(part, []) for part in node.parts]
-        elif isinstance(node, Repeat):
-            pending.append((node.body, []))
-        elif isinstance(node, Literals):
+    for node, patterns in patterns_beside(rules, budget).items():
+        if isinstance(node, Literals):
             for word in filter(str.isidentifier, node.texts):
                 beside[word] = [each for each in beside.get(word, patterns) if each in patterns]
     soft = {}
