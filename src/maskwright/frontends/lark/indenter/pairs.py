@@ -77,7 +77,7 @@ class Pairing:
         if node.most == 1:
             return self._merged([*ways, []])
         # No pair reaches into a loop or out of it. These two keep any from being found.
-        ends = [leaf for leaf in tree.leaves(node) if self._is_end(leaf)]
+        ends: _Parts = [leaf for leaf in tree.leaves(node) if self._is_end(leaf)]
         return [ends[:1], []]
 
     def _add(self, way: _Parts, rest: _Parts, join: Join) -> _Parts:
