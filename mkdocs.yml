@@ -76,7 +76,11 @@ nav:
       - reference/quotes.md
       - reference/regex.md
       - reference/grammars.md
+<<<<<<< Updated upstream
       - reference/python.md
+=======
+      - reference/lark-dialects.md
+>>>>>>> Stashed changes
       - reference/composition.md
       - reference/tool-calls.md
       - reference/structural-tags.md

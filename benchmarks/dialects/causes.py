@@ -1,8 +1,8 @@
 """Names the listed difference that a disagreement comes from.
 
-A cause counts only if the disagreement goes once that cause is taken out of the grammar. Only the
-engine is asked again, unless the cause is a `stop` or a cap beside a marker. Most often we put
-control tokens around terminals, and search for a way to cut the text with them that it takes.
+A cause counts only if the disagreement goes once that cause is taken out of the grammar. Most
+often we put control tokens around terminals, and search for a way to cut the text with them that
+the engine takes.
 """
 
 import json
@@ -55,6 +55,7 @@ def in_llguidance(draft, text, we_take):
         (IGNORED_AT_END, lambda: not _in_pieces(draft, text)),
         (EMPTY_LAZY, lambda: not _in_pieces(_without_empty_lazies(draft), text)),
         (LATE, lambda: not _with_ends_marked(draft, text)),
+        (IGNORED_AT_END, lambda: _only_its_end_is_ignored(draft, text)),
     ]
     tests = if_we_take if we_take else if_it_takes
     return _first_that_holds([*tests, (STOP_TAKEN_BACK, lambda: _agree_on_suffixes(draft, text))])
@@ -137,6 +138,12 @@ def _agree_on_suffixes(draft, text):
     return Maskwright(mw.lark, source).accepts(text) == LLGuidance(source).accepts(text) and (
         source != draft.source
     )
+
+
+def _only_its_end_is_ignored(draft, text):
+    cut = text.rstrip(" \n")
+    is_gap = draft.ignored and LLGuidance(f"start: ({draft.ignored})+").accepts(text[len(cut) :])
+    return is_gap and Maskwright(mw.lark, draft.source).accepts(cut)
 
 
 def _with_room(draft, text):

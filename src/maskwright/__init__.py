@@ -23,6 +23,7 @@ from .errors import (
 )
 from .frontends.choice import choice
 from .frontends.combinators import one_of, repeat, sequence, special_token, text_until
+from .frontends.dialects.captures import Grammar
 from .frontends.gbnf import gbnf
 from .frontends.json_schema import JSON, json_schema
 from .frontends.lark import lark
@@ -54,6 +55,7 @@ __all__ = [
     "ConstraintError",
     "ConstraintWarning",
     "FieldResult",
+    "Grammar",
     "LimitError",
     "Limits",
     "MaskwrightError",

@@ -77,6 +77,21 @@ CONSTRAINTS = {
     "regex": Sample(lambda: mw.regex(r"(?!0)\d{2,3}[é中]"), "12中", "01é"),
     "gbnf": Sample(lambda: mw.gbnf('root ::= "(" root* ")"'), "(()())", "(()"),
     "lark": Sample(lambda: mw.lark('start: N ("+" N)*\nN: /[0-9]+/\n%ignore " "'), "1 + 23", "1 +"),
+    "llguidance_lark": Sample(
+        lambda: mw.lark(
+            'start: name "," age{1,2}\nname[capture, stop=",", max_tokens=9]: /.*/\n'
+            'age[capture]: %lark {\nstart: DIGIT\nDIGIT: /[0-9]/ & ~"0"\n}'
+        ),
+        "Zoë,36",
+        "Zoë,30",
+        attributes={"captures": {"name": ["Zoë"], "age": ["3", "6"]}},
+    ),
+    "xgrammar_ebnf": Sample(
+        lambda: mw.gbnf('root ::= TagDispatch(("<n>", n))\nn[capture] ::= Regex("[0-9]")'),
+        "a<n>1b",
+        "a<n>b",
+        attributes={"captures": {"n": ["1"]}},
+    ),
     "json": Sample(lambda: mw.JSON, '[1.5, {"a": "\\n"}]', "0000", [1.5, {"a": "\n"}]),
     "json_schema": Sample(
         lambda: mw.json_schema(ORDER, limits=mw.Limits(mask_work=5_000_000)),

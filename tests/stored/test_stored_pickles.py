@@ -34,15 +34,26 @@ def check(constraint, sample):
     assert constraint._parse_with_thinking(sample.valid) == (value, sample.reasoning)
     if skipped := sample.attributes.get("skipped"):
         assert [(entry.keyword, entry.pointer) for entry in constraint.skipped] == skipped
+    if captures := sample.attributes.get("captures"):
+        assert constraint.captures(sample.valid) == captures
     vocabulary = bytes_vocabulary()
     assert masks_along(constraint.compile(vocabulary), sample.valid) == masks_along(
         sample.make().compile(vocabulary), sample.valid
     )
 
 
-@every_version
 @pytest.mark.parametrize("name", CONSTRAINTS)
-def test_a_stored_constraint(folder, name):
+def test_a_constraint_that_is_stored_today(name):
+    check(pickle.loads(pickle.dumps(CONSTRAINTS[name].make())), CONSTRAINTS[name])
+
+
+@pytest.mark.parametrize(
+    "path",
+    [path for folder in FOLDERS for path in sorted(folder.glob("constraint-*.pickle"))],
+    ids=lambda path: f"{path.parent.name}-{path.stem}",
+)
+def test_a_stored_constraint(path):
+    folder, name = path.parent, path.stem.removeprefix("constraint-")
     constraint = load(folder, f"constraint-{name}")
     check(constraint, CONSTRAINTS[name])
     check(pickle.loads(pickle.dumps(constraint)), CONSTRAINTS[name])
