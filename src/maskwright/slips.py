@@ -43,7 +43,10 @@ def json_slip(error: json.JSONDecodeError) -> tuple[str, int]:
     if not before and _FILE_NAME.fullmatch(rest):
         return "this is the name of a file; pass what the file holds", at
     if not before and _YAML_KEY.match(rest):
-        return "this looks like YAML; load it first, or give its file a name in .yaml", at
+        return (
+            "this looks like YAML; load it first or, on the command line, name its file *.yaml",
+            at,
+        )
     if "property name" in error.msg and _BARE_KEY.match(rest):
         return "a key needs double quotes; add them", at
     if re.search("(?m)^```", text) and not before:

@@ -4,6 +4,7 @@ import json
 import pickle
 import re
 import warnings
+from pathlib import Path
 from typing import Annotated
 
 import pytest
@@ -218,3 +219,8 @@ def test_what_is_not_json_is_refused_with_its_cause(make, text, place, cause):
     with pytest.raises(mw.ConstraintError, match=cause) as caught:
         make(text)
     assert caught.value.place == place
+
+
+def test_a_path_is_not_taken_for_a_schema():
+    with pytest.raises(mw.ConstraintError, match="pass what the file holds"):
+        mw.json_schema(Path("city.json"))

@@ -144,7 +144,7 @@ def test_a_real_model_classifies_sensibly():
     assert found["Paris"] > 0.9
 
 
-@pytest.mark.parametrize("labels", [[], "ab", [1, 2], None])
+@pytest.mark.parametrize("labels", [[], "ab", [1, 2], None, mw.choice(["a"])])
 def test_bad_labels_are_refused(labels):
     with pytest.raises(mw.ConstraintError):
         tiny_model("smollm2").classify("Pick.", labels)

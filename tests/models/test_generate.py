@@ -6,6 +6,7 @@ import subprocess
 import sys
 from collections import Counter
 from fractions import Fraction
+from pathlib import Path
 from typing import Literal
 
 import jsonschema
@@ -267,7 +268,10 @@ def test_a_real_model_answers_sensibly():
         (lambda model: model.generate([{"role": "user", "content": "Hi"}]), "no chat template"),
         (lambda model: model.generate("Hi", ["a", "b"]), r"choice\(labels\)"),
         (lambda model: model.generate(["a", "b"], [int]), "2 prompts and 1 outputs"),
-        (lambda model: model.generate("Hi", max_new_tokens=3), "no option max_new_tokens"),
+        (lambda model: model.generate("Hi", max_new_tokens=3), "max_new_tokens; use max_tokens"),
+        (lambda model: model.generate("Hi", colour=3), "no option colour; there are max_tokens"),
+        (lambda model: model.generate("Hi", system="Be brief."), "a list of messages"),
+        (lambda model: model.extract(Path("letter.txt"), int), "read the file first"),
         (lambda model: model.generate("Hi", max_tokens=-1), "max_tokens must be"),
         (lambda model: model.generate("Hi", temperature=float("nan")), "temperature must be"),
         (lambda model: model.generate("Hi", temperature=np.float32("inf")), "temperature must be"),

@@ -13,7 +13,7 @@ from ..models.model import Model
 from ..models.options import OptionValues
 from ..models.prompts import Prompt
 from ..models.source import Source
-from .constraints import constraint_of
+from .constraints import constraint_of, constraint_on_any_source
 from .files import STANDARD_INPUT, read_text, without_final_line_end, write_text
 from .models import check_model_flags, model_of, options_of
 from .prompts import prompt_of, prompt_text
@@ -45,7 +45,8 @@ def trace(arguments: Namespace) -> int:
 
 
 def check(arguments: Namespace) -> int:
-    constraint = constraint_of(arguments)
+    only_compiles = arguments.text is None and arguments.file is None and arguments.model is None
+    constraint = (constraint_on_any_source if only_compiles else constraint_of)(arguments)
     assert constraint is not None
     text = _text_to_check(arguments, constraint)
     report = "the constraint compiles"

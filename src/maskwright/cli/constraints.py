@@ -8,6 +8,7 @@ import warnings
 from argparse import Namespace
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,11 +18,18 @@ from ..errors import ConstraintError, LimitError, MaskwrightError, UsageError
 from ..frontends.choice import choice
 from ..frontends.gbnf import gbnf
 from ..frontends.json_schema import json_schema
+from ..frontends.json_schema.quotes import NO_SOURCE
 from ..frontends.lark import lark
 from ..frontends.regex import regex
 from ..grammars import python
 from .files import read_source
 
+# To check a schema with quotes before there is a text to take them from.
+ANY_SOURCE = "any text " * 1000
+_NO_SOURCE = (
+    "a quote needs the text that it is taken from; add --extract to take it from the prompt or, "
+    'for check, give the root of the schema "x-source": text'
+)
 # Each option's flag.
 _SCHEMA_FLAGS = {
     "draft": "--draft",
@@ -78,6 +86,17 @@ def _indenter(newline: str) -> object:
     indenter = PythonIndenter()
     indenter.NL_type = newline
     return indenter
+
+
+def constraint_on_any_source(arguments: Namespace) -> Constraint | None:
+    """A schema that has quotes and no text for them gets a stand-in."""
+    read = cache(read_source)
+    try:
+        return constraint_of(arguments, None, read)
+    except ConstraintError as error:
+        if not error.cause.endswith(_NO_SOURCE):
+            raise
+    return constraint_of(arguments, ANY_SOURCE, read)
 
 
 def _given(arguments: Namespace, flags: dict[str, str], fit: bool, owner: str) -> dict[str, Any]:
@@ -141,6 +160,7 @@ def _naming(name: str, schemas: Mapping[str, _SchemaFile] | None = None) -> Iter
         with rewording_doubts(lambda doubt: type(doubt)(str(doubt), file_of(doubt.place))):
             yield
     except ConstraintError as error:
-        raise ConstraintError(str(error), file_of(error.place)) from error
+        cause = str(error).replace(NO_SOURCE, _NO_SOURCE)
+        raise ConstraintError(cause, file_of(error.place)) from error
     except LimitError as error:
         raise ConstraintError(f"{error.cause} (the limit {error.limit})", name) from error

@@ -14,7 +14,8 @@ from typing import Any, Literal, get_args, get_origin
 
 import numpy as np
 
-from ..errors import OutputError, UnsatisfiableError, UsageError
+from ..constraint import Constraint
+from ..errors import ConstraintError, OutputError, UnsatisfiableError, UsageError
 from ..frontends.choice import choice
 from .backends.base import Backend, Session
 from .job import Job
@@ -28,6 +29,8 @@ class Labels:
     """Texts, or the members of an `Enum`, or the values of a `Literal`."""
 
     def __init__(self, labels: Any) -> None:
+        if isinstance(labels, Constraint):
+            raise ConstraintError("classify takes no constraint; pass the list of labels itself")
         keys: Any = list(labels) if isinstance(labels, Iterator | EnumMeta) else labels
         texts: Any
         if get_origin(labels) is Literal:

@@ -10,6 +10,20 @@ from typing import Any, TypedDict
 
 from ..errors import UsageError, brief
 
+# What other libraries call an option, and what belongs in the prompt.
+_INSTEAD = {
+    "max_new_tokens": "use max_tokens",
+    "max_length": "use max_tokens",
+    "max_completion_tokens": "use max_tokens",
+    "max_retries": "use retries",
+    "num_beams": "use beams",
+    "do_sample": "a temperature above 0 samples",
+    "stop": "make the output text_until(marker)",
+    "system": 'make the prompt a list of messages, the first with the role "system"',
+    "examples": "use extract or a Source, or put them in the prompt as earlier messages",
+    "instructions": "use extract or a Source, or put them in the prompt",
+}
+
 
 class LabelOptions(TypedDict, total=False):
     """The options that `classify` takes too."""
@@ -124,7 +138,8 @@ class Options:
     def of(cls, values: OptionValues) -> Options:
         names = [field.name for field in fields(cls)]
         if unknown := values.keys() - names:
-            raise UsageError(f"there is no option {min(unknown)}; there are {', '.join(names)}")
+            way_out = _INSTEAD.get(min(unknown), f"there are {', '.join(names)}")
+            raise UsageError(f"there is no option {min(unknown)}; {way_out}")
         return cls(**values)
 
     def _check_integer(self, name: str, least: int) -> None:

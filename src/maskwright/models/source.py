@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
+from io import IOBase
+from os import PathLike
 from typing import Any
 
 from ..errors import UsageError, brief
@@ -26,7 +28,8 @@ class Source:
 
     def __post_init__(self) -> None:
         if not isinstance(self.text, str):
-            raise UsageError(f"a source is a str, not {type(self.text).__name__}; decode it first")
+            way_out = "read the file" if isinstance(self.text, PathLike | IOBase) else "decode it"
+            raise UsageError(f"a source is a str, not {type(self.text).__name__}; {way_out} first")
         if not isinstance(self.instructions, str | None):
             raise UsageError(f"instructions must be a str, not {brief(self.instructions)}")
         object.__setattr__(self, "examples", _pairs(self.examples))

@@ -144,3 +144,10 @@ def test_damaged_grammars_raise_only_our_errors(make):
         except mw.MaskwrightError:
             outcomes.add("refused")
     assert outcomes == {"made", "refused"}
+
+
+@pytest.mark.parametrize("read", [mw.lark, mw.gbnf])
+@pytest.mark.parametrize("name", ["conf.lark", "my grammars/c.gbnf", r"C:\grammars\c.ebnf"])
+def test_the_name_of_a_file_is_not_taken_for_a_grammar(read, name):
+    with pytest.raises(mw.ConstraintError, match="name of a file"):
+        read(name)

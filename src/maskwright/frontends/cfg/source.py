@@ -19,6 +19,8 @@ from ...text_files import as_if_read
 from .tree import Budget, Embedded, Tokens
 
 TOKEN_REFERENCE = r"!?<[^<>\n]+>"
+# Every grammar has a colon, and a path has one only after a drive's letter.
+_FILE_NAME = re.compile(r"(?:\w:[\\/])?[\w ./\\~-]{1,300}\.(?:lark|[ge]bnf)")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _TOKEN_ID = re.compile(r"<\[([0-9]{1,10})\]>")
 
@@ -39,6 +41,8 @@ class Source:
                 f"a grammar must be a str, not {type(text).__name__}; read a file first"
             )
         check_source_size(len(text), limits)
+        if _FILE_NAME.fullmatch(text):
+            raise ConstraintError("this is the name of a file; pass what the file holds")
         self.text = as_if_read(text)
         self.limits = limits
         self._file = file

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import lru_cache
+from io import IOBase
+from os import PathLike
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
@@ -207,6 +209,8 @@ class Document:
             if isinstance(schema, Node):
                 return schema
             found = "a class; use from_type" if isinstance(schema, type) else brief(schema)
+            if isinstance(schema, PathLike | IOBase):
+                found = "a file; pass what the file holds"
             raise ConstraintError(
                 f"a schema must be an object or a boolean, not {found}", pointer(path)
             )
