@@ -59,8 +59,18 @@ def test_every_quote_stands_at_its_offsets(output, text):
     assert mw.from_type(output, source=text).parse(result.text) == result.value
     quotes = quotes_in(result.value)
     assert quotes and all(text[quote.start : quote.end] == quote for quote in quotes)
+    assert list(result.places.values()) == [(quote.start, quote.end) for quote in quotes]
     assert load_tokenizer("smollm2").decode(result.tokens) == result.text
     assert math.exp(result.logprob) == pytest.approx(result.fields[""].probability, 1e-6, 0)
+
+
+def test_a_phrase_that_a_lists_items_repeat_takes_its_occurrences_in_turn():
+    class Row(pydantic.BaseModel):
+        day: mw.Quote = pydantic.Field(json_schema_extra={"const": "May May"})
+
+    rows = Annotated[list[Row], pydantic.Field(min_length=3, max_length=3)]
+    found = tiny_model("smollm2").extract("May May May, bus; May May, taxi", rows, max_tokens=48)
+    assert [row.day.start for row in found] == [0, 18, 0]
 
 
 @pytest.mark.parametrize("name", ["gpt2", "t5"])

@@ -89,6 +89,27 @@ def test_a_rows_fault_is_its_own_line(batch):
     assert batch(*WORD)[0] == 1 and OUT.read_bytes() == before
 
 
+def test_kept_cells_stay_with_their_rows(served, server):
+    table = "Id,text,note\nA,one,x\n\n,,\nB,,y\nC,too,many,cells\n,four,z\nE,five,\n"
+    flags = "--keep", "id", "--keep", "text"
+    assert served(*flags, files={"t.csv": table})[0] == 1 and asked(server) == [
+        "five",
+        "four",
+        "one",
+    ]
+    whole = lines()
+    assert [(line.get("row"), line.get("value")) for line in whole] == [
+        ({"id": "A", "text": "one"}, "word"),
+        ({"id": "B", "text": ""}, None),
+        (None, None),
+        ({"id": "", "text": "four"}, "word"),
+        ({"id": "E", "text": "five"}, "word"),
+    ]
+    OUT.write_bytes(b"".join(OUT.read_bytes().splitlines(keepends=True)[::2]))
+    assert "keep was ['id', 'text']" in served()[1]
+    assert served(*flags)[0] == 1 and lines() == whole[::2] + whole[1::2]
+
+
 def test_label_probabilities(batch):
     assert batch("--choice", "yes", "--choice", "no", "--probabilities")[0] == 0
     tables = tiny_model("smollm2").classify([f"On: {text}" for text in TEXTS], ["yes", "no"])
@@ -251,8 +272,10 @@ def test_a_file_that_is_not_ours_is_left_as_it_is(served, name, change, words):
 
 
 def test_the_input_is_not_overwritten(served):
-    assert served(output="t.csv")[0] == 2
-    assert Path("t.csv").read_text(encoding="utf-8") == TABLE and not Path("t.csv.job").exists()
+    Path("same.jsonl").symlink_to("t.csv")
+    for name in ("t.csv", "same.jsonl"):
+        assert served(output=name)[0] == 2
+        assert Path(name).read_text(encoding="utf-8") == TABLE and not Path(f"{name}.job").exists()
 
 
 def test_a_second_run_is_refused_while_the_first_lives_and_goes_on_after_a_kill(served, server):
@@ -332,6 +355,8 @@ def test_the_table_or_the_prompt_may_be_standard_input(run, served, server):
         ([], {"output": "missing/out.jsonl"}, "cannot write missing/out.jsonl"),
         ([], {"output": "."}, "not a plain file"),
         ([], {"output": "-"}, "takes a file's name"),
+        (["--keep", "number"], {}, "no column 'number'"),
+        ([], {"output": "out.CSV"}, "the output is JSON Lines"),
         ([], {}, "cannot load the model"),
         (["--schema", "-"], {"prompt": "-"}, "standard input can give only one"),
         (["--probabilities"], {}, "goes with --choice"),

@@ -47,11 +47,22 @@ def test_extract_quotes_the_prompt(run, model_folder):
     assert json.loads(out)["who"] in TEXTS[0]
 
 
-def test_each_row_is_quoted_with_its_confidence(run, model_folder):
+def test_a_schema_with_quotes_is_checked_without_a_source(run):
+    check, files = ("check", "--schema", "s.json"), {"s.json": json.dumps(SCHEMA)}
+    assert run(*check, files=files) == (0, "the constraint compiles\n", "")
+    assert "x-source" in run(*check, '{"who": "any"}')[2]
+
+    files = {"s.json": json.dumps(SCHEMA | {"x-source": TEXTS[0]})}
+    assert run(*check, files=files)[0] == 0
+    assert [run(*check, json.dumps({"who": who}))[0] for who in ("Ana", "any")] == [0, 1]
+
+
+def test_each_row_is_quoted_with_its_place_and_confidence(run, model_folder):
     flags = ("--schema", "s.json", "--extract", "--confidence")
     *lines, blank = batch(run, model_folder, *flags, texts=[*TEXTS, "\u2003"])
     for line, text in zip(lines, TEXTS, strict=True):
-        assert line["value"]["who"] in text and 0 < line["confidence"]["/who"] < 1
+        assert line["value"]["who"] == text[slice(*line["places"]["/who"])]
+        assert 0 < line["confidence"]["/who"] < 1
     assert "error" in blank
 
 
@@ -76,6 +87,7 @@ def test_multiple_gives_the_labels_that_apply(run, model_folder):
     [
         (["--instructions", "Who?"], "goes with --extract"),
         (["--extract", "--system", "Hi"], "use --instructions"),
+        (["--schema", "s.json"], "add --extract"),
         (["--none"], "--none goes with --choice"),
         ([*CHOICES, "--calibrate", "--describe"], "describe does not apply"),
     ],

@@ -138,6 +138,8 @@ def _line(result: Result[Any], question: Question, model: Model) -> dict[str, An
             line["value"] = [label for label in table if table[label] > _APPLIES]
         return line | {"probabilities": table} if question.probabilities else line
     line["value"] = result.value
+    if result.places:
+        line["places"] = result.places
     if question.confidence:
         line["confidence"] = {key: field.probability for key, field in result.fields.items()}
     return line | {"budget_changed": True} if result.budget_changed else line

@@ -151,6 +151,13 @@ def _add_batch(parser: argparse.ArgumentParser) -> None:
         "--output", required=True, metavar="FILE", help="JSON Lines; run again to do what it lacks"
     )
     parser.add_argument(
+        "--keep",
+        action="append",
+        default=[],
+        metavar="COLUMN",
+        help="copy this column, such as an id, to the output; give it once for each",
+    )
+    parser.add_argument(
         "--probabilities", action="store_true", help="with --choice: score each label too"
     )
     for flag, purpose in [

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from argparse import Namespace
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack, closing
 from functools import cache
 from pathlib import Path
@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 from ..batch.answers import Question, missing_lines
 from ..batch.job import Job, ModelIdentity, digest_of
+from ..batch.kept import KeptCells
 from ..batch.model_files import digest_of_model
 from ..batch.output import OutputFile
 from ..batch.table import Table, read_rows
@@ -25,7 +26,7 @@ from ..models.options import Options, OptionValues
 from ..models.prompts import Prompt
 from ..models.remote.model import RemoteModel
 from ..models.source import Source
-from .constraints import constraint_of
+from .constraints import ANY_SOURCE, constraint_of
 from .files import STANDARD_INPUT, opened, read_source
 from .messages import report
 from .models import check_model_flags, model_of, options_of
@@ -38,8 +39,7 @@ _CONSTRAINT_VALUES = (
 )
 _CALIBRATING = ("calibrate", "multiple", "none")
 _LINE_FLAGS = ("probabilities", "confidence", *_CALIBRATING)
-# To check a schema with quotes, before each row brings its own text.
-_ANY_SOURCE = "any text " * 1000
+_TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".xlsx", ".parquet")
 _NO_EFFECT_ON_ANSWERS = ("batch_size", "progress")
 _WITH_PROBABILITIES = ("chat", *_NO_EFFECT_ON_ANSWERS)
 # A log gets a line a minute, and none from a short run.
@@ -52,7 +52,7 @@ def batch(arguments: Namespace) -> int:
         raise UsageError("standard input can give only one of the table, the prompt and the schema")
     # What is hashed is what was compiled, and a pipe can be read only once.
     read = cache(read_source)
-    constraint = constraint_of(arguments, _ANY_SOURCE if arguments.extract else None, read)
+    constraint = constraint_of(arguments, ANY_SOURCE if arguments.extract else None, read)
     described = _described_constraint(arguments, lambda name: digest_of(read(name).strip()))
     options = options_of(arguments)
     labels = _labels(arguments, options)
@@ -64,11 +64,12 @@ def batch(arguments: Namespace) -> int:
         raise UsageError("--prompt names no column, so every row would be alike; add one: {text}")
 
     with ExitStack() as stack:
-        table = _read_table(arguments, columns, stack)
+        table, kept = _read_table(arguments, columns, stack)
         prompt = {"text": text, "system": arguments.system, "images": arguments.images}
         if arguments.extract:
             prompt |= {"extract": True, "instructions": arguments.instructions}
-        job = Job(table.size, table.digest, prompt, described, _lasting(options))
+        lasting = _lasting(options) | ({"keep": arguments.keep} if arguments.keep else {})
+        job = Job(table.size, table.digest, prompt, described, lasting)
         output = stack.enter_context(OutputFile(arguments.output, job))
         done_before = table.size - output.missing
         if output.missing or not _is_known_to_be_the_same_model(arguments, output):
@@ -79,7 +80,9 @@ def batch(arguments: Namespace) -> int:
             flags = {name: getattr(arguments, name) for name in _LINE_FLAGS}
             prompts = _RowPrompts(template, images, arguments, model)
             question = Question(prompts.of_row, prompts.sample, constraint, labels, quiet, **flags)
-            _fill(output, model, question, table, shows_bar=options.get("progress") is not False)
+            lines = stack.enter_context(closing(missing_lines(model, question, table, output)))
+            shows_bar = options.get("progress") is not False
+            _fill(output, kept.added_to(lines), table.size, shows_bar=shows_bar)
         return _sum_up(arguments.output, output, table.size, done_before)
 
 
@@ -142,14 +145,21 @@ def _lasting(options: OptionValues) -> dict[str, Any]:
     }
 
 
-def _read_table(arguments: Namespace, columns: list[str], stack: ExitStack) -> Table:
+def _read_table(
+    arguments: Namespace, columns: list[str], stack: ExitStack
+) -> tuple[Table, KeptCells]:
     # Beside the output, since the usual place for temporary files may be memory.
     folder = Path(arguments.output).parent
     if arguments.output == STANDARD_INPUT:
         raise UsageError("--output takes a file's name, so that the run can be resumed")
+    if Path(arguments.output).suffix.lower() in _TABLE_SUFFIXES:
+        raise UsageError(
+            f"{arguments.output}: the output is JSON Lines; give it a name that ends in .jsonl"
+        )
     try:
         cells = stack.enter_context(TemporaryFile(dir=folder))  # noqa: SIM115
         faults = stack.enter_context(TemporaryFile(dir=folder))  # noqa: SIM115
+        kept = KeptCells(arguments.keep, stack.enter_context(TemporaryFile(dir=folder)))  # noqa: SIM115
     except OSError as error:
         raise UsageError(f"cannot write {arguments.output}: {error.strerror}") from error
     with opened(arguments.input) as file:
@@ -157,11 +167,11 @@ def _read_table(arguments: Namespace, columns: list[str], stack: ExitStack) -> T
             rows = read_rows(
                 file,
                 arguments.input,
-                columns,
+                [*columns, *kept.columns],
                 separator=arguments.separator,
                 quotes=arguments.quotes,
             )
-            return Table(rows, cells, faults)
+            return Table(kept.taken_from(rows, columns), cells, faults), kept
         except UsageError as error:
             raise UsageError(f"{arguments.input}: {error}") from error
 
@@ -181,20 +191,19 @@ def _identity(model: Model, arguments: Namespace) -> ModelIdentity:
 
 
 def _fill(
-    output: OutputFile, model: Model, question: Question, table: Table, *, shows_bar: bool
+    output: OutputFile, lines: Iterable[dict[str, Any]], rows: int, *, shows_bar: bool
 ) -> None:
     from tqdm import tqdm
 
     bar = tqdm(
-        total=table.size,
-        initial=table.size - output.missing,
+        total=rows,
+        initial=rows - output.missing,
         unit="row",
         leave=False,
         disable=not shows_bar,
         **({} if sys.stderr.isatty() else _LOGGED_BAR),
     )
-    lines = missing_lines(model, question, table, output)
-    with bar, closing(lines):
+    with bar:
         for line in lines:
             output.write(line)
             bar.update()

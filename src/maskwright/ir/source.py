@@ -56,6 +56,14 @@ class Quotable:
                 yield start
             start = self.text.find(phrase, start + 1)
 
+    def occurrences_apart(self, phrase: str) -> Iterator[int]:
+        """Without those that overlap the last one given."""
+        end = 0
+        for start in self.occurrences(phrase):
+            if start >= end:
+                yield start
+                end = start + len(phrase)
+
     def lexeme(self, spelling: Spelling) -> Lexeme:
         """Its code is one object for all who ask, which lets the core keep one copy too."""
         if spelling not in self._lexemes:

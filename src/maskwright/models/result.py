@@ -36,7 +36,7 @@ class Result(Generic[Value]):
     """An instance of the type, the parsed JSON or the text. None if there is an `error`."""
     text: str
     """What the model wrote, before it was parsed."""
-    tokens: list[int]
+    tokens: list[int] = field(repr=False)
     """The ids of what the model wrote, without the stop token."""
     reasoning: str | None
     """The thinking before the answer, if the constraint has a section for it, or the draft."""
@@ -52,12 +52,16 @@ class Result(Generic[Value]):
     """Each value in the answer, by its JSON pointer. The whole answer's is the empty one."""
     reasoning_cut: bool = field(default=False, kw_only=True)
     """Whether the thinking used all the `max_tokens` of `reasoning`, and so had to end."""
+    places: Mapping[str, tuple[int, int]] = field(
+        default_factory=dict, compare=False, repr=False, kw_only=True
+    )
+    """For a `Source`: each string's start and end in that text, by JSON pointer, if it is there."""
     _warning: str | None = field(default=None, compare=False, repr=False)
     """What the budget did, in words that follow "the answer was"."""
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """A pickle from before `fields` lacks them."""
-        vars(self).update({"fields": {}, **state})
+        """A pickle from before `fields` and `places` lacks them."""
+        vars(self).update({"fields": {}, "places": {}, **state})
 
 
 def result_of(

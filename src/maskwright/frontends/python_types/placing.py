@@ -90,10 +90,9 @@ class _Placing:
         return self._occurrence(use[0], repeat) if start is None else start
 
     def _occurrence(self, phrase: str, repeat: int) -> int:
-        found, rest = self._found.setdefault(phrase, ([], self._source.occurrences(phrase)))
+        found, rest = self._found.setdefault(phrase, ([], self._source.occurrences_apart(phrase)))
         while len(found) <= repeat and (start := next(rest, None)) is not None:
-            if not found or start >= found[-1] + len(phrase):
-                found.append(start)
+            found.append(start)
         if not found:
             raise ValueError(f"{brief(phrase)} is not a quote of the source")
         return found[repeat % len(found)]

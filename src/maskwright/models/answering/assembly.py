@@ -18,7 +18,7 @@ from ..trace import trace_answer
 from .forms import form_of
 from .loops import budget_warning
 from .merging import merged
-from .places import spans_of
+from .places import source_places, spans_of
 from .reading import Reading, Value
 from .retries import blame
 from .traced_fields import with_fields
@@ -115,7 +115,10 @@ class Assembly:
         if text != answers[0].text_reader().read():
             tokens = spell(text, vocabulary) or []
         warning = budget_warning(changed[0]) if changed else None
-        result = Result(value, text, tokens, thinking, bool(changed), _warning=warning)
+        places = source_places(text, whole, _starts(values))
+        result = Result(
+            value, text, tokens, thinking, bool(changed), places=places, _warning=warning
+        )
         if not self._task.is_scored:
             return result
         probability = _probability(values)

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
-from itertools import islice
+from itertools import cycle
 from typing import NamedTuple
 
 from ...captures import Span
 from ...errors import UsageError
-from ...frontends.json_schema import JSON
 from ...ir.source import quotable
+from .places import string_of
 
 _OVERLAP = 1 / 6
 # No piece is tried with more characters for each token, which bounds what is encoded in vain.
@@ -49,12 +48,13 @@ def cut(text: str, most_tokens: int, count: Callable[[str], int]) -> Iterator[Pi
 def starts_in(piece: Piece, spans: Mapping[str, Span]) -> dict[str, int]:
     """Where an answer's strings stand in the whole. A list's repeats take occurrences in turn."""
     source, starts = quotable(piece.text), {}
-    seen: Counter[tuple[str, str]] = Counter()
+    turns: dict[tuple[str, ...], Iterator[int]] = {}
     for pointer, span in spans.items():
         if not span.children and (not span.is_json or span.text.startswith('"')):
-            phrase = JSON._parse(span.text) if span.is_json else span.text
-            key = (phrase, pointer.rpartition("/")[0] if span.name == "item" else pointer)
-            seen[key] += 1
-            if found := list(islice(source.occurrences(phrase), seen[key])):
-                starts[pointer] = piece.start + found[-1]
+            phrase = string_of(span)
+            use = (phrase, *(step for step in span.path or () if isinstance(step, str)))
+            if use not in turns:
+                turns[use] = cycle(source.occurrences_apart(phrase))
+            if (start := next(turns[use], None)) is not None:
+                starts[pointer] = piece.start + start
     return starts

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
+from collections.abc import Mapping
 from itertools import accumulate
 
 from ...captures import Span
 from ...constraint import Constraint
+from ...frontends.json_schema import JSON
 from ..answer import Answer
 
 
@@ -16,6 +18,23 @@ def spans_of(text: str, constraint: Constraint | None) -> dict[str, Span]:
     root = reader.spans(whole=True) if reader and reader.feed(text.encode()) else None
     spans = root.walk() if root else ()
     return {pointer: span for span in spans if (pointer := span.pointer) is not None}
+
+
+def source_places(
+    text: str, constraint: Constraint | None, starts: Mapping[str, int]
+) -> dict[str, tuple[int, int]]:
+    """Where a valid text's strings start and end in the source, given where they start."""
+    return {
+        pointer: (starts[pointer], starts[pointer] + len(string_of(span)))
+        for pointer, span in (spans_of(text, constraint) if starts else {}).items()
+        if pointer in starts
+    }
+
+
+def string_of(span: Span) -> str:
+    """For a JSON string, or text that is not JSON."""
+    string: str = JSON._parse(span.text) if span.is_json else span.text
+    return string
 
 
 class Places:

@@ -6,11 +6,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from ...constraint import Constraint
-from ...frontends.json_schema import JSON
 from ..result import FieldResult
 from ..trace import Trace
 from ..trace_steps import TracedField
-from .places import spans_of
+from .places import source_places, spans_of
 
 
 def with_fields(
@@ -21,14 +20,10 @@ def with_fields(
     starts: Mapping[str, int],
 ) -> Trace:
     """`starts` says where in the source the strings with these pointers stand."""
-    fields = []
+    fields, places = [], source_places(trace.text, constraint, starts)
     for pointer, span in spans_of(trace.text, constraint).items():
         if not span.children and pointer in results:
-            place = None
-            if pointer in starts:
-                phrase = JSON._parse(span.text) if span.is_json else span.text
-                place = (starts[pointer], starts[pointer] + len(phrase))
-            result = results[pointer]
+            result, place = results[pointer], places.get(pointer)
             fields.append(
                 TracedField(pointer, span.text, result.probability, result.budget_changed, place)
             )
