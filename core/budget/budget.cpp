@@ -1,7 +1,5 @@
 #include "budget/budget.h"
 
-#include "budget/sieve.h"
-
 namespace mw {
 namespace {
 
@@ -13,6 +11,11 @@ constexpr TokenCount kLongestShortened = 48;
 bool is_blank(std::string_view text) {
   return !text.empty() &&
          std::ranges::all_of(text, [](char byte) { return is_json_space(static_cast<u8>(byte)); });
+}
+
+void sort_once_each(std::vector<TokenId>& tokens) {
+  std::ranges::sort(tokens);
+  tokens.erase(std::unique(tokens.begin(), tokens.end()), tokens.end());
 }
 
 auto plan_of(auto& plans, TokenId token) {
@@ -53,8 +56,8 @@ Tokens Budget::list_parts(const Position& position, std::string& text) {
   return ingredients_.doubtful;
 }
 
-Verdict Budget::judge(Words row, const Position& position, std::string& text, const Plan& in_hand,
-                      TokenCount limit) {
+Verdict Budget::judge(Words row, bool is_mask, const Position& position, std::string& text,
+                      const Plan& in_hand, TokenCount limit) {
   Sieve sieve(scanner_, prices_, planner(), limit, trusts_bytes_);
   const std::size_t known_strings = scanner_.parser.memory().strings().size();
   Tokens doubtful = list_parts(position, text);
@@ -62,29 +65,28 @@ Verdict Budget::judge(Words row, const Position& position, std::string& text, co
   // The strings that were planned meanwhile have their lookalikes too.
   if (scanner_.parser.memory().strings().size() > known_strings)
     doubtful = list_parts(position, text);
-
-  Bits &fitting = sieve.fitting, &to_audit = sieve.unplanned;
-  for (u32 at = 0; at < fitting.size(); ++at) to_audit[at] &= ~fitting[at];
-  for (const TokenId token : doubtful) {
-    const bool is_skipped_space = position.may_skip_space && vocabulary_.bytes(token) == " ";
-    if (is_skipped_space || test_bit(fitting.data(), token)) set_bit(to_audit.data(), token);
-  }
-  for (const auto& [twin, token] : vocabulary_.trie().twins()) {
-    put_bit(fitting.data(), twin, test_bit(fitting.data(), token));
-    put_bit(to_audit.data(), twin, test_bit(to_audit.data(), token));
-  }
   scanner_.for_each_token_set(position,
                               [&](ExpectId id, const TokenSet& set) { sieve.sift(id, set); });
-  for (u32 at = 0; at < fitting.size(); ++at) {
-    fitting[at] &= row[at];
-    to_audit[at] &= row[at];
+
+  Verdict verdict{{}, {}, listed_.parts};
+  std::vector<TokenId> audited = to_audit(doubtful, sieve, position);
+  if (!is_mask || !sieve.all_fit()) {
+    verdict.allowed = sieve.fitting();
+    std::erase_if(audited, [&](TokenId token) {
+      const bool is_skipped_space = position.may_skip_space && vocabulary_.bytes(token) == " ";
+      return !is_skipped_space && !test_bit(verdict.allowed.data(), token);
+    });
+    for_each_bit<TokenId>(sieve.unplanned(), [&](TokenId token) {
+      if (!test_bit(verdict.allowed.data(), token)) audited.push_back(token);
+    });
+    sort_once_each(audited);
+    for (u32 at = 0; at < verdict.allowed.size(); ++at) verdict.allowed[at] &= row[at];
   }
-  Verdict verdict{std::move(fitting), {}};
-  audit(verdict, to_audit, position, text, limit);
+  audit(verdict, row, audited, position, text, limit);
 
   if (in_hand.size() <= limit + 1) {
     allow_plan(verdict, in_hand);
-  } else if (!in_hand && !scanner_.is_complete(position) &&
+  } else if (!in_hand && !verdict.takes_nothing() && !scanner_.is_complete(position) &&
              std::ranges::all_of(verdict.allowed, [&](u32 word) { return word == 0; })) {
     // The cost in bytes has vouched for the position, and the search achieves that cost.
     const Plan plan = auditor_.plan_by_search(position, text);
@@ -96,35 +98,58 @@ Verdict Budget::judge(Words row, const Position& position, std::string& text, co
   return verdict;
 }
 
+// Sorted, and with their twins.
+std::vector<TokenId> Budget::to_audit(Tokens doubtful, Sieve& sieve,
+                                      const Position& position) const {
+  if (doubtful.empty()) return {};
+  std::vector<TokenId> tokens(doubtful.begin(), doubtful.end());
+  sort_once_each(tokens);
+  sort_once_each(sieve.sure);
+  // A skipped space is another text than the one that the sieve has read.
+  if (!position.may_skip_space)
+    std::erase_if(tokens, [&](TokenId one) { return std::ranges::binary_search(sieve.sure, one); });
+  const std::size_t count = tokens.size();
+  for (const auto& [twin, token] : vocabulary_.trie().twins()) {
+    if (std::binary_search(tokens.begin(), tokens.begin() + count, token)) tokens.push_back(twin);
+  }
+  if (tokens.size() > count) sort_once_each(tokens);
+  return tokens;
+}
+
 void Budget::allow_plan(Verdict& verdict, const Plan& plan) const {
   if (plan.size() == 0) return;
   const TokenId token = plan.front();
-  set_bit(verdict.allowed.data(), token);
+  if (!verdict.takes_nothing()) set_bit(verdict.allowed.data(), token);
   auto at = plan_of(verdict.plans, token);
   if (at == verdict.plans.end() || at->first != token)
     at = verdict.plans.emplace(at, token, Plan());
   if (plan.size() <= at->second.size()) at->second = plan.without_first();
 }
 
-// Decides each of the tokens with the real text.
-void Budget::audit(Verdict& verdict, const Bits& tokens, const Position& position,
+// Decides, with the real text, each of the tokens that the row has.
+void Budget::audit(Verdict& verdict, Words row, Tokens tokens, const Position& position,
                    std::string& text, TokenCount limit) {
   std::unordered_map<std::string, std::optional<Plan>> after_blanks;
   Position after;
-  for_each_bit<TokenId>(tokens, [&](TokenId token) {
+  const auto plan_for = [&](TokenId token) -> std::optional<Plan> {
     Meter::spend(16);
-    clear_bit(verdict.allowed.data(), token);
     after = position;
-    if (const Rewind rewind(text); !scanner_.advance_token(after, text, token, false)) return;
+    if (const Rewind rewind(text); !scanner_.advance_token(after, text, token, false)) return {};
     const std::optional<std::string> key = key_of_blank(token, after);
     const auto known = key ? after_blanks.find(*key) : after_blanks.end();
     std::optional<Plan> plan =
         known != after_blanks.end() ? known->second : audit(token, position, after, text, limit);
     if (key) after_blanks.emplace(*key, plan);
-    if (!plan) return;
-    set_bit(verdict.allowed.data(), token);
-    verdict.plans.emplace_back(token, std::move(*plan));
-  });
+    return plan;
+  };
+  for (const TokenId token : tokens) {
+    if (!test_bit(row.data(), token)) continue;
+    std::optional<Plan> plan = plan_for(token);
+    if (!plan && verdict.takes_nothing())
+      verdict.allowed.assign(row.begin(), row.begin() + vocabulary_.words());
+    if (!verdict.takes_nothing()) put_bit(verdict.allowed.data(), token, plan.has_value());
+    if (plan) verdict.plans.emplace_back(token, std::move(*plan));
+  }
 }
 
 // White space between values changes none of them, so such tokens share an audit if they leave the
@@ -144,7 +169,7 @@ std::optional<std::string> Budget::key_of_blank(TokenId token, const Position& a
 std::optional<Plan> Budget::audit(TokenId token, const Position& position, const Position& after,
                                   std::string& text, TokenCount limit) {
   if (fits(prices_.cost(after), limit)) return Plan();
-  for (const Planned* planned : endings_after(token, position, limit)) {
+  for (const Planned* planned : endings_after(token, listed_.parts, position, limit)) {
     if (auditor_.holds(position, text, token, planned->ending))
       return speller_.spell(planned->ending.draft);
   }
@@ -155,8 +180,9 @@ std::optional<Plan> Budget::audit(TokenId token, const Position& position, const
   return plan.size() <= limit ? std::optional(plan) : std::nullopt;
 }
 
-// Those that fit, by each of the listed parts that holds the token. The shortest comes first.
-std::vector<const Planned*> Budget::endings_after(TokenId token, const Position& position,
+// Those that fit, by each of the parts that holds the token. The shortest comes first. One that
+// is sure comes alone.
+std::vector<const Planned*> Budget::endings_after(TokenId token, std::span<const Part> parts, const Position& position,
                                                   TokenCount limit) {
   std::vector<const Planned*> found;
   const Trie& trie = vocabulary_.trie();
@@ -165,10 +191,12 @@ std::vector<const Planned*> Budget::endings_after(TokenId token, const Position&
       position.may_skip_space && !bytes.starts_with(' ') ? Trie::kRootWithoutSpace : Trie::kRoot;
   for (std::size_t offset = 0; offset < bytes.size();
        node = trie.child(node, byte_at(bytes, offset++))) {
-    for (const Part& part : listed_.parts) {
+    for (const Part& part : parts) {
       if (!std::ranges::binary_search(part.place.nodes(), node)) continue;
-      if (Thread thread = part.thread; scanner_.step(thread, bytes.substr(offset)))
-        found.push_back(&planner_->from(thread, limit));
+      Thread thread = part.thread;
+      if (!scanner_.step(thread, bytes.substr(offset))) continue;
+      found.push_back(&planner_->from(thread, limit));
+      if (Sieve::is_sure(part, *found.back(), limit) && !position.may_skip_space) return {found.back()};
     }
   }
   scanner_.for_each_token_set(position, [&](ExpectId id, const TokenSet& set) {
@@ -179,14 +207,12 @@ std::vector<const Planned*> Budget::endings_after(TokenId token, const Position&
   return found;
 }
 
-Plan Budget::plan_after(TokenId token, const Verdict& verdict, const Position& position,
-                        std::string& text, TokenCount limit) {
+Plan Budget::plan_after(TokenId token, const Verdict& verdict, const Position& position, TokenCount limit) {
   if (const auto at = plan_of(verdict.plans, token);
       at != verdict.plans.end() && at->first == token)
     return at->second;
   planner();
-  list_parts(position, text);
-  const std::vector<const Planned*> endings = endings_after(token, position, limit);
+  const std::vector<const Planned*> endings = endings_after(token, verdict.parts, position, limit);
   return endings.empty() ? Plan() : speller_.spell(endings[0]->ending.draft);
 }
 
@@ -215,7 +241,7 @@ Plan Budget::shorten(Position position, std::string& text, Plan plan) {
 
 Plan Budget::shorter_by_one_token(const Position& position, std::string& text, const Plan& plan) {
   const TokenCount limit = plan.size() - 2;
-  const Verdict verdict = judge(vocabulary_.text_tokens(), position, text, plan, limit);
+  const Verdict verdict = judge(vocabulary_.text_tokens(), false, position, text, plan, limit);
   Plan shorter;
   for_each_bit<TokenId>(verdict.allowed, [&](TokenId token) {
     if (shorter || speller_.is_stop(token)) return;

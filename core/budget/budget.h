@@ -13,7 +13,7 @@
 #pragma once
 
 #include "budget/auditor.h"
-#include "budget/sinks.h"
+#include "budget/sieve.h"
 #include "mask/recipe_book.h"
 #include "unique/guard.h"
 
@@ -21,9 +21,12 @@ namespace mw {
 
 // What a tight budget leaves of one mask.
 struct Verdict {
-  Bits allowed;
+  bool takes_nothing() const { return allowed.empty(); }
+
+  Bits allowed;  // empty if it leaves the whole mask
   // The plans after those tokens that were judged one by one, sorted.
   std::vector<std::pair<TokenId, Plan>> plans;
+  std::vector<Part> parts;  // of the mask
 };
 
 class Budget {
@@ -54,25 +57,30 @@ class Budget {
   // Whether any token that the position allows may leave more to do than `limit`.
   bool is_tight(const Position& position, Cost dearest, TokenCount limit);
 
-  // `in_hand` is the position's plan, if it has one. `limit` tokens may follow the next. These two
-  // leave `text` as it was.
+  // `in_hand` is the position's plan, if it has one. `limit` tokens may follow the next. It
+  // leaves `text` as it was.
   //
-  // Which of the tokens in `row` can finish in time.
-  Verdict judge(Words row, const Position& position, std::string& text, const Plan& in_hand,
-                TokenCount limit);
+  // Which tokens of the position's mask can finish in time.
+  Verdict judge(Words mask, const Position& position, std::string& text, const Plan& in_hand,
+                TokenCount limit) {
+    return judge(mask, true, position, text, in_hand, limit);
+  }
   // For a token that the verdict allows. It is missing if only the cost in bytes vouches for it.
   Plan plan_after(TokenId token, const Verdict& verdict, const Position& position,
-                  std::string& text, TokenCount limit);
+                  TokenCount limit);
 
  private:
   bool fits(Cost bytes, TokenCount limit) const { return bytes <= (trusts_bytes_ ? limit : 0); }
   Planner& planner();
   // Lists the position's parts, and gives its doubtful tokens.
   Tokens list_parts(const Position& position, std::string& text);
-  std::vector<const Planned*> endings_after(TokenId token, const Position& position,
-                                            TokenCount limit);
-  void audit(Verdict& verdict, const Bits& tokens, const Position& position, std::string& text,
-             TokenCount limit);
+  Verdict judge(Words row, bool is_mask, const Position& position, std::string& text,
+                const Plan& in_hand, TokenCount limit);
+  std::vector<TokenId> to_audit(Tokens doubtful, Sieve& sieve, const Position& position) const;
+  std::vector<const Planned*> endings_after(TokenId token, std::span<const Part> parts,
+                                            const Position& position, TokenCount limit);
+  void audit(Verdict& verdict, Words row, Tokens tokens, const Position& position,
+             std::string& text, TokenCount limit);
   std::optional<Plan> audit(TokenId token, const Position& position, const Position& after,
                             std::string& text, TokenCount limit);
   std::optional<std::string> key_of_blank(TokenId token, const Position& after);

@@ -2,21 +2,40 @@
 
 namespace mw {
 
-// Null if it is too long. A text too long to plan may still fit by its bytes.
-Bits* Sieve::row_for(TokenCount tokens, Cost bytes) {
-  if (tokens != kImpossible) return tokens <= limit_ ? &fitting : nullptr;
-  return !trusts_bytes_ ? &unplanned : bytes <= limit_ ? &fitting : nullptr;
+Bits Sieve::as_row(const Heap& heap) const {
+  Bits row(vocabulary_.words());
+  write_recipe(row.data(), heap.found.between({}, heap.found.sizes()), size32(row));
+  or_words(row.data(), heap.row.data(), heap.row.size());
+  for (const auto& [twin, token] : vocabulary_.trie().twins())
+    put_bit(row.data(), twin, test_bit(row.data(), token));
+  for (const TokenSet* set : heap.sets) add_token_set(row.data(), *set, vocabulary_);
+  return row;
 }
 
-Bits* Sieve::row_for(const Thread& thread) {
-  if (same(std::exchange(last_key_, thread.key()), thread.key())) return last_row_;
-  const TokenCount tokens = planner_.from(thread, limit_).tokens;
-  return last_row_ = row_for(tokens, tokens == kImpossible ? prices_.cost(thread) : 0);
+u32* Sieve::row_of(Heap& heap) const {
+  heap.row.resize(vocabulary_.words());
+  return heap.row.data();
+}
+
+// Null if it is too long. A text too long to plan may still fit by its bytes.
+Sieve::Heap* Sieve::heap_for(TokenCount tokens, Cost bytes) {
+  const bool is_planned = tokens != kImpossible;
+  if (is_planned ? tokens <= limit_ : trusts_bytes_ && bytes <= limit_) return &fitting_;
+  all_fit_ = false;
+  return is_planned || trusts_bytes_ ? nullptr : &unplanned_;
+}
+
+Sieve::Heap* Sieve::heap_for(const Thread& thread) {
+  if (same(std::exchange(last_key_, thread.key()), thread.key())) return last_heap_;
+  const Planned& planned = planner_.from(thread, limit_);
+  last_planned_ = &planned;
+  return last_heap_ =
+             heap_for(planned.tokens, planned.tokens == kImpossible ? prices_.cost(thread) : 0);
 }
 
 void Sieve::sift(ExpectId id, const TokenSet& set) {
-  if (Bits* row = row_for(planner_.after(id).tokens, prices_.cost_after(id)))
-    add_token_set(row->data(), set, vocabulary_);
+  if (Heap* heap = heap_for(planner_.after(id).tokens, prices_.cost_after(id)))
+    heap->sets.push_back(&set);
 }
 
 Tokens Sieve::closing_tokens(const Part& part) const {
@@ -25,80 +44,104 @@ Tokens Sieve::closing_tokens(const Part& part) const {
              : Tokens();
 }
 
+void Sieve::take_whole(const Part& part) {
+  fitting_.found.add(*part.reach, false, vocabulary_);
+  fitting_.found.add(closing_tokens(part), false);
+}
+
 void Sieve::sift(const Part& part) {
   if (part.reach) {
-    if (fits_with_bytes(planner_.after(part.thread.expect).tokens,
-                        part.thread.lexeme->bytes_left(part.thread.cursor, *part.reach))) {
-      add_reach(fitting.data(), *part.reach, vocabulary_.words());
-      for (const TokenId token : closing_tokens(part)) set_bit(fitting.data(), token);
-      return;
-    }
+    Lexeme& lexeme = *part.thread.lexeme;
+    const Reach& reach = *part.reach;
+    const TokenCount after = planner_.after(part.thread.expect).tokens;
+    const Cost rest = lexeme.bytes_after_whole_characters(part.thread.cursor, reach);
+    const Cost split = lexeme.bytes_of_split(part.thread.cursor, reach, vocabulary_);
+    if (fits_with_bytes(after, plus(rest, split))) return take_whole(part);
+
     Thread thread = part.thread;
     thread.cursor = thread.cursor.with_counts_as_bounds();
-    if (part.from_root && thread.cursor.state->outlook.loop &&
-        thread.cursor.is_between_characters())
-      return sift_loop(part, thread);
+    if (part.from_root && thread.cursor.is_between_characters()) {
+      if (thread.cursor.state->outlook.loop) return sift_loop(part, thread);
+      if (reach.is_wide() && fits_with_bytes(after, rest)) {
+        const Bits whole = sift_ragged(part, thread);
+        return or_words(row_of(fitting_), whole.data(), whole.size());
+      }
+    }
   }
-  for (const NodeId node : part.place.nodes()) sift_below(node, part.thread);
+  for (const NodeId node : part.place.nodes()) sift_below(node, part.thread, part);
 }
 
-void Sieve::sift_below(NodeId parent, const Thread& from) {
+void Sieve::sift_below(NodeId parent, const Thread& from, const Part& part) {
   const Trie& trie = vocabulary_.trie();
-  Meter::spend(1 + trie[parent].children / 2u);
-  for (NodeId id = trie[parent].first_child; id < trie[parent].children_end(); ++id) {
+  const auto visit = [&](NodeId id) {
     Thread thread = from;
-    if (!scanner_.step(thread, trie[id].byte)) continue;
-    if (Bits* row = trie[id].token == kNoToken ? nullptr : row_for(thread))
-      set_bit(row->data(), trie[id].token);
-    if (trie[id].children > 0) sift_below(id, thread);
+    if (!scanner_.step(thread, trie[id].byte)) return;
+    if (Heap* heap = trie[id].token == kNoToken ? nullptr : heap_for(thread)) {
+      heap->found.tokens.push_back(trie[id].token);
+      if (is_sure(part, *last_planned_, limit_)) sure.push_back(trie[id].token);
+    }
+    if (trie[id].children > 0) sift_below(id, thread, part);
+  };
+  if (from.lexeme) {
+    Meter::spend(1 + trie[parent].children / 2u);
+    for (NodeId id = trie[parent].first_child; id < trie[parent].children_end(); ++id) visit(id);
+    return;
+  }
+  const Literals& literals = scanner_.literals(from.expect);
+  const LiteralCursor& cursor = from.literal;
+  for (u32 at = cursor.begin + literals.has_ended(cursor);
+       (at = scanner_.next_literal(from.expect, at, cursor.end)) < cursor.end;
+       at = literals.branch(cursor, at).end) {
+    Meter::spend(1);
+    if (const NodeId id = trie.child(parent, byte_at(literals[at], cursor.depth)); id != kNoNode)
+      visit(id);
   }
 }
 
-void Sieve::sift_alone(TokenId token, Thread thread) {
-  scanner_.step(thread, vocabulary_.bytes(token));
-  if (Bits* row = row_for(thread)) set_bit(row->data(), token);
+// Sifts the tokens that close a string or may end inside a character. Gives the part's others.
+Bits Sieve::sift_ragged(const Part& part, const Thread& thread) {
+  const auto sift_alone = [&](TokenId token) {
+    Thread after = thread;
+    scanner_.step(after, vocabulary_.bytes(token));
+    if (Heap* heap = heap_for(after)) heap->found.tokens.push_back(token);
+  };
+  Bits whole(vocabulary_.words());
+  add_reach(whole.data(), *part.reach, size32(whole));
+  for (const TokenId token : vocabulary_.ragged_tokens()) {
+    if (!test_bit(whole.data(), token)) continue;
+    clear_bit(whole.data(), token);
+    sift_alone(token);
+  }
+  std::ranges::for_each(closing_tokens(part), sift_alone);
+  return whole;
 }
 
 // In a loop, all that matters of a token of whole characters is how many it has.
 void Sieve::sift_loop(const Part& part, const Thread& thread) {
-  const u32 words = vocabulary_.words();
-  Bits inside(words);
-  add_reach(inside.data(), *part.reach, words);
-  Bits whole = inside;
-  for (const TokenId token : vocabulary_.ragged_tokens()) clear_bit(whole.data(), token);
-
   // Longer tokens than this leave no more to do.
   const u32 longest = std::min(thread.cursor.least, vocabulary_.longest_token());
-  TokenCount dearest = 0;
-  Bits* row = nullptr;
-  u32 first_length = 0;
-  const auto add_lengths_below = [&](u32 end) {
-    const Bits& shorter = vocabulary_.up_to_length(std::max(first_length, 1u) - 1);
-    const Bits& short_enough = vocabulary_.up_to_length(end - 1);
-    for (u32 at = 0; at < words; ++at) (*row)[at] |= whole[at] & short_enough[at] & ~shorter[at];
-  };
+  TokenCount dearest = closing_tokens(part).empty() ? 0 : planner_.after(thread.expect).tokens;
+  std::vector<std::pair<u32, Heap*>> runs;  // each from a length on
   for (u32 length = 0; length <= longest; ++length) {
     Thread after = thread;
     after.cursor.least -= length;
     if (after.cursor.most != kUnbounded) after.cursor.most -= length;
     dearest = std::max(dearest, planner_.from(after, limit_).tokens);
-    Bits* const next = row_for(after);
-    if (next == row) continue;
-    if (row) add_lengths_below(length);
-    row = next;
-    first_length = length;
+    if (Heap* heap = heap_for(after); runs.empty() || runs.back().second != heap)
+      runs.emplace_back(length, heap);
   }
-  if (row) add_lengths_below(kUnbounded);
+  const Cost split = thread.lexeme->bytes_of_split(thread.cursor, *part.reach, vocabulary_);
+  if (fits_with_bytes(dearest, split)) return take_whole(part);
 
-  const Tokens closing = closing_tokens(part);
-  if (fits_with_bytes(dearest, Lexeme::kLongestEscape)) {
-    or_words(fitting.data(), inside.data(), words);
-    for (const TokenId token : closing) set_bit(fitting.data(), token);
-    return;
+  const Bits whole = sift_ragged(part, thread);
+  runs.emplace_back(kUnbounded, nullptr);
+  for (std::size_t run = 0; run + 1 < runs.size(); ++run) {
+    if (!runs[run].second) continue;
+    u32* const row = row_of(*runs[run].second);
+    const Bits& shorter = vocabulary_.up_to_length(std::max(runs[run].first, 1u) - 1);
+    const Bits& short_enough = vocabulary_.up_to_length(runs[run + 1].first - 1);
+    for (u32 at = 0; at < whole.size(); ++at) row[at] |= whole[at] & short_enough[at] & ~shorter[at];
   }
-  for (u32 at = 0; at < words; ++at) inside[at] &= ~whole[at];
-  for_each_bit<TokenId>(inside, [&](TokenId token) { sift_alone(token, thread); });
-  for (const TokenId token : closing) sift_alone(token, thread);
 }
 
 }  // namespace mw

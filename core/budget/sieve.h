@@ -1,5 +1,7 @@
 // Sorts the tokens of a mask by whether the planner's ending after them fits. It works through the
 // walk's parts, and looks at single tokens only in a part that neither fits whole nor is a loop.
+//
+// Nearly always all of them fit, so no row of bits is written until one is asked for.
 #pragma once
 
 #include "budget/planner.h"
@@ -11,9 +13,7 @@ class Sieve {
  public:
   // `limit` tokens may follow the next. If `trusts_bytes`, no byte takes more than one token.
   Sieve(Scanner& scanner, Prices& prices, Planner& planner, TokenCount limit, bool trusts_bytes)
-      : fitting(scanner.vocabulary.words()),
-        unplanned(fitting),
-        scanner_(scanner),
+      : scanner_(scanner),
         prices_(prices),
         planner_(planner),
         vocabulary_(scanner.vocabulary),
@@ -23,19 +23,35 @@ class Sieve {
   void sift(const Part& part);
   void sift(ExpectId id, const TokenSet& set);
 
-  Bits fitting;
+  bool all_fit() const { return all_fit_; }
+  Bits fitting() const { return as_row(fitting_); }
   // The planner has no ending after these, but a search may find one.
-  Bits unplanned;
+  Bits unplanned() const { return as_row(unplanned_); }
+
+  // Whether a token of the part fits whatever the text so far has been, and so needs no audit.
+  static bool is_sure(const Part& part, const Planned& after, TokenCount limit) {
+    return part.from_root && !part.reach && after.tokens <= limit && !after.ending.needs_audit();
+  }
+  std::vector<TokenId> sure;
 
  private:
-  Bits* row_for(TokenCount tokens, Cost bytes);
-  Bits* row_for(const Thread& thread);
+  struct Heap {
+    Ingredients found;
+    std::vector<const TokenSet*> sets;
+    Bits row;  // empty until it is needed
+  };
+
+  Bits as_row(const Heap& heap) const;
+  u32* row_of(Heap& heap) const;
+  Heap* heap_for(TokenCount tokens, Cost bytes);
+  Heap* heap_for(const Thread& thread);
   bool fits_with_bytes(TokenCount tokens, Cost bytes) const {
     return trusts_bytes_ && bytes <= Filler::kMostCharacters && plus(tokens, bytes) <= limit_;
   }
   Tokens closing_tokens(const Part& part) const;
-  void sift_alone(TokenId token, Thread thread);
-  void sift_below(NodeId parent, const Thread& from);
+  void take_whole(const Part& part);
+  Bits sift_ragged(const Part& part, const Thread& thread);
+  void sift_below(NodeId parent, const Thread& from, const Part& part);
   void sift_loop(const Part& part, const Thread& thread);
 
   Scanner& scanner_;
@@ -44,9 +60,12 @@ class Sieve {
   const Vocabulary& vocabulary_;
   TokenCount limit_;
   bool trusts_bytes_;
+  Heap fitting_, unplanned_;
+  bool all_fit_ = true;
   // The last thread judged, since neighbours in the trie tend to agree.
   std::array<u64, 3> last_key_{kNone};
-  Bits* last_row_ = nullptr;
+  Heap* last_heap_ = nullptr;
+  const Planned* last_planned_ = nullptr;
 };
 
 }  // namespace mw

@@ -35,6 +35,11 @@ Lexeme::Lexeme(Words code, const Alphabet& alphabet)
           std::string_view(" \t\r\n[]{}:,").find(static_cast<char>(c)) != std::string_view::npos;
     }
   }
+  std::vector<bool> needs_pair(automaton_.class_count(), true);
+  for (const Span& span : automaton_.partition().spans) {
+    if (span.first < 0x10000) needs_pair[span.id] = false;
+  }
+  may_need_surrogates_ = std::ranges::count(needs_pair, true) > 0 || !alphabet.is_everything();
   pick_representatives();
   sketch_bytes();
 }
@@ -132,14 +137,17 @@ u8 Lexeme::best_byte(const Cursor& cursor) {
   const auto consider = [&](u8 byte) {
     Cursor after = cursor;
     if (!step(after, byte)) return;
-    if (const u64 left = distance(after); left < nearest) {
+    // A pair of surrogates is longer than `distance` says.
+    const bool may_be_pair = after.decoding->phase == DecodeState::Phase::kAfterD ||
+                             after.decoding->phase == DecodeState::Phase::kHighHex;
+    if (const u64 left = 2 * distance(after) + may_be_pair; left < nearest) {
       nearest = left;
       best = byte;
     }
   };
   if (cursor.is_between_characters()) {
     if (is_quoted() && cursor.state->outlook.accepting && cursor.least == 0) return '"';
-    const u64 one_nearer = std::max<u64>(distance(cursor), 17) - 16;
+    const u64 one_nearer = 2 * (std::max<u64>(distance(cursor), 17) - 16);
     for (std::size_t i = 0; i < representatives_.size() && nearest > one_nearer; ++i)
       consider(byte_at(representatives_, i));
   } else {
@@ -147,6 +155,16 @@ u8 Lexeme::best_byte(const Cursor& cursor) {
       consider(static_cast<u8>(cursor.decoding->first_byte + i));
   }
   return best;
+}
+
+Cost Lexeme::bytes_of_split(const Cursor& cursor, const Reach& reach,
+                            const Vocabulary& vocabulary) const {
+  constexpr Cost kRestOfUtf8 = 3, kRestOfEscape = 5;
+  if (!reach.splits_characters) return 0;
+  if (!is_quoted()) return kRestOfUtf8;
+  return may_need_surrogates_ || vocabulary.may_begin_surrogates() || cursor.is_inside_character()
+             ? kLongestEscape
+             : kRestOfEscape;
 }
 
 Cost Lexeme::shortest_bytes(u32 least, u32 most) {

@@ -97,7 +97,13 @@ class Lexeme {
     return bytes_for(std::max(reach.chars_left, chars_left(cursor))) +
            (reach.splits_characters ? kLongestEscape : 0);
   }
-  // The same from the start, but exact for short texts.
+  // Closer, in two parts: for the characters that a token of the reach leaves, and for the rest of
+  // one that it splits.
+  Cost bytes_after_whole_characters(const Cursor& cursor, const Reach& reach) {
+    return plus(times(std::max(reach.chars_left, chars_left(cursor)), widest_char_), is_quoted());
+  }
+  Cost bytes_of_split(const Cursor& cursor, const Reach& reach, const Vocabulary& vocabulary) const;
+  // As `bytes_left` from the start, but exact for short texts.
   Cost shortest_bytes(u32 least, u32 most);
   // What it adds at most to step round one text that is not allowed.
   Cost detour_bytes();
@@ -133,6 +139,7 @@ class Lexeme {
   Decoder decoder_;
   bool has_quotes_;
   bool is_punctuation_ = true;
+  bool may_need_surrogates_ = false;
   ByteSketch first_bytes_ = 0;
   ByteSketch all_bytes_ = 0;
   u32 widest_char_ = 1;

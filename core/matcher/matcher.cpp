@@ -74,7 +74,7 @@ bool Matcher::try_token(TokenId token, bool learns) {
 void Matcher::write_mask(std::span<u32> row, bool with_budget) {
   Workspace& work = *shared_;
   const Vocabulary& vocabulary = *work.vocabulary;
-  if (with_budget && judged_steps_ == history_.size() && verdict_) {
+  if (with_budget && judged_steps_ == history_.size() && is_narrowed()) {
     std::ranges::copy(verdict_->allowed, row.begin());
     return;
   }
@@ -92,7 +92,7 @@ void Matcher::write_mask(std::span<u32> row, bool with_budget) {
   work.scanner.for_each_token_set(position_, [&](ExpectId, const TokenSet& set) {
     add_token_set(row.data(), set, vocabulary);
   });
-  if (!with_budget) return;
+  if (!with_budget || judged_steps_ == history_.size()) return;
   judged_steps_ = 0;
   verdict_ = nullptr;
   if (const TokenCount limit = tokens_left() - 1;
@@ -135,7 +135,7 @@ bool Matcher::is_budget_tight() {
     Bits row(vocabulary().words());
     write_mask(row, true);
   }
-  return verdict_ != nullptr;
+  return is_narrowed();
 }
 
 bool Matcher::is_stop(TokenId token) const {
@@ -168,9 +168,8 @@ bool Matcher::accept(TokenId token, bool with_budget, bool learns) {
   }
   Plan plan;
   if (with_budget && verdict_) {
-    if (!test_bit(verdict_->allowed.data(), token)) return false;
-    plan = work.budget->plan_after(token, *verdict_, position_, history_.settled_text(),
-                                   tokens_left() - 1);
+    if (is_narrowed() && !test_bit(verdict_->allowed.data(), token)) return false;
+    plan = work.budget->plan_after(token, *verdict_, position_, tokens_left() - 1);
   }
   if (!try_token(token, learns)) return false;
   if (work.trial.threads.size() > 1) work.scanner.parser.check_memory(history_.bytes_of_threads());

@@ -100,6 +100,7 @@ class Matcher {
   void renew();
   i64 work_limit() const { return shared_->grammar->limits().mask_work; }
   TokenCount tokens_left() const { return shared_->budget->max_tokens() - (history_.size() - 1); }
+  bool is_narrowed() const { return verdict_ && !verdict_->takes_nothing(); }
   void write_mask(std::span<u32> row, bool with_budget);
   bool is_stop(TokenId token) const;
   bool is_named(TokenId token);

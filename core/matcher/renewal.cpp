@@ -46,6 +46,8 @@ void Matcher::renew() {
   old.successor = next;
   history_ = std::move(history);
   position_ = std::move(position);
+  judged_steps_ = 0;
+  verdict_ = nullptr;
   shared_ = std::move(next);
 }
 

@@ -66,6 +66,10 @@ void Vocabulary::index_tokens() {
     clear_bit(malformed_.data(), token);
     of_length[chars].push_back(token);
   }
+  may_begin_surrogates_ = std::ranges::any_of(ragged_tokens_, [&](TokenId token) {
+    return bytes(token).find("\\ud") != std::string::npos ||
+           bytes(token).find("\\uD") != std::string::npos;
+  });
   firsts_.finish(words());
   laters_.finish(words());
 

@@ -40,6 +40,8 @@ class Vocabulary {
 
   // Tokens that may end halfway through a character or an escape.
   const std::vector<TokenId>& ragged_tokens() const { return ragged_tokens_; }
+  // Whether one of them holds `\ud`.
+  bool may_begin_surrogates() const { return may_begin_surrogates_; }
   // About how many tokens hold a byte of the group.
   u32 popularity(u32 group) const { return firsts_.count(group) + laters_.count(group); }
   u32 count_beginning_with(u32 group) const { return firsts_.count(group); }
@@ -65,6 +67,7 @@ class Vocabulary {
   Bits text_tokens_;
   Bits malformed_;
   std::vector<TokenId> ragged_tokens_;
+  bool may_begin_surrogates_ = false;
   GroupTable firsts_;  // by a token's first character
   GroupTable laters_;  // by each of its others
   std::map<u32, Bits> by_length_;
