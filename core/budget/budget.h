@@ -33,12 +33,12 @@ class Budget {
  public:
   // `guard` doubts dead ends, and `thorough_guard` lookalikes.
   Budget(Scanner& scanner, Prices& prices, RepeatGuard& guard, RepeatGuard thorough_guard,
-         Speller speller, TokenCount max_tokens)
+         Tokens stop_tokens, TokenCount max_tokens)
       : scanner_(scanner),
         prices_(prices),
         vocabulary_(scanner.vocabulary),
-        speller_(speller),
-        trusts_bytes_(!speller.may_get_stuck(scanner.grammar())),
+        speller_(scanner.vocabulary, stop_tokens),
+        trusts_bytes_(!speller_.may_get_stuck(scanner.grammar())),
         max_tokens_(max_tokens),
         recipes_(scanner, guard, {prices}),
         thorough_guard_(std::move(thorough_guard)),

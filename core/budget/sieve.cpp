@@ -25,12 +25,15 @@ Sieve::Heap* Sieve::heap_for(TokenCount tokens, Cost bytes) {
   return is_planned || trusts_bytes_ ? nullptr : &unplanned_;
 }
 
+const Planned& Sieve::plan(const Thread& thread) {
+  if (!same(std::exchange(last_key_, thread.key()), thread.key()))
+    last_planned_ = &planner_.from(thread, limit_);
+  return *last_planned_;
+}
+
 Sieve::Heap* Sieve::heap_for(const Thread& thread) {
-  if (same(std::exchange(last_key_, thread.key()), thread.key())) return last_heap_;
-  const Planned& planned = planner_.from(thread, limit_);
-  last_planned_ = &planned;
-  return last_heap_ =
-             heap_for(planned.tokens, planned.tokens == kImpossible ? prices_.cost(thread) : 0);
+  const TokenCount tokens = plan(thread).tokens;
+  return heap_for(tokens, tokens == kImpossible ? prices_.cost(thread) : 0);
 }
 
 void Sieve::sift(ExpectId id, const TokenSet& set) {
@@ -60,13 +63,9 @@ void Sieve::sift(const Part& part) {
 
     Thread thread = part.thread;
     thread.cursor = thread.cursor.with_counts_as_bounds();
-    if (part.from_root && thread.cursor.is_between_characters()) {
-      if (thread.cursor.state->outlook.loop) return sift_loop(part, thread);
-      if (reach.is_wide() && fits_with_bytes(after, rest)) {
-        const Bits whole = sift_ragged(part, thread);
-        return or_words(row_of(fitting_), whole.data(), whole.size());
-      }
-    }
+    if (part.from_root && thread.cursor.is_between_characters() && thread.cursor.state->outlook.loop)
+      return sift_loop(part, thread);
+    if (reach.is_wide()) return sift_wide(part);
   }
   for (const NodeId node : part.place.nodes()) sift_below(node, part.thread, part);
 }
@@ -78,7 +77,7 @@ void Sieve::sift_below(NodeId parent, const Thread& from, const Part& part) {
     if (!scanner_.step(thread, trie[id].byte)) return;
     if (Heap* heap = trie[id].token == kNoToken ? nullptr : heap_for(thread)) {
       heap->found.tokens.push_back(trie[id].token);
-      if (is_sure(part, *last_planned_, limit_)) sure.push_back(trie[id].token);
+      if (is_sure(part, plan(thread), limit_)) sure.push_back(trie[id].token);
     }
     if (trie[id].children > 0) sift_below(id, thread, part);
   };
@@ -96,6 +95,67 @@ void Sieve::sift_below(NodeId parent, const Thread& from, const Part& part) {
     if (const NodeId id = trie.child(parent, byte_at(literals[at], cursor.depth)); id != kNoNode)
       visit(id);
   }
+}
+
+// Takes the whole reach but for the tokens that do not fit.
+void Sieve::sift_wide(const Part& part) {
+  const Trie& trie = vocabulary_.trie();
+  std::vector<std::pair<TokenId, Heap*>> misfits;
+  loops_.clear();
+  for (const NodeId node : part.place.nodes()) {
+    for (NodeId id = trie[node].first_child; id < trie[node].children_end(); ++id)
+      find_misfits(id, part.thread, misfits);
+  }
+  if (misfits.empty()) return take_whole(part);
+  Bits row(vocabulary_.words());
+  add_reach(row.data(), *part.reach, size32(row));
+  for (const TokenId token : closing_tokens(part)) set_bit(row.data(), token);
+  for (const auto& [token, heap] : misfits) {
+    clear_bit(row.data(), token);
+    if (heap) heap->found.tokens.push_back(token);
+  }
+  or_words(row_of(fitting_), row.data(), row.size());
+}
+
+void Sieve::find_misfits(NodeId id, const Thread& from,
+                         std::vector<std::pair<TokenId, Heap*>>& misfits) {
+  const Trie::Node& node = vocabulary_.trie()[id];
+  Thread thread = from;
+  if (all_below_fit(id, from) || !scanner_.step(thread, node.byte)) return;
+  if (Heap* heap = node.token == kNoToken ? &fitting_ : heap_for(thread); heap != &fitting_)
+    misfits.emplace_back(node.token, heap);
+  Meter::spend(1 + node.children / 2u);
+  for (NodeId child = node.first_child; child < node.children_end(); ++child)
+    find_misfits(child, thread, misfits);
+}
+
+// Whether the node's byte and all below it leave the thread as it is, and that fits.
+bool Sieve::all_below_fit(NodeId id, const Thread& thread) {
+  const Cursor& cursor = thread.cursor;
+  if (!cursor.is_between_characters() || cursor.least > 0) return false;
+  const Trie& trie = vocabulary_.trie();
+  // A bound that is still far off after the longest token changes no plan.
+  if (cursor.most != kUnbounded &&
+      cursor.most < 2 * u64{vocabulary_.longest_token()} + thread.lexeme->chars_left(cursor))
+    return false;
+  const Loops* loops = loops_.find(cursor.state->id);
+  if (!loops) {
+    const Loops found{groups_leaving(*thread.lexeme, cursor.state), planner_.from(thread, limit_).tokens};
+    loops = loops_.insert(cursor.state->id, found).first;
+  }
+  if (trie.holds(id, loops->leaving)) return false;
+  const bool may_split = trie[id].byte >= 0x80 || !trie[id].only_ascii_below;
+  return may_split ? fits_with_bytes(loops->tokens, Lexeme::kRestOfUtf8) : loops->tokens <= limit_;
+}
+
+// In a loop with no minimum, a token that splits a character leaves the same to do as that piece.
+bool Sieve::ragged_ends_fit(const Thread& thread) {
+  if (thread.cursor.least > 0 || vocabulary_.may_begin_surrogates()) return false;
+  Meter::spend(vocabulary_.ragged_ends().size() / 2);
+  return std::ranges::all_of(vocabulary_.ragged_ends(), [&](std::string_view piece) {
+    Thread after = thread;
+    return !scanner_.step(after, piece) || plan(after).tokens <= limit_;
+  });
 }
 
 // Sifts the tokens that close a string or may end inside a character. Gives the part's others.
@@ -131,7 +191,7 @@ void Sieve::sift_loop(const Part& part, const Thread& thread) {
       runs.emplace_back(length, heap);
   }
   const Cost split = thread.lexeme->bytes_of_split(thread.cursor, *part.reach, vocabulary_);
-  if (fits_with_bytes(dearest, split)) return take_whole(part);
+  if (fits_with_bytes(dearest, split) || (dearest <= limit_ && ragged_ends_fit(thread))) return take_whole(part);
 
   const Bits whole = sift_ragged(part, thread);
   runs.emplace_back(kUnbounded, nullptr);

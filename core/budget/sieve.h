@@ -1,5 +1,5 @@
 // Sorts the tokens of a mask by whether the planner's ending after them fits. It works through the
-// walk's parts, and looks at single tokens only in a part that neither fits whole nor is a loop.
+// walk's parts, and looks at single tokens only in a part that does not fit by its bytes.
 //
 // Nearly always all of them fit, so no row of bits is written until one is asked for.
 #pragma once
@@ -41,8 +41,15 @@ class Sieve {
     Bits row;  // empty until it is needed
   };
 
+  // The characters that leave a state as it is, and how many tokens are planned after it.
+  struct Loops {
+    Groups leaving;
+    TokenCount tokens;
+  };
+
   Bits as_row(const Heap& heap) const;
   u32* row_of(Heap& heap) const;
+  const Planned& plan(const Thread& thread);
   Heap* heap_for(TokenCount tokens, Cost bytes);
   Heap* heap_for(const Thread& thread);
   bool fits_with_bytes(TokenCount tokens, Cost bytes) const {
@@ -50,6 +57,10 @@ class Sieve {
   }
   Tokens closing_tokens(const Part& part) const;
   void take_whole(const Part& part);
+  bool ragged_ends_fit(const Thread& thread);
+  void sift_wide(const Part& part);
+  void find_misfits(NodeId id, const Thread& from, std::vector<std::pair<TokenId, Heap*>>& misfits);
+  bool all_below_fit(NodeId id, const Thread& thread);
   Bits sift_ragged(const Part& part, const Thread& thread);
   void sift_below(NodeId parent, const Thread& from, const Part& part);
   void sift_loop(const Part& part, const Thread& thread);
@@ -62,9 +73,9 @@ class Sieve {
   bool trusts_bytes_;
   Heap fitting_, unplanned_;
   bool all_fit_ = true;
+  FlatMap<u64, Loops> loops_;  // by state, of the part in hand
   // The last thread judged, since neighbours in the trie tend to agree.
   std::array<u64, 3> last_key_{kNone};
-  Heap* last_heap_ = nullptr;
   const Planned* last_planned_ = nullptr;
 };
 

@@ -9,7 +9,7 @@ constexpr std::size_t kLongestEnd = 3 * kMargin;
 
 }  // namespace
 
-bool Speller::may_get_stuck(const Grammar& grammar) const {
+bool Speller::may_get_stuck(const Grammar& grammar, const Vocabulary& vocabulary, Tokens stop_tokens) {
   // Such a stop token takes a character, or part of one, out of the alphabet.
   const auto is_a_letter = [&](TokenId token) {
     const std::string_view bytes = vocabulary.bytes(token);
@@ -18,20 +18,27 @@ bool Speller::may_get_stuck(const Grammar& grammar) const {
     return !bytes.empty() && length >= bytes.size();
   };
   return vocabulary.alphabet().is_irregular || grammar.may_lack_items() ||
-         std::ranges::any_of(stop_tokens_, is_a_letter);
+         std::ranges::any_of(stop_tokens, is_a_letter);
 }
 
 Plan Speller::spell(std::string_view text) const {
   if (text.empty()) return Plan::empty();
   Meter::spend(1 + text.size() / 4);
-  auto tokens = vocabulary.fewest_tokens(text, stop_tokens_);
+  auto tokens = spellings_.tokens(text);
   return tokens ? Plan(std::move(*tokens)) : Plan();
+}
+
+TokenCount Speller::count(std::string_view text) const {
+  if (text.empty()) return 0;
+  Meter::spend(1 + text.size() / 4);
+  const u32 tokens = spellings_.count(text);
+  return tokens == kNone ? kImpossible : tokens;
 }
 
 // The text's tokens, but for a margin of whole tokens at each end that is asked for.
 Plan Speller::cut(std::string_view text, std::string* front, std::string* back) const {
   Meter::spend(1 + text.size() / 4);
-  const auto tokens = vocabulary.fewest_tokens(text, stop_tokens_);
+  const auto tokens = spellings_.tokens(text);
   if (!tokens) return {};
   auto first = tokens->begin(), last = tokens->end();
   std::size_t front_size = 0, back_size = 0;
@@ -101,8 +108,8 @@ void Speller::keep_cheapest(std::vector<Draft>& options, std::size_t most) const
 
 TokenCount Speller::count(const Draft& draft) const {
   if (!draft) return kImpossible;
-  return plus(spell(draft.head).size(), draft.middle ? draft.middle.size() : 0,
-              spell(draft.tail).size());
+  return plus(count(draft.head), draft.middle ? draft.middle.size() : 0,
+              count(draft.tail));
 }
 
 Plan Speller::spell(const Draft& draft, bool may_skip_space) const {

@@ -7,6 +7,7 @@
 
 #include "budget/plan.h"
 #include "grammar/grammar.h"
+#include "vocabulary/spellings.h"
 
 namespace mw {
 
@@ -31,13 +32,14 @@ class Speller {
  public:
   // Stop tokens spell no text.
   Speller(const Vocabulary& vocabulary, Tokens stop_tokens)
-      : vocabulary(vocabulary), stop_tokens_(stop_tokens) {}
+      : vocabulary(vocabulary), stop_tokens_(stop_tokens), spellings_(vocabulary, stop_tokens) {}
 
   bool is_stop(TokenId token) const {
     return std::ranges::find(stop_tokens_, token) != stop_tokens_.end();
   }
   // Whether a live position may still have no way to finish in usable tokens.
-  bool may_get_stuck(const Grammar& grammar) const;
+  static bool may_get_stuck(const Grammar& grammar, const Vocabulary& vocabulary, Tokens stop_tokens);
+  bool may_get_stuck(const Grammar& grammar) const { return may_get_stuck(grammar, vocabulary, stop_tokens_); }
 
   Draft draft(std::string_view text) const;
   Draft whole_token(TokenId token) const {
@@ -65,10 +67,12 @@ class Speller {
 
  private:
   Plan spell(std::string_view text) const;
+  TokenCount count(std::string_view text) const;
   Draft trimmed(Draft draft) const;
   Plan cut(std::string_view text, std::string* front, std::string* back) const;
 
   Tokens stop_tokens_;
+  mutable Spellings spellings_;
 };
 
 }  // namespace mw

@@ -167,6 +167,17 @@ Groups leads_after_word(Lexeme& lexeme, Groups known) {
   return known;
 }
 
+Groups groups_leaving(Lexeme& lexeme, const CharState* state) {
+  const ClassGroups& groups = lexeme.class_groups();
+  Groups leaving = groups.foreign;
+  Meter::spend(groups.of_class.size());
+  for (ClassId on{}; on < groups.of_class.size(); ++on) {
+    if ((groups.of_class[on] & ~leaving).any() && lexeme.automaton().next(state, on) != state)
+      leaving |= groups.of_class[on];
+  }
+  return leaving;
+}
+
 bool is_wide(Lexeme& lexeme, const Cursor& cursor) {
   const ClassGroups& groups = lexeme.class_groups();
   Groups live;

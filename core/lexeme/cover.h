@@ -10,6 +10,7 @@
 namespace mw {
 
 class Lexeme;
+struct CharState;
 struct Cursor;
 
 // Where each class's characters lie among the byte groups.
@@ -37,6 +38,8 @@ struct Cover {
 ClassGroups group_classes(const Lexeme& lexeme);
 // The characters beyond ASCII that it can take first, or after word characters alone. Or more.
 Groups leads_after_word(Lexeme& lexeme, Groups known);
+// Those with a character that does not lead back to the state.
+Groups groups_leaving(Lexeme& lexeme, const CharState* state);
 // Whether about as many characters as there are letters may come next.
 bool is_wide(Lexeme& lexeme, const Cursor& cursor);
 

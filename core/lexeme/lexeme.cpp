@@ -159,7 +159,7 @@ u8 Lexeme::best_byte(const Cursor& cursor) {
 
 Cost Lexeme::bytes_of_split(const Cursor& cursor, const Reach& reach,
                             const Vocabulary& vocabulary) const {
-  constexpr Cost kRestOfUtf8 = 3, kRestOfEscape = 5;
+  constexpr Cost kRestOfEscape = 5;
   if (!reach.splits_characters) return 0;
   if (!is_quoted()) return kRestOfUtf8;
   return may_need_surrogates_ || vocabulary.may_begin_surrogates() || cursor.is_inside_character()

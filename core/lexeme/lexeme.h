@@ -118,6 +118,7 @@ class Lexeme {
                      const Sequel& sequel);
 
   static constexpr Cost kLongestEscape = 12;
+  static constexpr Cost kRestOfUtf8 = 3;
   // Numbers this short differ as doubles if they differ at all, and each has at most two spellings
   // of one length.
   static constexpr u32 kLongestExactNumber = 15;

@@ -256,7 +256,7 @@ class Walk {
     if (steps_ < kStepsBeforeLoops || !node.only_ascii_below || node.height == 255 ||
         !cursor.is_between_characters() || cursor.least > 0 ||
         u64{node.height} + lexeme_.chars_left(cursor) > cursor.most ||
-        (trie_.groups_below(id) & groups_leaving(cursor.state)).any())
+        (trie_.groups_below(id) & leaving(cursor.state)).any())
       return false;
     const std::span<const Trie::Node> nodes = trie_.descendants(id);
     steps_ += nodes.size();
@@ -271,18 +271,9 @@ class Walk {
     return true;
   }
 
-  // Those with a character that does not lead back to the state.
-  Groups groups_leaving(const CharState* state) {
-    const auto [leaving, is_new] = leaving_.insert(state->id, {});
-    if (!is_new) return *leaving;
-    const ClassGroups& groups = lexeme_.class_groups();
-    *leaving = groups.foreign;
-    steps_ += groups.of_class.size();
-    for (ClassId on{}; on < groups.of_class.size(); ++on) {
-      if ((groups.of_class[on] & ~*leaving).any() && lexeme_.automaton().next(state, on) != state)
-        *leaving |= groups.of_class[on];
-    }
-    return *leaving;
+  Groups leaving(const CharState* state) {
+    if (const Groups* known = leaving_.find(state->id)) return *known;
+    return *leaving_.insert(state->id, groups_leaving(lexeme_, state)).first;
   }
 
   void add(TokenId token, const Cursor& cursor, u32 chars) {

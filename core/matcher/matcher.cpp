@@ -22,11 +22,10 @@ Matcher::Workspace::Workspace(std::shared_ptr<const Grammar> grammar_,
       viability(scanner, prices, novelty),
       guard(scanner, novelty, viability, Doubt::kDeadEnds),
       recipes(scanner, guard) {
-  const Speller speller(*vocabulary, stop_tokens);
-  if (!max_tokens && !speller.may_get_stuck(*grammar)) return;
+  if (!max_tokens && !Speller::may_get_stuck(*grammar, *vocabulary, stop_tokens)) return;
   budget = std::make_unique<Budget>(scanner, prices, guard,
                                     RepeatGuard(scanner, novelty, viability, Doubt::kLookalikes),
-                                    speller, std::min(max_tokens.value_or(kHuge), kHuge - 1));
+                                    stop_tokens, std::min(max_tokens.value_or(kHuge), kHuge - 1));
 }
 
 Matcher::Matcher(std::shared_ptr<const Grammar> grammar,

@@ -165,7 +165,7 @@ void bind_vocabulary(nb::module_& module) {
       .def_prop_ro("spells_everything",
                    [](const Self& self) { return self.value->alphabet().is_everything(); })
       .def("fewest_tokens", [](const Self& self, nb::handle text) {
-        return self.value->fewest_tokens(read_bytes(text));
+        return Spellings(*self.value, {}).tokens(read_bytes(text));
       });
 }
 

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/huge_pages.h"
 #include "vocabulary/byte_groups.h"
 
 namespace mw {
@@ -102,8 +103,8 @@ class Trie {
   void add_root_without_space();
   void add_index(NodeId node);
 
-  std::vector<Node> nodes_;
-  std::vector<Groups> groups_below_;
+  HugeVector<Node> nodes_;
+  HugeVector<Groups> groups_below_;
   std::vector<Index> indexes_;
   std::vector<std::pair<TokenId, TokenId>> twins_;
 };

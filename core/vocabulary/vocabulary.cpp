@@ -16,6 +16,19 @@ u64 random_id() {
   return u64{device()} << 32 | device();
 }
 
+// The character that a well-formed text cuts off, or else the JSON escape.
+std::string_view open_end(std::string_view text) {
+  for (std::size_t at = 0; at < text.size();) {
+    const std::size_t begin = at;
+    if (read_utf8(text, at); at > text.size()) return text.substr(begin);
+  }
+  for (std::size_t at = text.find('\\'); at != text.npos; at = text.find('\\', at)) {
+    const std::size_t begin = std::exchange(at, at + (text.substr(at).starts_with("\\u") ? 6 : 2));
+    if (at > text.size()) return text.substr(begin);
+  }
+  return {};
+}
+
 std::vector<std::string_view> copy_into(std::string& storage,
                                         std::span<const std::string_view> tokens, u32 size) {
   if (tokens.size() > size) throw Misuse("there are more tokens than the vocabulary's size");
@@ -70,6 +83,9 @@ void Vocabulary::index_tokens() {
     return bytes(token).find("\\ud") != std::string::npos ||
            bytes(token).find("\\uD") != std::string::npos;
   });
+  for (const TokenId token : ragged_tokens_) ragged_ends_.push_back(open_end(bytes(token)));
+  std::ranges::sort(ragged_ends_);
+  ragged_ends_.erase(std::unique(ragged_ends_.begin(), ragged_ends_.end()), ragged_ends_.end());
   firsts_.finish(words());
   laters_.finish(words());
 
@@ -107,32 +123,6 @@ std::shared_ptr<const Slice> Vocabulary::slice(Groups groups, std::optional<Grou
   const std::lock_guard lock(slices_mutex_);
   if (slices_.size() >= kMostSlices) slices_.clear();
   return slices_.emplace(key, std::move(slice)).first->second;
-}
-
-std::optional<std::vector<TokenId>> Vocabulary::fewest_tokens(std::string_view text,
-                                                              Tokens unusable) const {
-  struct Suffix {
-    u32 count = kNone;
-    TokenId first = kNoToken;
-  };
-  std::vector<Suffix> best(text.size() + 1);
-  best.back().count = 0;
-  for (std::size_t start = text.size(); start-- > 0;) {
-    NodeId node = Trie::kRoot;
-    for (std::size_t at = start; at < text.size(); ++at) {
-      node = trie_.child(node, byte_at(text, at));
-      if (node == kNoNode) break;
-      if (trie_[node].token != kNoToken && best[at + 1].count < best[start].count &&
-          std::ranges::find(unusable, trie_[node].token) == unusable.end()) {
-        best[start] = {best[at + 1].count + 1, trie_[node].token};
-      }
-    }
-  }
-  if (best[0].count == kNone) return std::nullopt;
-  std::vector<TokenId> tokens;
-  for (std::size_t at = 0; at < text.size(); at += tokens_[best[at].first].size())
-    tokens.push_back(best[at].first);
-  return tokens;
 }
 
 }  // namespace mw

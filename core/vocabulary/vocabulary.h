@@ -40,6 +40,8 @@ class Vocabulary {
 
   // Tokens that may end halfway through a character or an escape.
   const std::vector<TokenId>& ragged_tokens() const { return ragged_tokens_; }
+  // What those have of that character or escape, each text once. Not if one may begin a pair.
+  const std::vector<std::string_view>& ragged_ends() const { return ragged_ends_; }
   // Whether one of them holds `\ud`.
   bool may_begin_surrogates() const { return may_begin_surrogates_; }
   // About how many tokens hold a byte of the group.
@@ -51,9 +53,6 @@ class Vocabulary {
   const Bits& up_to_length(u32 chars) const {
     return std::prev(by_length_.upper_bound(chars))->second;
   }
-
-  std::optional<std::vector<TokenId>> fewest_tokens(std::string_view text,
-                                                    Tokens unusable = {}) const;
 
  private:
   void index_tokens();
@@ -67,6 +66,7 @@ class Vocabulary {
   Bits text_tokens_;
   Bits malformed_;
   std::vector<TokenId> ragged_tokens_;
+  std::vector<std::string_view> ragged_ends_;
   bool may_begin_surrogates_ = false;
   GroupTable firsts_;  // by a token's first character
   GroupTable laters_;  // by each of its others
