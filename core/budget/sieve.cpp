@@ -52,14 +52,33 @@ void Sieve::take_whole(const Part& part) {
   fitting_.found.add(closing_tokens(part), false);
 }
 
+// Whether so much fits after the rest of any character that a token of the part splits.
+bool Sieve::fits_with_split(const Part& part, TokenCount tokens, Cost bytes) {
+  if (fits_with_bytes(tokens, plus(bytes, Lexeme::kLongestEscape))) return true;
+  const Cost split = part.thread.lexeme->bytes_of_split(part.thread.cursor, *part.reach);
+  return fits_with_bytes(tokens, plus(bytes, split)) && pair_tokens_fit(part);
+}
+
+// A part below the root is tried with each tail of a token.
+bool Sieve::pair_tokens_fit(const Part& part) {
+  if (!part.thread.lexeme->is_quoted() || !part.reach->splits_characters) return true;
+  for (const TokenId token : vocabulary_.pair_tokens()) {
+    const std::string_view bytes = vocabulary_.bytes(token);
+    for (std::size_t at = !part.from_root; at < (part.from_root ? 1 : bytes.size()); ++at) {
+      Thread after = part.thread;
+      if (scanner_.step(after, bytes.substr(at)) && plan(after).tokens > limit_) return false;
+    }
+  }
+  return true;
+}
+
 void Sieve::sift(const Part& part) {
   if (part.reach) {
     Lexeme& lexeme = *part.thread.lexeme;
     const Reach& reach = *part.reach;
     const TokenCount after = planner_.after(part.thread.expect).tokens;
     const Cost rest = lexeme.bytes_after_whole_characters(part.thread.cursor, reach);
-    const Cost split = lexeme.bytes_of_split(part.thread.cursor, reach, vocabulary_);
-    if (fits_with_bytes(after, plus(rest, split))) return take_whole(part);
+    if (fits_with_split(part, after, rest)) return take_whole(part);
 
     Thread thread = part.thread;
     thread.cursor = thread.cursor.with_counts_as_bounds();
@@ -150,7 +169,7 @@ bool Sieve::all_below_fit(NodeId id, const Thread& thread) {
 
 // In a loop with no minimum, a token that splits a character leaves the same to do as that piece.
 bool Sieve::ragged_ends_fit(const Thread& thread) {
-  if (thread.cursor.least > 0 || vocabulary_.may_begin_surrogates()) return false;
+  if (thread.cursor.least > 0) return false;
   Meter::spend(vocabulary_.ragged_ends().size() / 2);
   return std::ranges::all_of(vocabulary_.ragged_ends(), [&](std::string_view piece) {
     Thread after = thread;
@@ -190,8 +209,8 @@ void Sieve::sift_loop(const Part& part, const Thread& thread) {
     if (Heap* heap = heap_for(after); runs.empty() || runs.back().second != heap)
       runs.emplace_back(length, heap);
   }
-  const Cost split = thread.lexeme->bytes_of_split(thread.cursor, *part.reach, vocabulary_);
-  if (fits_with_bytes(dearest, split) || (dearest <= limit_ && ragged_ends_fit(thread))) return take_whole(part);
+  if (fits_with_split(part, dearest, 0) || (dearest <= limit_ && ragged_ends_fit(thread) && pair_tokens_fit(part)))
+    return take_whole(part);
 
   const Bits whole = sift_ragged(part, thread);
   runs.emplace_back(kUnbounded, nullptr);

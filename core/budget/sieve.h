@@ -57,6 +57,8 @@ class Sieve {
   }
   Tokens closing_tokens(const Part& part) const;
   void take_whole(const Part& part);
+  bool fits_with_split(const Part& part, TokenCount tokens, Cost bytes);
+  bool pair_tokens_fit(const Part& part);
   bool ragged_ends_fit(const Thread& thread);
   void sift_wide(const Part& part);
   void find_misfits(NodeId id, const Thread& from, std::vector<std::pair<TokenId, Heap*>>& misfits);

@@ -157,12 +157,11 @@ u8 Lexeme::best_byte(const Cursor& cursor) {
   return best;
 }
 
-Cost Lexeme::bytes_of_split(const Cursor& cursor, const Reach& reach,
-                            const Vocabulary& vocabulary) const {
+Cost Lexeme::bytes_of_split(const Cursor& cursor, const Reach& reach) const {
   constexpr Cost kRestOfEscape = 5;
   if (!reach.splits_characters) return 0;
   if (!is_quoted()) return kRestOfUtf8;
-  return may_need_surrogates_ || vocabulary.may_begin_surrogates() || cursor.is_inside_character()
+  return may_need_surrogates_ || cursor.is_inside_character()
              ? kLongestEscape
              : kRestOfEscape;
 }

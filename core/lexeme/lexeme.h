@@ -98,11 +98,11 @@ class Lexeme {
            (reach.splits_characters ? kLongestEscape : 0);
   }
   // Closer, in two parts: for the characters that a token of the reach leaves, and for the rest of
-  // one that it splits.
+  // one that it splits. The latter does not hold for `Vocabulary::pair_tokens`.
   Cost bytes_after_whole_characters(const Cursor& cursor, const Reach& reach) {
     return plus(times(std::max(reach.chars_left, chars_left(cursor)), widest_char_), is_quoted());
   }
-  Cost bytes_of_split(const Cursor& cursor, const Reach& reach, const Vocabulary& vocabulary) const;
+  Cost bytes_of_split(const Cursor& cursor, const Reach& reach) const;
   // As `bytes_left` from the start, but exact for short texts.
   Cost shortest_bytes(u32 least, u32 most);
   // What it adds at most to step round one text that is not allowed.

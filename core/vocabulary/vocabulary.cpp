@@ -79,11 +79,11 @@ void Vocabulary::index_tokens() {
     clear_bit(malformed_.data(), token);
     of_length[chars].push_back(token);
   }
-  may_begin_surrogates_ = std::ranges::any_of(ragged_tokens_, [&](TokenId token) {
-    return bytes(token).find("\\ud") != std::string::npos ||
-           bytes(token).find("\\uD") != std::string::npos;
-  });
-  for (const TokenId token : ragged_tokens_) ragged_ends_.push_back(open_end(bytes(token)));
+  for (const TokenId token : ragged_tokens_) {
+    const std::string_view text = bytes(token);
+    ragged_ends_.push_back(open_end(text));
+    if (text.find("\\ud") != text.npos || text.find("\\uD") != text.npos) pair_tokens_.push_back(token);
+  }
   std::ranges::sort(ragged_ends_);
   ragged_ends_.erase(std::unique(ragged_ends_.begin(), ragged_ends_.end()), ragged_ends_.end());
   firsts_.finish(words());

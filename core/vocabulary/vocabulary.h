@@ -40,10 +40,10 @@ class Vocabulary {
 
   // Tokens that may end halfway through a character or an escape.
   const std::vector<TokenId>& ragged_tokens() const { return ragged_tokens_; }
-  // What those have of that character or escape, each text once. Not if one may begin a pair.
+  // What those have of that character or escape, each text once.
   const std::vector<std::string_view>& ragged_ends() const { return ragged_ends_; }
-  // Whether one of them holds `\ud`.
-  bool may_begin_surrogates() const { return may_begin_surrogates_; }
+  // The few that hold `\ud`, and so may begin a pair of surrogates.
+  const std::vector<TokenId>& pair_tokens() const { return pair_tokens_; }
   // About how many tokens hold a byte of the group.
   u32 popularity(u32 group) const { return firsts_.count(group) + laters_.count(group); }
   u32 count_beginning_with(u32 group) const { return firsts_.count(group); }
@@ -67,7 +67,7 @@ class Vocabulary {
   Bits malformed_;
   std::vector<TokenId> ragged_tokens_;
   std::vector<std::string_view> ragged_ends_;
-  bool may_begin_surrogates_ = false;
+  std::vector<TokenId> pair_tokens_;
   GroupTable firsts_;  // by a token's first character
   GroupTable laters_;  // by each of its others
   std::map<u32, Bits> by_length_;
