@@ -182,8 +182,8 @@ std::optional<Plan> Budget::audit(TokenId token, const Position& position, const
 
 // Those that fit, by each of the parts that holds the token. The shortest comes first. One that
 // is sure comes alone.
-std::vector<const Planned*> Budget::endings_after(TokenId token, std::span<const Part> parts, const Position& position,
-                                                  TokenCount limit) {
+std::vector<const Planned*> Budget::endings_after(TokenId token, std::span<const Part> parts,
+                                                  const Position& position, TokenCount limit) {
   std::vector<const Planned*> found;
   const Trie& trie = vocabulary_.trie();
   const std::string_view bytes = vocabulary_.bytes(token);
@@ -196,7 +196,8 @@ std::vector<const Planned*> Budget::endings_after(TokenId token, std::span<const
       Thread thread = part.thread;
       if (!scanner_.step(thread, bytes.substr(offset))) continue;
       found.push_back(&planner_->from(thread, limit));
-      if (Sieve::is_sure(part, *found.back(), limit) && !position.may_skip_space) return {found.back()};
+      if (Sieve::is_sure(part, *found.back(), limit) && !position.may_skip_space)
+        return {found.back()};
     }
   }
   scanner_.for_each_token_set(position, [&](ExpectId id, const TokenSet& set) {
@@ -207,7 +208,8 @@ std::vector<const Planned*> Budget::endings_after(TokenId token, std::span<const
   return found;
 }
 
-Plan Budget::plan_after(TokenId token, const Verdict& verdict, const Position& position, TokenCount limit) {
+Plan Budget::plan_after(TokenId token, const Verdict& verdict, const Position& position,
+                        TokenCount limit) {
   if (const auto at = plan_of(verdict.plans, token);
       at != verdict.plans.end() && at->first == token)
     return at->second;

@@ -76,13 +76,17 @@ void Sieve::sift(const Part& part) {
   if (part.reach) {
     Lexeme& lexeme = *part.thread.lexeme;
     const Reach& reach = *part.reach;
+    if (trusts_bytes_ && plus(lexeme.bytes_left(part.thread.cursor, reach),
+                              prices_.cost_after(part.thread.expect)) <= limit_)
+      return take_whole(part);
     const TokenCount after = planner_.after(part.thread.expect).tokens;
     const Cost rest = lexeme.bytes_after_whole_characters(part.thread.cursor, reach);
     if (fits_with_split(part, after, rest)) return take_whole(part);
 
     Thread thread = part.thread;
     thread.cursor = thread.cursor.with_counts_as_bounds();
-    if (part.from_root && thread.cursor.is_between_characters() && thread.cursor.state->outlook.loop)
+    if (part.from_root && thread.cursor.is_between_characters() &&
+        thread.cursor.state->outlook.loop)
       return sift_loop(part, thread);
     if (reach.is_wide()) return sift_wide(part);
   }
@@ -140,7 +144,16 @@ void Sieve::find_misfits(NodeId id, const Thread& from,
                          std::vector<std::pair<TokenId, Heap*>>& misfits) {
   const Trie::Node& node = vocabulary_.trie()[id];
   Thread thread = from;
-  if (all_below_fit(id, from) || !scanner_.step(thread, node.byte)) return;
+  if (const TokenCount tokens = tokens_if_looping(id, from); tokens != kImpossible) {
+    const bool may_split = node.byte >= 0x80 || !node.only_ascii_below;
+    if (may_split ? fits_with_bytes(tokens, Lexeme::kRestOfUtf8) : tokens <= limit_) return;
+    if (tokens > limit_) {
+      const auto refuse = [&](TokenId token) { misfits.emplace_back(token, nullptr); };
+      all_fit_ = false;
+      return vocabulary_.trie().for_each_token(id, refuse);
+    }
+  }
+  if (!scanner_.step(thread, node.byte)) return;
   if (Heap* heap = node.token == kNoToken ? &fitting_ : heap_for(thread); heap != &fitting_)
     misfits.emplace_back(node.token, heap);
   Meter::spend(1 + node.children / 2u);
@@ -148,23 +161,21 @@ void Sieve::find_misfits(NodeId id, const Thread& from,
     find_misfits(child, thread, misfits);
 }
 
-// Whether the node's byte and all below it leave the thread as it is, and that fits.
-bool Sieve::all_below_fit(NodeId id, const Thread& thread) {
+// What is planned after the thread, if the node's byte and all below it leave that as it is.
+TokenCount Sieve::tokens_if_looping(NodeId id, const Thread& thread) {
   const Cursor& cursor = thread.cursor;
-  if (!cursor.is_between_characters() || cursor.least > 0) return false;
-  const Trie& trie = vocabulary_.trie();
+  if (!cursor.is_between_characters() || cursor.least > 0) return kImpossible;
   // A bound that is still far off after the longest token changes no plan.
   if (cursor.most != kUnbounded &&
       cursor.most < 2 * u64{vocabulary_.longest_token()} + thread.lexeme->chars_left(cursor))
-    return false;
+    return kImpossible;
   const Loops* loops = loops_.find(cursor.state->id);
   if (!loops) {
-    const Loops found{groups_leaving(*thread.lexeme, cursor.state), planner_.from(thread, limit_).tokens};
+    const Loops found{groups_leaving(*thread.lexeme, cursor.state),
+                      planner_.from(thread, limit_).tokens};
     loops = loops_.insert(cursor.state->id, found).first;
   }
-  if (trie.holds(id, loops->leaving)) return false;
-  const bool may_split = trie[id].byte >= 0x80 || !trie[id].only_ascii_below;
-  return may_split ? fits_with_bytes(loops->tokens, Lexeme::kRestOfUtf8) : loops->tokens <= limit_;
+  return vocabulary_.trie().holds(id, loops->leaving) ? kImpossible : loops->tokens;
 }
 
 // In a loop with no minimum, a token that splits a character leaves the same to do as that piece.
@@ -209,7 +220,8 @@ void Sieve::sift_loop(const Part& part, const Thread& thread) {
     if (Heap* heap = heap_for(after); runs.empty() || runs.back().second != heap)
       runs.emplace_back(length, heap);
   }
-  if (fits_with_split(part, dearest, 0) || (dearest <= limit_ && ragged_ends_fit(thread) && pair_tokens_fit(part)))
+  if (fits_with_split(part, dearest, 0) ||
+      (dearest <= limit_ && ragged_ends_fit(thread) && pair_tokens_fit(part)))
     return take_whole(part);
 
   const Bits whole = sift_ragged(part, thread);
@@ -219,7 +231,8 @@ void Sieve::sift_loop(const Part& part, const Thread& thread) {
     u32* const row = row_of(*runs[run].second);
     const Bits& shorter = vocabulary_.up_to_length(std::max(runs[run].first, 1u) - 1);
     const Bits& short_enough = vocabulary_.up_to_length(runs[run + 1].first - 1);
-    for (u32 at = 0; at < whole.size(); ++at) row[at] |= whole[at] & short_enough[at] & ~shorter[at];
+    for (u32 at = 0; at < whole.size(); ++at)
+      row[at] |= whole[at] & short_enough[at] & ~shorter[at];
   }
 }
 

@@ -62,7 +62,7 @@ class Sieve {
   bool ragged_ends_fit(const Thread& thread);
   void sift_wide(const Part& part);
   void find_misfits(NodeId id, const Thread& from, std::vector<std::pair<TokenId, Heap*>>& misfits);
-  bool all_below_fit(NodeId id, const Thread& thread);
+  TokenCount tokens_if_looping(NodeId id, const Thread& thread);
   Bits sift_ragged(const Part& part, const Thread& thread);
   void sift_below(NodeId parent, const Thread& from, const Part& part);
   void sift_loop(const Part& part, const Thread& thread);

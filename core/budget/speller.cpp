@@ -9,7 +9,8 @@ constexpr std::size_t kLongestEnd = 3 * kMargin;
 
 }  // namespace
 
-bool Speller::may_get_stuck(const Grammar& grammar, const Vocabulary& vocabulary, Tokens stop_tokens) {
+bool Speller::may_get_stuck(const Grammar& grammar, const Vocabulary& vocabulary,
+                            Tokens stop_tokens) {
   // Such a stop token takes a character, or part of one, out of the alphabet.
   const auto is_a_letter = [&](TokenId token) {
     const std::string_view bytes = vocabulary.bytes(token);
@@ -108,8 +109,7 @@ void Speller::keep_cheapest(std::vector<Draft>& options, std::size_t most) const
 
 TokenCount Speller::count(const Draft& draft) const {
   if (!draft) return kImpossible;
-  return plus(count(draft.head), draft.middle ? draft.middle.size() : 0,
-              count(draft.tail));
+  return plus(count(draft.head), draft.middle ? draft.middle.size() : 0, count(draft.tail));
 }
 
 Plan Speller::spell(const Draft& draft, bool may_skip_space) const {

@@ -38,8 +38,11 @@ class Speller {
     return std::ranges::find(stop_tokens_, token) != stop_tokens_.end();
   }
   // Whether a live position may still have no way to finish in usable tokens.
-  static bool may_get_stuck(const Grammar& grammar, const Vocabulary& vocabulary, Tokens stop_tokens);
-  bool may_get_stuck(const Grammar& grammar) const { return may_get_stuck(grammar, vocabulary, stop_tokens_); }
+  static bool may_get_stuck(const Grammar& grammar, const Vocabulary& vocabulary,
+                            Tokens stop_tokens);
+  bool may_get_stuck(const Grammar& grammar) const {
+    return may_get_stuck(grammar, vocabulary, stop_tokens_);
+  }
 
   Draft draft(std::string_view text) const;
   Draft whole_token(TokenId token) const {

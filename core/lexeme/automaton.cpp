@@ -68,6 +68,11 @@ CharState* Automaton::live_successor(const CharState* from, ClassId on) {
   return nullptr;
 }
 
+const CharState* Automaton::sparse_next(const CharState* from, ClassId on) {
+  const std::atomic<CharState*>* move = move_of(from, on);
+  return move ? follow(*move, from, on) : nullptr;
+}
+
 const CharState* Automaton::build_next(const CharState* from, ClassId on) {
   const std::lock_guard lock(mutex_);
   return live_successor(from, on);

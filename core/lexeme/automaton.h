@@ -41,12 +41,9 @@ class Automaton {
 
   bool is_sparse() const { return sparse_; }
 
-  const CharState* next(const CharState* from, ClassId on) {
-    const std::atomic<CharState*>* move = move_of(from, on);
-    if (!move) return nullptr;
-    const CharState* to = move->load(std::memory_order_acquire);
-    if (to && to->shortest.load(std::memory_order_relaxed) < CharState::kUnknown) return to;
-    return to == &dead_ ? nullptr : build_next(from, on);
+  [[gnu::always_inline]] const CharState* next(const CharState* from, ClassId on) {
+    if (sparse_) return sparse_next(from, on);
+    return follow(from->next[on], from, on);
   }
 
   // Whether `test` holds for one of the sorted classes. Those that lead nowhere may be passed over.
@@ -98,6 +95,12 @@ class Automaton {
     return way != from->ways.end() && *way == on ? &from->next[way - from->ways.begin()] : nullptr;
   }
 
+  const CharState* follow(const std::atomic<CharState*>& move, const CharState* from, ClassId on) {
+    const CharState* to = move.load(std::memory_order_acquire);
+    if (to && to->shortest.load(std::memory_order_relaxed) < CharState::kUnknown) return to;
+    return to == &dead_ ? nullptr : build_next(from, on);
+  }
+  const CharState* sparse_next(const CharState* from, ClassId on);
   const CharState* build_next(const CharState* from, ClassId on);
   u32 search_shortest(const CharState* from, u32 least, u32 most);
 

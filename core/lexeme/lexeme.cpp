@@ -112,9 +112,7 @@ bool Lexeme::enter(Cursor& cursor, const DecodeState* decoding) {
   });
 }
 
-u32 Lexeme::chars_left(const Cursor& cursor) {
-  if (!cursor.is_inside_character())
-    return automaton_.shortest(cursor.state, cursor.least, cursor.most);
+u32 Lexeme::chars_left_from_inside(const Cursor& cursor) {
   u32 fewest = kUnbounded;
   automaton_.any_way(cursor.state, cursor.decoding->classes, [&](ClassId on) {
     Cursor after = cursor;
@@ -161,9 +159,7 @@ Cost Lexeme::bytes_of_split(const Cursor& cursor, const Reach& reach) const {
   constexpr Cost kRestOfEscape = 5;
   if (!reach.splits_characters) return 0;
   if (!is_quoted()) return kRestOfUtf8;
-  return may_need_surrogates_ || cursor.is_inside_character()
-             ? kLongestEscape
-             : kRestOfEscape;
+  return may_need_surrogates_ || cursor.is_inside_character() ? kLongestEscape : kRestOfEscape;
 }
 
 Cost Lexeme::shortest_bytes(u32 least, u32 most) {

@@ -51,7 +51,7 @@ class Lexeme {
   std::optional<Cursor> start(u32 least, u32 most);
 
   // False, with the cursor spoilt, if no match goes on with this byte.
-  bool step(Cursor& cursor, u8 byte) {
+  [[gnu::always_inline]] bool step(Cursor& cursor, u8 byte) {
     const Move move = decoder_.move(cursor.decoding, byte);
     if (!move.is_character()) return !move.is_dead() && enter(cursor, move.state());
     cursor.decoding = decoder_.between();
@@ -59,7 +59,7 @@ class Lexeme {
   }
 
   // Moves the automaton over one whole character.
-  bool take(Cursor& cursor, ClassId on) {
+  [[gnu::always_inline]] bool take(Cursor& cursor, ClassId on) {
     if (cursor.most == 0) return false;
     cursor.state = automaton_.next(cursor.state, on);
     if (!cursor.state) return false;
@@ -76,7 +76,11 @@ class Lexeme {
   }
 
   // The fewest characters that finish it, one under way included.
-  u32 chars_left(const Cursor& cursor);
+  u32 chars_left(const Cursor& cursor) {
+    return cursor.is_inside_character()
+               ? chars_left_from_inside(cursor)
+               : automaton_.shortest(cursor.state, cursor.least, cursor.most);
+  }
   // Orders cursors by how near the end they are.
   u64 distance(const Cursor& cursor);
   // No more than it takes to finish, unless an escape under way turns out short.
@@ -125,6 +129,7 @@ class Lexeme {
 
  private:
   bool enter(Cursor& cursor, const DecodeState* decoding);
+  u32 chars_left_from_inside(const Cursor& cursor);
   void pick_representatives();
   void sketch_bytes();
   // How many characters of each class are written as one byte.

@@ -116,7 +116,8 @@ class Walk {
       // Most branches are one literal, and are followed here without another call.
       for (Place next = place; (next = next.child(trie_, byte_at(first, branch.depth - 1)));
            ++branch.depth) {
-        if (const Tokens ending = next.tokens(trie_); !ending.empty()) found_.add(ending, ruling.doubtful);
+        if (const Tokens ending = next.tokens(trie_); !ending.empty())
+          found_.add(ending, ruling.doubtful);
         if (!next.has_children(trie_)) break;
         const bool has_ended = first.size() == branch.depth;
         if (has_ended)

@@ -41,12 +41,14 @@ Nodes RepeatFinder::find(const Thread& thread, std::string_view so_far, Place pl
   return forbidden_;
 }
 
-bool RepeatFinder::descend(Place& place, Cursor& cursor, u8 byte) {
+bool RepeatFinder::descend(Place& place, Cursor& cursor, u8 byte, bool is_whole_string) {
   place = place.child(trie_, byte);
   if (!place || (only_quotes_matter(cursor) && !place.has_quote_below(trie_) && byte != '"'))
     return false;
   if (!thread_->lexeme->step(cursor, byte)) return false;
-  if (!only_quotes_matter(cursor) && !cursor.is_closed()) {
+  const bool may_end_as_new = !is_whole_string && cursor.is_endless() && cursor.least == 0 &&
+                              cursor.is_between_characters();
+  if (!only_quotes_matter(cursor) && !cursor.is_closed() && !may_end_as_new) {
     const Tokens tokens = place.tokens(trie_);
     doubtful_->insert(doubtful_->end(), tokens.begin(), tokens.end());
   }
@@ -67,21 +69,22 @@ void RepeatFinder::follow_keys(const Literals& keys, LiteralCursor key, Place pl
     const LiteralCursor branch = keys.branch(key, at);
     Place next = place;
     Cursor after = cursor;
-    if (descend(next, after, byte_at(keys[at], key.depth)))
+    LiteralCursor closed = branch;
+    if (descend(next, after, byte_at(keys[at], key.depth), thorough_ && keys.step(closed, '"')))
       after.is_closed() ? forbid(next) : follow_keys(keys, branch, next, after);
     at = branch.end;
   }
 }
 
 void RepeatFinder::follow_known(u32 node, Place place, const Cursor& cursor) {
-  const auto follow = [&](u8 byte, auto then) {
+  const auto follow = [&](u8 byte, bool is_whole_string, auto then) {
     Place next = place;
     Cursor after = cursor;
-    if (descend(next, after, byte)) then(next, after);
+    if (descend(next, after, byte, is_whole_string)) then(next, after);
   };
   Meter::spend(1);
   if (strings_[node].ends_string) {
-    follow('"', [&](Place closed, const Cursor&) {
+    follow('"', true, [&](Place closed, const Cursor&) {
       const bool is_key = parser_[thread_->expect].kind == Expecting::kUnlistedKey;
       if (is_key && strings_[node].key != kNone &&
           parser_.memory().has(parser_.frame(parser_.item_of(thread_->expect)).seen,
@@ -94,12 +97,13 @@ void RepeatFinder::follow_known(u32 node, Place place, const Cursor& cursor) {
     });
   }
   if (strings_[node].first_child == kNone) return;
-  follow('\\', [&](Place next, const Cursor& after) { follow_escape(node, next, after); });
+  follow('\\', true, [&](Place next, const Cursor& after) { follow_escape(node, next, after); });
   for (u32 child = strings_[node].first_child; child != kNone;
        child = strings_[child].next_sibling) {
     const u8 byte = strings_[child].byte;
     if (byte != '"' && byte != '\\')
-      follow(byte, [&](Place next, const Cursor& after) { follow_known(child, next, after); });
+      follow(byte, strings_[child].ends_string,
+             [&](Place next, const Cursor& after) { follow_known(child, next, after); });
   }
 }
 

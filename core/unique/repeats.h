@@ -12,7 +12,8 @@ enum class Doubt {
   // Those that may be bound to repeat a value. One that stays inside a string which can go on for
   // ever is not.
   kDeadEnds,
-  // All that follow a known string, and all that a number could not end after.
+  // All that follow a known string, unless a quote would end it as a new one, and all that a number
+  // could not end after.
   kLookalikes,
 };
 
@@ -40,7 +41,7 @@ class RepeatFinder {
   void follow_number(NodeId node, const Cursor& cursor, std::string& text, u64 earlier);
   bool has_room(const Cursor& cursor, std::size_t length, u64 earlier);
   // Moves on by a byte and lists the tokens there. False if nothing more can matter that way.
-  bool descend(Place& place, Cursor& cursor, u8 byte);
+  bool descend(Place& place, Cursor& cursor, u8 byte, bool is_whole_string = true);
   void follow_keys(const Literals& keys, LiteralCursor key, Place place, const Cursor& cursor);
   void follow_known(u32 node, Place place, const Cursor& cursor);
   void follow_escape(u32 node, Place place, const Cursor& cursor);

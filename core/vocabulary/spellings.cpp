@@ -8,7 +8,8 @@ const Spellings::Solved& Spellings::solve(std::string_view text) {
   const Solved* nearest = &recent_[0];
   std::size_t shared = 0;
   for (const Solved& one : recent_) {
-    const auto differs = std::mismatch(text.rbegin(), text.rend(), one.text.rbegin(), one.text.rend());
+    const auto differs =
+        std::mismatch(text.rbegin(), text.rend(), one.text.rbegin(), one.text.rend());
     if (const auto same = static_cast<std::size_t>(differs.first - text.rbegin()); same > shared) {
       nearest = &one;
       shared = same;
@@ -18,7 +19,8 @@ const Spellings::Solved& Spellings::solve(std::string_view text) {
 
   Solved& solved = recent_[oldest_++ % recent_.size()];
   std::vector<Suffix>& best = solved.suffixes;
-  if (&solved != nearest) best.assign(nearest->suffixes.begin(), nearest->suffixes.begin() + shared + 1);
+  if (&solved != nearest)
+    best.assign(nearest->suffixes.begin(), nearest->suffixes.begin() + shared + 1);
   best.resize(shared + 1);
   best.resize(text.size() + 1);
   solved.text = text;

@@ -82,7 +82,8 @@ void Vocabulary::index_tokens() {
   for (const TokenId token : ragged_tokens_) {
     const std::string_view text = bytes(token);
     ragged_ends_.push_back(open_end(text));
-    if (text.find("\\ud") != text.npos || text.find("\\uD") != text.npos) pair_tokens_.push_back(token);
+    if (text.find("\\ud") != text.npos || text.find("\\uD") != text.npos)
+      pair_tokens_.push_back(token);
   }
   std::ranges::sort(ragged_ends_);
   ragged_ends_.erase(std::unique(ragged_ends_.begin(), ragged_ends_.end()), ragged_ends_.end());
