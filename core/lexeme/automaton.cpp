@@ -82,7 +82,11 @@ std::optional<Bounding<const CharState*>> Automaton::bound(const CharState* stat
   const std::lock_guard lock(mutex_);
   const auto keys = machine_->bound(keys_[state->id], attempt);
   if (!keys) return std::nullopt;
-  return {{intern(keys->lower), intern(keys->upper), keys->chars_left}};
+  CharState *const lower = intern(keys->lower), *const upper = intern(keys->upper);
+  find_shortest(lower);
+  if (lower->shortest == kUnbounded) return std::nullopt;
+  find_shortest(upper);
+  return {{lower, upper, keys->chars_left}};
 }
 
 Cost Automaton::detour() {

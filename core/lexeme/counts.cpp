@@ -6,6 +6,7 @@
 //
 // Such a pattern still reaches a new state with each round. `bracket` gives two terms that many of
 // those states share, with less room and with more. A token that both treat alike is settled.
+// `move_far_limits` does the same for the length in `(?=.*\d).{8,2000}`.
 #include <bit>
 
 #include "lexeme/terms.h"
@@ -123,6 +124,30 @@ Terms::Bracket Terms::bracket(TermId id, Rounding rounding) {
     option = more;
   }
   return {any_of(lower), any_of(upper), is_cut_short};
+}
+
+TermId Terms::move_far_limits(TermId id, bool to_allow_more) {
+  const Term term = terms_[id];
+  if (!term.has_far_limit) return id;
+  Meter::spend(4);
+  std::vector<TermId> parts;
+  switch (term.op) {
+    case Op::kRepeat:
+      return repeat(term.left, term.min_count, to_allow_more ? kUnbounded : kNearLimit);
+    case Op::kComplement:
+      return complement(move_far_limits(term.left, !to_allow_more));
+    case Op::kAhead:
+      return ahead(move_far_limits(term.left, to_allow_more));
+    case Op::kConcat:
+      for (; terms_[id].has_far_limit; id = split(id).second) parts.push_back(split(id).first);
+      for (; !parts.empty(); parts.pop_back())
+        id = concat(move_far_limits(parts.back(), to_allow_more), id);
+      return id;
+    default:
+      for (const u32 operand : operands(id)) parts.push_back(TermId{operand});
+      for (TermId& part : parts) part = move_far_limits(part, to_allow_more);
+      return term.op == Op::kUnion ? any_of(parts) : all_of(parts);
+  }
 }
 
 }  // namespace mw

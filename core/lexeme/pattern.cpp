@@ -120,7 +120,7 @@ class PatternMachine final : public Machine {
     const TermId id{state[0]};
     const Term whole = term(id);
     Outlook outlook{nullable(id), whole.least, whole.most, whole.plain, whole.plain, whole.gapless};
-    outlook.has_bounding = whole.plain && whole.counts_groups;
+    outlook.has_bounding = (whole.plain && whole.counts_groups) || whole.has_far_limit;
     outlook.loop = is_set_repeat(whole) && whole.min_count == 0 && whole.max_count == kUnbounded;
     if (whole.op == Op::kConcat && term(whole.left).op == Op::kAhead) {
       const Term& rest = term(term(whole.left).left);
@@ -144,8 +144,15 @@ class PatternMachine final : public Machine {
   }
 
   std::optional<Bounding<StateKey>> bound(Words state, u32 attempt) override {
-    if (attempt > static_cast<u32>(Rounding::kFine)) return std::nullopt;
     const TermId id{state[0]};
+    if (!term(id).plain || !term(id).counts_groups) {
+      if (attempt > 0) return std::nullopt;
+      StateKey lower(state.begin(), state.end()), upper = lower;
+      lower[0] = terms_->move_far_limits(id, false);
+      upper[0] = terms_->move_far_limits(id, true);
+      return {{lower, upper, std::nullopt}};
+    }
+    if (attempt > static_cast<u32>(Rounding::kFine)) return std::nullopt;
     const auto [lower, upper, is_cut_short] = terms_->bracket(id, static_cast<Rounding>(attempt));
     return {{{lower}, {upper}, is_cut_short ? std::optional(term(id).detour) : std::nullopt}};
   }

@@ -21,6 +21,7 @@ void inherit(Term& term, const Term& part) {
   term.gapless &= part.gapless;
   term.looks_ahead |= part.looks_ahead;
   term.looks_behind |= part.looks_behind;
+  term.has_far_limit |= part.has_far_limit;
   term.depth = std::max(term.depth, part.depth + 1);
 }
 
@@ -210,6 +211,7 @@ TermId Terms::repeat(TermId body, u32 min_count, u32 max_count) {
     term.max_count = max_count;
     term.outline = static_cast<u32>(mix(1, body));
     term.counts = min_count > 1 || (max_count > 1 && max_count != kUnbounded);
+    term.has_far_limit = min_count <= 1 && max_count > kNearLimit && max_count != kUnbounded;
     term.counts_groups = term.counts && part.op != Op::kSet;
     term.first = part.first;
     term.least = clamp(u64{min_count} * part.least);

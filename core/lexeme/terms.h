@@ -51,6 +51,8 @@ struct Term {
   // one whose body is more than a set.
   bool counts = false;
   bool counts_groups = false;
+  // Whether it holds, outside any other repeat, one that owes little and may go on for very long.
+  bool has_far_limit = false;
 };
 
 // Which counts a bracket rounds off. The earlier ones give terms that more states share.
@@ -60,6 +62,9 @@ class Terms {
  public:
   static constexpr TermId kNothing{0};
   static constexpr TermId kEmpty{1};
+
+  // Twice the length of the longest usual tokens.
+  static constexpr u32 kNearLimit = 256;
 
   explicit Terms(u32 class_count);
 
@@ -90,6 +95,9 @@ class Terms {
     bool is_cut_short;
   };
   Bracket bracket(TermId id, Rounding rounding);
+  // Of any term: the same with its far limits taken off, or brought near. The former has all of the
+  // term's texts, and the latter no others.
+  TermId move_far_limits(TermId id, bool to_allow_more);
 
  private:
   TermId link(TermId head, TermId tail);
