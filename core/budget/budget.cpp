@@ -209,10 +209,11 @@ std::vector<const Planned*> Budget::endings_after(TokenId token, std::span<const
 }
 
 Plan Budget::plan_after(TokenId token, const Verdict& verdict, const Position& position,
-                        TokenCount limit) {
+                        const Position& after, TokenCount limit) {
   if (const auto at = plan_of(verdict.plans, token);
       at != verdict.plans.end() && at->first == token)
     return at->second;
+  if (fits(prices_.cost(after), limit)) return {};
   planner();
   const std::vector<const Planned*> endings = endings_after(token, verdict.parts, position, limit);
   return endings.empty() ? Plan() : speller_.spell(endings[0]->ending.draft);

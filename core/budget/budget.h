@@ -65,9 +65,9 @@ class Budget {
                 TokenCount limit) {
     return judge(mask, true, position, text, in_hand, limit);
   }
-  // For a token that the verdict allows. It is missing if only the cost in bytes vouches for it.
+  // For a token that the verdict allows. It may be missing if the cost in bytes fits.
   Plan plan_after(TokenId token, const Verdict& verdict, const Position& position,
-                  TokenCount limit);
+                  const Position& after, TokenCount limit);
 
  private:
   bool fits(Cost bytes, TokenCount limit) const { return bytes <= (trusts_bytes_ ? limit : 0); }

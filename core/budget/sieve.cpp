@@ -93,15 +93,23 @@ void Sieve::sift(const Part& part) {
   for (const NodeId node : part.place.nodes()) sift_below(node, part.thread, part);
 }
 
+void Sieve::sift_token(TokenId token, const Thread& after, const Part& part) {
+  if (!after.lexeme && trusts_bytes_ && prices_.cost(after) <= limit_) {
+    fitting_.found.tokens.push_back(token);
+    if (part.from_root && scanner_.parser[after.expect].kind == Expecting::kListedKey)
+      sure.push_back(token);
+  } else if (Heap* heap = heap_for(after)) {
+    heap->found.tokens.push_back(token);
+    if (is_sure(part, plan(after), limit_)) sure.push_back(token);
+  }
+}
+
 void Sieve::sift_below(NodeId parent, const Thread& from, const Part& part) {
   const Trie& trie = vocabulary_.trie();
   const auto visit = [&](NodeId id) {
     Thread thread = from;
     if (!scanner_.step(thread, trie[id].byte)) return;
-    if (Heap* heap = trie[id].token == kNoToken ? nullptr : heap_for(thread)) {
-      heap->found.tokens.push_back(trie[id].token);
-      if (is_sure(part, plan(thread), limit_)) sure.push_back(trie[id].token);
-    }
+    if (trie[id].token != kNoToken) sift_token(trie[id].token, thread, part);
     if (trie[id].children > 0) sift_below(id, thread, part);
   };
   if (from.lexeme) {

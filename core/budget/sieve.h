@@ -64,6 +64,7 @@ class Sieve {
   void find_misfits(NodeId id, const Thread& from, std::vector<std::pair<TokenId, Heap*>>& misfits);
   TokenCount tokens_if_looping(NodeId id, const Thread& thread);
   Bits sift_ragged(const Part& part, const Thread& thread);
+  void sift_token(TokenId token, const Thread& after, const Part& part);
   void sift_below(NodeId parent, const Thread& from, const Part& part);
   void sift_loop(const Part& part, const Thread& thread);
 

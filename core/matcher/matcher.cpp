@@ -165,12 +165,11 @@ bool Matcher::accept(TokenId token, bool with_budget, bool learns) {
     Bits row(vocabulary().words());
     write_mask(row, true);
   }
-  Plan plan;
-  if (with_budget && verdict_) {
-    if (is_narrowed() && !test_bit(verdict_->allowed.data(), token)) return false;
-    plan = work.budget->plan_after(token, *verdict_, position_, tokens_left() - 1);
-  }
+  if (with_budget && is_narrowed() && !test_bit(verdict_->allowed.data(), token)) return false;
   if (!try_token(token, learns)) return false;
+  Plan plan;
+  if (with_budget && verdict_)
+    plan = work.budget->plan_after(token, *verdict_, position_, work.trial, tokens_left() - 1);
   if (work.trial.threads.size() > 1) work.scanner.parser.check_memory(history_.bytes_of_threads());
   std::swap(position_, work.trial);
   history_.push(token, position_, stops && work.scanner.is_complete(position_), std::move(plan));
