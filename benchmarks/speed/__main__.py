@@ -7,6 +7,7 @@ from .apply import measure_apply
 from .batch import SEQUENCES, measure_batch
 from .corpus import Tokenizer, add_corpus_arguments, load_cases
 from .engines import ENGINES
+from .forks import measure_forks
 from .latency import (
     FIRST_P50,
     FIRST_P99,
@@ -20,7 +21,7 @@ from .report import Report
 from .set_up import measure_set_ups
 from .slowest import report_slowest
 
-PARTS = ("latency", "large-vocabulary", "set-up", "batch", "apply")
+PARTS = ("latency", "large-vocabulary", "set-up", "batch", "forks", "apply")
 PAIR = ["maskwright", "llguidance"]
 TARGETS = (
     ("maskwright", "llguidance", STEP_MEAN, 20),
@@ -99,6 +100,8 @@ def main():
         latency(Tokenizer(arguments.large_tokenizer), engines, LARGE_TARGETS)
     if "batch" in arguments.parts:
         measure_batch(report, tokenizer, load_cases(arguments, tokenizer, 2 * SEQUENCES))
+    if "forks" in arguments.parts:
+        measure_forks(report, tokenizer)
     if "apply" in arguments.parts:
         measure_apply(report, tokenizer)
     report.finish(arguments.output and arguments.output / "speed.md")

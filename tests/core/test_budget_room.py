@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from support.schemas import judge
 from support.tokenizers import load_tokenizer, load_vocabulary
+from support.vocabularies import BYTES
 from support.walks import accepts, mask_of, pick_token, smallest_budget, spelled
 
 import maskwright as mw
@@ -146,3 +147,39 @@ def test_a_long_minimum_is_counted_in_the_longest_tokens():
     assert smallest_budget(compiled) < 40_000 / 60
     tokens = load_tokenizer("gpt2").encode(json.dumps(" ".join(["river"] * 6667)))
     assert compiled.matcher(max_tokens=len(tokens)).accept_all(tokens)
+
+
+def tokens_after(schema, text, vocabulary, left):
+    """What a budget allows after the text, if `left` more tokens may follow the next one."""
+    tokens = vocabulary._core.fewest_tokens(text.encode())
+    matcher = mw.json_schema(schema).compile(vocabulary).matcher(max_tokens=len(tokens) + 1 + left)
+    assert matcher.accept_all(tokens)
+    return matcher, {vocabulary._tokens[token]: token for token in matcher.allowed_tokens()}
+
+
+@pytest.mark.parametrize("left", range(3, 14))
+@pytest.mark.parametrize(
+    "pattern", ["^[a😀]*$", "^a😀*$", "^[a힣😀]*$", "^.*$", "^a[^a]a*$", "a.b"]
+)
+def test_a_token_that_begins_an_escape_is_allowed_only_if_there_is_time_to_end_it(pattern, left):
+    begun = [b"\\", b"\\u", b"\\ud", b"\\uD83", b"a\\ud", b"\xf0", b"a\xf0\x9f"]
+    tokens = [*BYTES, *begun[1:-2], begun[-1]]
+    vocabulary = mw.Vocabulary.from_bytes([*tokens, None], stop_tokens=len(tokens))
+    schema = {"type": "string", "pattern": pattern}
+    matcher, allowed = tokens_after(schema, '"a', vocabulary, left)
+    assert left < 13 or b"\\ud" in allowed
+    for piece in allowed.keys() & set(begun):
+        twin = matcher.fork()
+        assert twin.accept(allowed[piece])
+        while not twin.is_complete():
+            assert twin.accept(max(twin.allowed_tokens()))
+
+
+def test_a_search_pattern_loses_just_the_tokens_that_would_make_it_start_again():
+    vocabulary = load_vocabulary("gpt2")
+    schema = {"type": "string", "pattern": "x-q-z-j-k-v"}
+    _, short = tokens_after(schema, '"x-q-z-j-k', vocabulary, 3)
+    assert b"-" in short
+    assert not {b" the", b"a", "é".encode()} & short.keys()
+    _, roomy = tokens_after(schema, '"x-q-z-j-k', vocabulary, 12)
+    assert {b"-", b" the", b"a", "é".encode()} <= roomy.keys()

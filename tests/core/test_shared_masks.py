@@ -1,0 +1,123 @@
+"""What is shared between states and between matchers changes no mask.
+
+Accepting a token goes byte by byte and shares nothing, so it is the judge.
+"""
+
+import random
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from support.tokenizers import load_tokenizer, load_vocabulary
+from support.vocabularies import BYTES, sample_of
+from support.walks import mask_of, pick_token
+
+import maskwright as mw
+
+LANGUAGE = r"""
+start: statement+
+statement: "let" NAME "=" sum ";" | "if" sum "{" statement* "}" | sum ";"
+sum: sum ("+" | "-") product | product
+product: product "*" atom | atom
+atom: NAME | NUMBER | STRING | atom "." NAME | atom "(" [sum ("," sum)*] ")" | "(" sum ")"
+%import common.CNAME -> NAME
+%import common (NUMBER, WS)
+STRING: /"[^"\n]*"/
+%ignore WS
+"""
+# Each lets something else follow a name: nothing, a letter that it lacks, or one beyond ASCII.
+GRAMMARS = {
+    "a language": mw.lark(LANGUAGE),
+    "with separate words": mw.lark(LANGUAGE, separate_words=True),
+    "a name at the end": mw.gbnf('root ::= "(" root ")" | [a-zA-Z]+'),
+    "camel case": mw.gbnf("root ::= word+\nword ::= [A-Z] [a-z]* | [0-9] root [.]"),
+    "accents": mw.gbnf('root ::= [a-zA-Z]+ (accent root)?\naccent ::= [é-ü] | "(" root ")"'),
+    "a suffix": mw.gbnf('root ::= [a-z ]+ ("tión" | "’s" | "," root ".")'),
+    "single letters": mw.gbnf('root ::= one{1,6}\none ::= [a-zA-Z] | " " | "{" root "}"'),
+}
+
+
+def assert_mask_is_what_can_be_accepted(matcher, vocabulary):
+    mask = mask_of(matcher, vocabulary)
+    acceptable = {token for token in range(vocabulary.size) if matcher.allows(token)}
+    differing = [vocabulary._tokens[token] for token in acceptable ^ set(mask.tolist())]
+    assert not differing, vocabulary._text(matcher._tokens(), False)
+    return mask
+
+
+@pytest.mark.parametrize("seed", range(1))
+@pytest.mark.parametrize("name", GRAMMARS)
+def test_matchers_of_one_grammar_share_pieces_of_masks(name, seed):
+    rng, vocabulary = random.Random(seed), load_vocabulary("smollm2")
+    compiled = GRAMMARS[name].compile(vocabulary)
+    for _ in range(2):
+        matcher = compiled.matcher()
+        for step in range(9):
+            is_judged = step % 4 == 0
+            mask = (assert_mask_is_what_can_be_accepted if is_judged else mask_of)(
+                matcher, vocabulary
+            )
+            assert matcher.accept(pick_token(mask, vocabulary, rng))
+
+
+def masks_of_a_walk(compiled, seed):
+    rng, matcher, masks = random.Random(seed), compiled.matcher(), []
+    for _ in range(40):
+        masks.append(matcher.allowed_tokens())
+        assert matcher.accept(rng.choice(masks[-1]))
+    return masks
+
+
+@pytest.mark.parametrize("cache_bytes", [1, 200_000, 2**28])
+def test_pieces_may_be_dropped_or_made_by_another_thread_in_mid_text(cache_bytes):
+    vocabulary = sample_of("gpt2")
+    alone = [masks_of_a_walk(mw.lark(LANGUAGE).compile(vocabulary), seed) for seed in range(4)]
+    shared = mw.lark(LANGUAGE, limits=mw.Limits(cache_bytes=cache_bytes)).compile(vocabulary)
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(masks_of_a_walk, [shared] * 4, range(4))) == alone
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        r"(?=.*\d)(?=.*[A-Z]).{8,300}",
+        r"(?=.{20,300}$)(\w+\W*)+",
+        r"(?!.*bab).{0,300}",
+        r"(?![a-z ]{0,300}$).{0,330}",
+        r"(?=[a-z ]{1,300}!).*",
+        r"[a-z ]{1,300}\b1{280}",
+    ],
+)
+def test_a_far_limit_on_a_length_stays_exact_until_it_runs_out(pattern):
+    pieces = [
+        b"a" * 290,
+        b"a" * 257,
+        b"a " * 100,
+        b"a" * 60,
+        b"a" * 60 + b"1A",
+        b"a!",
+        b"ba",
+        b"ab",
+    ]
+    tokens = [*BYTES, *pieces]
+    vocabulary = mw.Vocabulary.from_bytes([*tokens, None], stop_tokens=len(tokens))
+    matcher, steps = mw.regex(pattern).compile(vocabulary).matcher(), 0
+    while steps < 400 and matcher.accept_all(b"a" * 7):
+        assert_mask_is_what_can_be_accepted(matcher, vocabulary)
+        steps += 7
+    assert steps > 280
+
+
+def test_a_sequence_may_fork_at_every_token_and_roll_back_past_the_forks():
+    vocabulary = load_vocabulary("gpt2")
+    compiled = mw.json_schema({"type": "object"}).compile(vocabulary)
+    tokens = load_tokenizer("gpt2").encode('{"a": [' + "1, " * 50_000)
+    matcher = early = compiled.matcher()
+    for token in tokens:
+        matcher = matcher.fork()
+        assert matcher.accept(token)
+    assert (matcher._tokens(), early._tokens()) == (tokens, [])
+    twin = matcher.fork()
+    twin.rollback(len(tokens) - 4)
+    assert twin.accept_all(load_tokenizer("gpt2").encode('], "a'))
+    assert not twin.allows(*load_tokenizer("gpt2").encode('"'))
+    assert matcher._tokens() == tokens
