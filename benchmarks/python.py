@@ -1,19 +1,22 @@
 """Measures `grammars.python()`, and Lark's python.lark under its indenter.
 
-`coverage` counts the standard library's top-level functions and classes that are taken. `walks`
-makes budgeted random texts, each of which goes on from a piece of such code or starts afresh, and
-has CPython or Lark parse them. `speed` follows a sample of those definitions, in a new process with
-empty caches. A step is accepting a token and filling the next mask, in CPU time.
+`coverage` counts the standard library's top-level functions and classes that are taken.
+`agreement` damages such definitions, and compares our verdicts with those of CPython or Lark.
+`walks` makes budgeted random texts, each of which goes on from a piece of such code or starts
+afresh, and has CPython or Lark parse them. `speed` follows a sample of the definitions, in a new
+process with empty caches. A step is accepting a token and filling the next mask, in CPU time.
 """
 
 import argparse
+import math
 import random
 import sys
 import sysconfig
 import tokenize
 from collections import Counter
-from functools import partial
+from functools import cache, partial
 from importlib import resources
+from itertools import islice
 from pathlib import Path
 from time import thread_time_ns
 
@@ -22,7 +25,7 @@ import numpy as np
 from lark.indenter import PythonIndenter
 
 import maskwright as mw
-from tests.support.python_texts import budgeted_walk, definitions, faults, fragment_vocabulary
+from tests.support.python_texts import definitions, faults, fragment_vocabulary, mutated, walk
 
 from .passes import Bench, in_new_process, print_table
 from .speed.corpus import Tokenizer
@@ -33,7 +36,11 @@ GRAMMARS = {
     "python.lark": partial(mw.lark, LARK_TEXT, start="file_input", indenter=PythonIndenter()),
 }
 SPARE_TOKENS = 10
-LONGEST_START = 600
+LONGEST_START = 400
+FEWEST_FREE_TOKENS = 3
+BUDGET_STEP = 25
+LONGEST_DAMAGED = 800
+WALKS_PER_REPORT = 1000
 
 
 def library(folder, with_tests=False):
@@ -80,21 +87,55 @@ def coverage(name, arguments):
         print(f"{path}: {grammar.explain(text)}")
 
 
-def walks(name, arguments):
+def agreement(name, arguments):
+    rng, grammar = random.Random(arguments.seed), GRAMMARS[name]()
+    code = [text for _, text in library(arguments.library) if len(text) < LONGEST_DAMAGED]
+    texts = [mutated(rng.choice(code), rng) for _ in range(arguments.damaged)]
+    taken = list(map(grammar.matches, texts))
+    for judge, judged in judges(name, arguments).items():
+        valid = [fault is None for fault in judged(texts)]
+        counts = Counter(zip(taken, valid, strict=True))
+        print(
+            f"{name} and {judge}, of {len(texts):,} damaged definitions: both take "
+            f"{counts[True, True]:,}, neither {counts[False, False]:,}, only we "
+            f"{counts[True, False]:,}, only the judge {counts[False, True]:,}"
+        )
+        for is_taken in (True, False):
+            verdicts = zip(texts, taken, valid, strict=True)
+            differing = [text for text, ours, theirs in verdicts if is_taken == ours != theirs]
+            for text in differing[: arguments.show]:
+                print(repr(text) if is_taken else grammar.explain(text))
+
+
+def random_texts(name, arguments):
     rng, grammar = random.Random(arguments.seed), GRAMMARS[name]()
     code = [text for _, text in library(arguments.library)]
     tokenizer = Tokenizer(arguments.tokenizer)
     real, small = grammar.compile(tokenizer.vocabulary), grammar.compile(fragment_vocabulary())
-    texts = []
+
+    # Forks share their plans, so walks of one budget are several times as quick from one matcher.
+    @cache
+    def matcher(compiled, budget):
+        return compiled.matcher(max_tokens=budget, leading_space=False)
+
     for index in range(arguments.walks):
         start = rng.choice(code)[: rng.randrange(LONGEST_START)] if index % 3 else ""
-        compiled, tokens = (small, start.encode()) if index % 4 else (real, tokenizer.encode(start))
-        texts.append(budgeted_walk(compiled, rng, tokens, rng.randint(3, 30)))
-    for judge, judged in judges(name, arguments).items():
-        failed = [(text, fault) for text, fault in zip(texts, judged(texts), strict=True) if fault]
-        print(f"{name}: {judge} accepts {len(texts) - len(failed):,} of {len(texts):,} walks")
-        print(*(f"{text[-150:]!r}: {fault}" for text, fault in failed[: arguments.show]), sep="\n")
-        print(Counter(fault.split("(")[0] for _, fault in failed) or "")
+        is_real = index % arguments.real_every == 0
+        compiled, tokens = (real, tokenizer.encode(start)) if is_real else (small, start.encode())
+        budget = math.ceil((len(tokens) + FEWEST_FREE_TOKENS) / BUDGET_STEP) * BUDGET_STEP
+        yield walk(matcher(compiled, budget).fork(), compiled.vocabulary, rng, tokens)
+
+
+def walks(name, arguments):
+    texts, made, failed = random_texts(name, arguments), 0, Counter()
+    while batch := list(islice(texts, WALKS_PER_REPORT)):
+        made += len(batch)
+        for judge, judged in judges(name, arguments).items():
+            for text, fault in zip(batch, judged(batch), strict=True):
+                failed[judge] += bool(fault)
+                if fault and failed[judge] <= arguments.show:
+                    print(f"{text[-150:]!r}: {fault}")
+            print(f"{name}: {judge} accepts {made - failed[judge]:,} of {made:,} walks", flush=True)
 
 
 def measure(bench, name, texts, spare_tokens):
@@ -130,15 +171,20 @@ def speed(name, arguments):
     print_table(["budget", *columns], rows())
 
 
+MEASURES = {"coverage": coverage, "agreement": agreement, "walks": walks, "speed": speed}
+
+
 def parse_arguments():
     parser = argparse.ArgumentParser(prog="python -m benchmarks.python", description=__doc__)
     option = parser.add_argument
-    option("measure", choices=["coverage", "walks", "speed"])
+    option("measure", choices=MEASURES)
     option("--grammars", nargs="+", choices=GRAMMARS, default=list(GRAMMARS), help="(both)")
     option("--library", type=Path, default=sysconfig.get_path("stdlib"), help="(this Python's)")
     option("--with-tests", action="store_true", help="cover the library's own tests too")
     option("--python", nargs="+", default=[sys.executable], help="the judges (this Python)")
+    option("--damaged", type=int, default=5000, help="definitions to damage (5,000)")
     option("--walks", type=int, default=20_000, help="(20,000)")
+    option("--real-every", type=int, default=40, help="one walk in so many has --tokenizer (40)")
     option("--texts", type=int, default=50, help="definitions to time (50)")
     option("--tokenizer", default="llama3", help="as for benchmarks.speed (llama3)")
     option("--show", type=int, default=10, help="failures to print (10)")
@@ -149,7 +195,7 @@ def parse_arguments():
 def main():
     arguments = parse_arguments()
     for name in arguments.grammars:
-        {"coverage": coverage, "walks": walks, "speed": speed}[arguments.measure](name, arguments)
+        MEASURES[arguments.measure](name, arguments)
 
 
 if __name__ == "__main__":

@@ -95,12 +95,15 @@ def fragment_vocabulary():
 
 
 def budgeted_walk(compiled, rng, start, more_tokens):
+    matcher = compiled.matcher(max_tokens=len(start) + more_tokens, leading_space=False)
+    return walk(matcher, compiled.vocabulary, rng, start)
+
+
+def walk(matcher, vocabulary, rng, start):
     """A text that begins with as much of the tokens `start` as the budget allows, and uses it up.
 
     Most of its other tokens are fragments of Python.
     """
-    vocabulary = compiled.vocabulary
-    matcher = compiled.matcher(max_tokens=len(start) + more_tokens, leading_space=False)
     tokens = list(takewhile(matcher.accept, start))
     bitmask = mw.allocate_bitmask(1, vocabulary.size)
     fragments = _fragment_tokens(vocabulary)
