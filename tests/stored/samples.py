@@ -16,6 +16,7 @@ from datetime import date
 from pathlib import Path
 from typing import Any, Literal
 
+from lark.indenter import PythonIndenter
 from pydantic import BaseModel
 
 import maskwright as mw
@@ -59,6 +60,12 @@ TAG = {
         "end": "</f>",
     },
 }
+OUTLINE = r"""
+start: topic+
+topic: /[a-z]/ ["(" ")"] _NEWLINE [_INDENT start _DEDENT]
+_NEWLINE: /(\n[\t ]*)+/
+%declare _INDENT _DEDENT
+"""
 
 
 @dataclass(frozen=True)
@@ -85,6 +92,11 @@ CONSTRAINTS = {
         "Zoë,36",
         "Zoë,30",
         attributes={"captures": {"name": ["Zoë"], "age": ["3", "6"]}},
+    ),
+    "indented_lark": Sample(
+        lambda: mw.lark(OUTLINE, indenter=PythonIndenter()),
+        "a\n\tb(\n)\n        c\nd\n",
+        "a\n  b\n c\n",
     ),
     "xgrammar_ebnf": Sample(
         lambda: mw.gbnf('root ::= TagDispatch(("<n>", n))\nn[capture] ::= Regex("[0-9]")'),
@@ -171,6 +183,7 @@ CONSTRAINTS = {
     "structural_tag": Sample(lambda: mw.structural_tag(TAG), '<f>{"city": "X"}</f>', "<f>{}</f>"),
     "arithmetic": Sample(lambda: mw.grammars.arithmetic(variables=["x"]), "(x + 1) * 2", "y"),
     "csv": Sample(lambda: mw.grammars.csv(["a", "b"]), "a,b\n1,2\n", "a,b\n1\n"),
+    "python": Sample(lambda: mw.grammars.python(), "if a:\n\tf'{é}'\n", "if a:\nb\n"),
     "sql_select": Sample(
         lambda: mw.grammars.sql_select({"pets": ["name"]}),
         "SELECT name FROM pets",

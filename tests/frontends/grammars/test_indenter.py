@@ -1,5 +1,6 @@
 """Lark's parsers, with Lark's own `Indenter`, judge grammars that have indentation."""
 
+import json
 import pickle
 import random
 from importlib import resources
@@ -216,6 +217,15 @@ def test_it_holds_a_schema_and_pickles():
 def test_what_cannot_be_enforced_is_named(text, changes, error, words):
     with pytest.raises(error, match=words):
         mw.lark(text + DECLARED, indenter=indenter(**changes))
+
+
+def test_an_engine_s_dialect_is_indented_too():
+    text = TREE.replace('"+"', '"+"{1,2}') + GREEDY + SPACES + DECLARED
+    tree = mw.lark(text, indenter=indenter())
+    assert tree.matches("++\n  + +\n+\n")
+    assert not tree.matches("++\n  +\n +\n")
+    with pytest.raises(mw.UnsupportedError, match="list of grammars"):
+        mw.lark(json.dumps({"grammars": [{"lark_grammar": text}]}), indenter=indenter())
 
 
 def test_the_mistakes_of_a_first_try_are_named():
