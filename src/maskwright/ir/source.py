@@ -10,6 +10,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import cache, lru_cache
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -31,13 +32,17 @@ _MAY_JOIN = r"[^\p{GCB=Other}\p{GCB=Control}\p{GCB=LF}]"
 # In a run of flags, `\X` alone would count back to the run's start for each of them.
 _CLUSTER = r"\p{GCB=RI}{2}[\p{GCB=Extend}\p{GCB=ZWJ}\p{GCB=SpacingMark}]*|\X"
 
+Units = str | tuple[str, ...]
+"""A text, or one that is already cut into chunks. Those are its units, white space or not."""
+
 
 class Quotable:
     """Made by `quotable`. Offsets count code points, as Python's slices do."""
 
-    def __init__(self, text: str) -> None:
-        self.text = text
-        self._words = _marked(np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4"))
+    def __init__(self, source: Units) -> None:
+        self.text = source if isinstance(source, str) else "".join(source)
+        codes = np.frombuffer(self.text.encode("utf-32-le", "surrogatepass"), "<u4")
+        self._words = _marked(codes) if isinstance(source, str) else _in_chunks(codes, source)
         self._lexemes: dict[Spelling, Lexeme] = {}
 
     @property
@@ -73,8 +78,8 @@ class Quotable:
 
 
 @lru_cache(maxsize=4)
-def quotable(text: str) -> Quotable:
-    return Quotable(text)
+def quotable(source: Units) -> Quotable:
+    return Quotable(source)
 
 
 def check_source(text: object, limits: Limits, place: str | None = None) -> str:
@@ -84,9 +89,23 @@ def check_source(text: object, limits: Limits, place: str | None = None) -> str:
     return text
 
 
-def source_of(code: bytes) -> str:
-    """The text that a quote's code was made from."""
-    return _text(np.frombuffer(code, np.uint32)[2:] & _CHARACTER)
+def source_of(code: bytes) -> str | list[str]:
+    """The text, or the chunks, that a quote's code was made from."""
+    words = np.frombuffer(code, np.uint32)[2:]
+    text = _text(words & _CHARACTER)
+    if np.array_equal(words, quotable(text)._words):
+        return text
+    cuts = [*np.flatnonzero(words & _MAY_START).tolist(), len(text)]
+    return [text[start:end] for start, end in pairwise(cuts)]
+
+
+def _in_chunks(codes: NDArray[np.uint32], chunks: tuple[str, ...]) -> NDArray[np.uint32]:
+    words = codes.astype(np.uint32)
+    lengths = np.fromiter(filter(None, map(len, chunks)), np.intp)
+    ends = lengths.cumsum()
+    words[ends - lengths] |= _MAY_START
+    words[ends - 1] |= _MAY_END
+    return words
 
 
 def _marked(codes: NDArray[np.uint32]) -> NDArray[np.uint32]:

@@ -77,15 +77,22 @@ def program_from_data(data: object, limits: Limits) -> Program:
     return Program(nodes, start)
 
 
-def _sources(texts: object, limits: Limits) -> list[Quotable]:
-    if not isinstance(texts, list) or not all(isinstance(text, str) for text in texts):
-        raise ConstraintError("a program's sources are a list of strings", "#/sources")
+def _sources(listed: object, limits: Limits) -> list[Quotable]:
+    if not isinstance(listed, list) or not all(map(_is_source, listed)):
+        cause = "a program's sources are a list, each a string or a list of strings"
+        raise ConstraintError(cause, "#/sources")
+    texts = [each if isinstance(each, str) else tuple(each) for each in listed]
     distinct = dict.fromkeys(texts)
-    check_source_size(sum(map(len, distinct)), limits)
+    whole = (each if isinstance(each, str) else "".join(each) for each in distinct)
+    check_source_size(sum(map(len, whole)), limits)
     if len(distinct) * _RULES_PER_SOURCE > limits.grammar_size:
         raise LimitError("grammar_size", f"{len(distinct):,} sources are too many for one program")
     made = {text: quotable(text) for text in distinct}
     return [made[text] for text in texts]
+
+
+def _is_source(data: object) -> bool:
+    return isinstance(data, str) or (isinstance(data, list) and {*map(type, data)} <= {str})
 
 
 def _write(node: Node, sources: dict[bytes, int]) -> list[Any]:

@@ -2,6 +2,8 @@
 
 import itertools
 import json
+import pickle
+import random
 import re
 
 import pytest
@@ -98,6 +100,48 @@ def test_substrings_are_those_of_the_text(source):
     constraint = mw.lark(f'start: %regex {{"substring_chars": "{source}"}}')
     for text in all_texts("abc", 5):
         assert constraint.matches(text) == (text in source), text
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        'start: "<" %regex {{"substring_chunks": [{}]}} ">"',
+        'start: "<" part ">"\npart[capture]: PART\nPART: %regex {{"substring_chunks": [{}]}}',
+        'root ::= "<" Substring({}) ">"',
+    ],
+)
+def test_substrings_of_a_long_text(form):
+    chunks = random.Random(0).choices(["a", "ab", " ", "b a", "é", "", "ccc"], k=12_000)
+    runs = {"".join(chunks[at : at + size]) for at in range(len(chunks)) for size in range(12)}
+    made = grammar(form.format(json.dumps(chunks)[1:-1]))
+    for constraint in (made, pickle.loads(pickle.dumps(made))):
+        assert constraint.matches(f"<{''.join(chunks[500:9000])}>")
+        for text in all_texts("ab éc", 3):
+            assert constraint.matches(f"<{text}>") == (text in runs), text
+
+
+def lazy_heads(count):
+    calls = "".join(f'c{n}: h{n} "{n}."\nh{n}[lazy]: TEXT "<f{n}>"\n' for n in range(count))
+    return f"start: ({' | '.join(f'c{n}' for n in range(count))})* TEXT\nTEXT: /.*/\n{calls}"
+
+
+def test_many_lazy_rules_may_be_rivals():
+    check_texts(mw.lark(lazy_heads(60)), ["a<f7>7.b<f59>59."], ["a<f7>b<f59>59.", "<f7>8."])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        lazy_heads(300),
+        f'start[suffix="{"a" * 20_000}", max_chars=5]: /.*/',
+        'start: n::0\nn::_: "a" n::incr(_) | ""',
+        "%llguidance {}\nstart: <[0-2000000000]>",
+    ],
+    ids=["rivals", "marker", "parameter", "tokens"],
+)
+def test_hostile_grammars_meet_a_limit(text):
+    with pytest.raises(mw.LimitError):
+        mw.lark(text, limits=mw.Limits(grammar_size=20_000))
 
 
 def test_a_named_grammar_may_be_any_constraint():

@@ -16,7 +16,7 @@ from ..cfg.tree import Budget, Embedded, Node, Pattern, Reference, Tokens
 from ..combinators.free_text import early_endings, without
 from ..regex.characters import DOTALL, IGNORECASE
 from ..regex.rust import XGrammarParser
-from .substrings import substrings
+from .substrings import LONGEST_AS_PATTERN, quoted_substrings, substrings
 
 _DISPATCH = {"loop_after_dispatch": bool, "excludes": tuple}
 MACROS: dict[str, dict[str, type]] = {
@@ -66,6 +66,8 @@ class Macro:
                 return self._regex()
             if name == "Substring":
                 chunks = self._each(self._arguments, str)
+                if sum(map(len, chunks)) > LONGEST_AS_PATTERN:
+                    return quoted_substrings(chunks, self._budget)
                 return Pattern(substrings(chunks, self._budget), 1 + len(chunks), sealed=True)
             if name == "TagDispatch":
                 return self._in_text()

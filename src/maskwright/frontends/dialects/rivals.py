@@ -19,7 +19,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from ...ir import expr, lexeme
-from ...ir.expr import ANY_TEXT, Expr, complement, concat, intersect
+from ...ir.expr import ANY_TEXT, Expr, Op, complement, concat, intersect
 from ..cfg import tree
 from ..cfg.tree import (
     EMPTY,
@@ -41,9 +41,11 @@ from .starts import Starts, callers_of
 _MOST_OUTCOMES = 4
 _DEEPEST_CALL = 16
 _LONGEST_HEAD = 64
+# In the budget's parts: what each lazy rule adds to a terminal that it narrows.
+_RIVAL_COST = 5
 
 _Lazies = frozenset[int]
-"""Indices into `_Rivals._patterns`."""
+"""Indices into `_Rivals._lazies`."""
 _NONE: _Lazies = frozenset()
 
 
@@ -80,12 +82,23 @@ def with_dispatch(rules: Rules, start: str, budget: Budget) -> Rules:
         return rules
     first = dict.fromkeys(Starts(rules, budget).first(tools))
     heads = [leaf for leaf in first if isinstance(leaf, Run) and leaf.is_lazy]
-    budget.spend(len(heads) ** 2)
-    any_head = expr.union(*[head.expr for head in heads])
+    budget.spend(_RIVAL_COST * len(heads) ** 2)
+    any_head = _any_of(head.uncut for head in heads)
     tail = _narrowed(tail, complement(concat(any_head, ANY_TEXT)))
     no_earlier = complement(concat(any_head, SOME_TEXT))
     rules = rules | {start: tree.sequence([tools, tail])}
     return tree.replaced(rules, {head: _narrowed(head, no_earlier) for head in heads})
+
+
+def _any_of(patterns: Iterable[Expr]) -> Expr:
+    """Joins those that begin alike, as with any text, so that the core follows that part once."""
+    endings = defaultdict(list)
+    for pattern in patterns:
+        first, *rest = (
+            pattern.children if pattern.op is Op.CONCAT and pattern.children else [pattern]
+        )
+        endings[first].append(concat(*rest))
+    return expr.union(*[concat(first, expr.union(*rest)) for first, rest in endings.items()])
 
 
 def _shared(states: Iterable[_State]) -> _State:
@@ -98,13 +111,13 @@ class _Rivals:
         self._rules = rules
         self._budget = budget
         self._starts = Starts(rules, budget)
-        self._patterns: list[Expr] = []
+        self._lazies: list[Run] = []
         self._indices: dict[Node, int] = {}
         by_code: dict[bytes, int] = {}
         for node in tree.terminals(rules):
             if isinstance(node, Run) and node.is_lazy and not self._starts.may_be_empty(node):
                 index = by_code.setdefault(lexeme.pattern(node.expr).code, len(by_code))
-                self._patterns += [node.expr] * (index == len(self._patterns))
+                self._lazies += [node] * (index == len(self._lazies))
                 self._indices[node] = index
         self._has_lazy = self._rules_with_lazies()
         self._added: Rules = {}
@@ -252,10 +265,9 @@ class _Rivals:
         texts = tree.expression(node)
         # Two lazy rules that match the same text are both read.
         beyond = ANY_TEXT if own is None else SOME_TEXT
-        barred = expr.union(
-            *[concat(self._patterns[index], beyond) for index in sorted(state.waiting)],
-            *[concat(self._patterns[index], ANY_TEXT) for index in sorted(state.passed)],
-        )
+        self._budget.spend(_RIVAL_COST * (len(state.waiting) + len(state.passed)))
+        waiting, passed = (_any_of(self._lazies[at].uncut for at in sorted(some)) for some in state)
+        barred = expr.union(concat(waiting, beyond), concat(passed, ANY_TEXT))
         rivals = state.waiting | state.passed if own is None else _NONE
         end = _State(passed=frozenset(index for index in rivals if self._passes(texts, index)))
         if not is_empty(intersect(texts, barred), self._budget):
@@ -268,7 +280,7 @@ class _Rivals:
         )
 
     def _passes(self, texts: Expr, index: int) -> bool:
-        lazy = self._patterns[index]
+        lazy = self._lazies[index].expr
         unmatched = complement(concat(lazy, ANY_TEXT))
         return is_empty(intersect(concat(texts, lazy), unmatched), self._budget)
 

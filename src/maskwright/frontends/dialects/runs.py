@@ -36,6 +36,7 @@ from .attributes import Attributes, Marker
 SOME_TEXT = expr.repeat(ANY_CHAR, 1)
 # In the budget's parts: one question to the core about a pattern.
 _PROBE_COST = 30
+_STEPS_A_PART = 100
 
 
 @dataclass(eq=False, slots=True, kw_only=True)
@@ -48,6 +49,11 @@ class Run(Pattern):
     attributes: Attributes
     followed_by: str | None = None
     """A text of the marker with which the grammar goes on, so that it is not written here."""
+
+    @property
+    def uncut(self) -> Expr:
+        """A text begins with a match of this simpler pattern just if it does with one of `expr`."""
+        return concat(self.body, self.marker.expr) if self.marker else self.body
 
 
 def is_empty(pattern: Expr, budget: Budget) -> bool:
@@ -79,6 +85,9 @@ def as_terminal(node: Node, attributes: Attributes, rules: Rules, budget: Budget
     body = whole.expr
     if is_lazy and marker is None and attributes.is_capped:
         body, marker = _without_last_text(body)
+    if marker:
+        # `body_apart` tries each of a marker's ends against its start.
+        budget.spend(sum(len(text) ** 2 for text in marker.texts) // _STEPS_A_PART)
     texts = concat(body, marker.expr) if marker else body
     run = Run(
         shortest(texts) if is_lazy else texts,

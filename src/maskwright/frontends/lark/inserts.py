@@ -1,4 +1,4 @@
-"""What stands in a rule and is no text: a token, a schema, or another grammar."""
+"""What stands in a rule and is no text: a token, a schema, a long `%regex`, or another grammar."""
 
 from __future__ import annotations
 
@@ -11,6 +11,8 @@ from ...errors import ConstraintError
 from ..cfg.source import Word
 from ..cfg.tree import Embedded, Node
 from ..combinators.allowance import Allowance
+from ..dialects.substrings import LONGEST_AS_PATTERN, quoted_substrings
+from .engine_terminals import chunks_of, is_substring
 from .modules import Module
 from .schemas import whitespace_of
 from .syntax import SCHEMA_SIGN, Syntax, Tree
@@ -20,7 +22,13 @@ from .token_sets import token_set
 def is_insert(node: Syntax) -> bool:
     if isinstance(node, Tree):
         return node.data == "nested"
-    return node.kind in ("TOKEN", "GRAMMAR") or node.text.startswith(SCHEMA_SIGN)
+    if node.kind == "JSON":
+        return node.text.startswith(SCHEMA_SIGN) or is_long_substring(node)
+    return node.kind in ("TOKEN", "GRAMMAR")
+
+
+def is_long_substring(node: Syntax) -> bool:
+    return isinstance(node, Word) and len(node.text) > LONGEST_AS_PATTERN and is_substring(node)
 
 
 class Inserts:
@@ -56,6 +64,8 @@ class Inserts:
             if is_lark:
                 return source.tokens(written.text, written.offset)
             return token_set(written, source, self._budget)
+        if is_substring(written):
+            return quoted_substrings(chunks_of(written, source), self._budget)
         with source.errors_at(written.offset):
             if written.kind == "GRAMMAR":
                 return Embedded(self._grammar(written))

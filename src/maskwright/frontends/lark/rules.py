@@ -13,7 +13,7 @@ from ..combinators.allowance import Allowance
 from ..dialects.attributes import Attributes, Marker, Value, read_attributes
 from ..regex.assertions import Side
 from .engine_terminals import EngineSpeller
-from .inserts import Inserts, is_insert
+from .inserts import Inserts, is_insert, is_long_substring
 from .modules import Definition, Module
 from .parameters import Parameter
 from .patterns import Patterns
@@ -221,6 +221,8 @@ class Expander:
         if not isinstance(found, Definition) or found.parameters:
             return found
         if found.is_terminal:
+            if len(found.bodies) == 1 and is_long_substring(found.bodies[0][0]):
+                return self._inserts.node(*found.bodies[0])
             spelling = self._speller.as_read_in(module, self._speller.named(found, node, source))
             return self._terminal(spelling, node, source, False)
         if not found.bodies:
