@@ -30,12 +30,31 @@ class Climb {
     return true;
   }
 
-  // Adds the position's recipe to the ingredients.
-  void run(const Position& position) {
+  // Adds the position's recipe to the ingredients. False, with those and the sink spoilt, from the
+  // first time that the atlas finds one too hard. The work that it took is then given back.
+  bool run(const Position& position) {
+    try {
+      if (!has_given_up_) climb(position);
+    } catch (const Atlas::TooHard&) {
+      has_given_up_ = true;
+      const i64 limit = scanner_.grammar().limits().mask_work;
+      Meter::refill(limit / 3, limit);
+    }
+    return !has_given_up_;
+  }
+
+ private:
+  struct Return {
+    OutletId outlet;
+    bool is_due;
+  };
+
+  void climb(const Position& position) {
     const Ingredients::Sizes before = found_.sizes();
     returns_.clear();
     due_.clear();
     const std::lock_guard lock(atlas_->mutex);
+    atlas_->begin_mask();
     atlas_->settle_account();
 
     const Place root{position.may_skip_space ? Trie::kRootWithoutSpace : Trie::kRoot};
@@ -53,12 +72,6 @@ class Climb {
     atlas_->settle_account();
     found_.keep_each_reach_once(before);
   }
-
- private:
-  struct Return {
-    OutletId outlet;
-    bool is_due;
-  };
 
   // A terminal that is under way.
   void finish(const Visit& at) {
@@ -130,6 +143,7 @@ class Climb {
   Sink& sink_;
   Ingredients& found_;
   std::shared_ptr<Atlas> atlas_;
+  bool has_given_up_ = false;
 
   std::vector<u32> places_;
   FlatMap<u64, Return> returns_;  // by context and symbol

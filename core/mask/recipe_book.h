@@ -87,9 +87,15 @@ class RecipeBook {
   // Writes over whatever lies after the last stored recipe.
   Stored walk(const Position& position, std::string& text) {
     const Ingredients::Sizes begin = stored_.empty() ? Ingredients::Sizes{} : stored_.back().end;
-    ingredients_.truncate(begin);
-    sink_.summary = {};
-    climb_ ? climb_->run(position) : walk_.run(position, text);
+    const auto start_afresh = [&] {
+      ingredients_.truncate(begin);
+      sink_.summary = {};
+    };
+    start_afresh();
+    if (!climb_ || !climb_->run(position)) {
+      start_afresh();
+      walk_.run(position, text);
+    }
     return {begin, ingredients_.sizes(), sink_.summary};
   }
 

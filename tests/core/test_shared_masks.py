@@ -121,3 +121,16 @@ def test_a_sequence_may_fork_at_every_token_and_roll_back_past_the_forks():
     assert twin.accept_all(load_tokenizer("gpt2").encode('], "a'))
     assert not twin.allows(*load_tokenizer("gpt2").encode('"'))
     assert matcher._tokens() == tokens
+
+
+def test_a_long_token_that_splits_in_too_many_ways_for_the_pieces_is_still_judged():
+    grammar = """
+        start: "-" left+ "-" | "aa"
+        left: right "--" left | "aa"
+        right: right? ("--"* right*) | "a-"~3..4 | /[a-]{1,3}/
+        %ignore " "
+    """
+    vocabulary = load_vocabulary("llama3")
+    matcher = mw.lark(grammar).compile(vocabulary).matcher()
+    mask = assert_mask_is_what_can_be_accepted(matcher, vocabulary)
+    assert b"-" * 96 in {vocabulary._tokens[token] for token in mask}
