@@ -27,7 +27,7 @@ from .vocabulary import Vocabulary
 class Constraint(Storable, kind="text"):
     """The set of texts that a model may write. Pass one to `Model.generate`, or `compile` it.
 
-    `choice`, `regex`, `json_schema` and the other makers return one. It needs no tokenizer, and is
+    `choice`, `regex`, `json_schema` and the like return one. It needs no tokenizer, and is
     immutable and picklable.
     """
 
@@ -208,7 +208,8 @@ class CompiledConstraint:
 
         With `max_tokens`, the text is complete after at most that many tokens, whichever allowed
         ones are picked; the stop token is not counted. With `leading_space`, one space may come
-        first and is not part of the text. The other two default to the vocabulary's.
+        first and is not part of the text. `stop_tokens` and `leading_space` default to the
+        vocabulary's.
         """
         if max_tokens is not None:
             max_tokens = plain_int(max_tokens)

@@ -79,7 +79,7 @@ class LimitError(MaskwrightError):
 
 
 class VocabularyError(MaskwrightError, ValueError):
-    """A tokenizer cannot be modelled as a table of bytes."""
+    """A tokenizer cannot be used, as when a token's text depends on its neighbours."""
 
 
 class UsageError(MaskwrightError, ValueError):

@@ -10,7 +10,7 @@ from .errors import LimitError, UsageError
 
 @dataclass(frozen=True, kw_only=True)
 class Limits:
-    """Caps on what one constraint may cost. Give it to any maker as `limits=`.
+    """Caps on what one constraint may cost. Pass it as `limits=` when you make one.
 
     Past any of them comes a `LimitError` that names it.
     """

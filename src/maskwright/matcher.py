@@ -29,6 +29,6 @@ class Matcher(_core.Matcher):
     def forced_tokens(self) -> list[int]:
         """The tokenizer's own tokens for the text that must come next. Does not advance.
 
-        A tail that a longer allowed token could span is left for the model to choose.
+        The end of that text is left to the model if a longer token could join it to what follows.
         """
         return forced_tokens(self, self._vocabulary)

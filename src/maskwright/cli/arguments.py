@@ -31,7 +31,7 @@ _OPTIONS: list[_Option] = [
     ("--heal-prompt", "heal_prompt", True, "let the model redo a plain prompt's last tokens"),
     ("--describe", "describe", True, "put the constraint's fields or labels into the prompt"),
     ("--draft-tokens", "draft", int, "let the model answer freely in this many tokens first"),
-    ("--retries", "retries", int, "write an answer that cannot be loaded again, this often"),
+    ("--retries", "retries", int, "try again this often if an answer is rejected"),
     ("--particles", "particles", int, "weigh this many whole answers side by side"),
     ("--leave-loops", "leave_loops", True, "end a loop where the constraint allows"),
     ("--no-leave-loops", "leave_loops", False, "with --extract: let an answer repeat itself"),

@@ -32,9 +32,10 @@ def reasoning(
     opened: bool | None = None,
     limits: Limits = DEFAULT_LIMITS,
 ) -> Constraint:
-    """Up to `max_tokens` tokens of free text between the markers, and then the answer.
+    """Lets the model think freely between `start` and `end`, and then holds it to the answer.
 
-    In place of the markers, `format` and `template` say whose they are, as in `tool_calls`.
+    `max_tokens` caps the thinking. To use a model's own markers, give `format` or `template` in
+    place of `start` and `end`, as in `tool_calls`.
 
     `opened` says whether the prompt has already written `start`. If it is None, `generate` reads
     that from the prompt, and a bare matcher allows both. The value is the answer's.

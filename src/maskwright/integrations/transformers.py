@@ -58,7 +58,7 @@ class LogitsProcessor(transformers.LogitsProcessor):
 
     @property
     def supports_continuous_batching(self) -> NoReturn:  # type: ignore[override]
-        """Asked only by continuous batching, which would take False as leave to drop us."""
+        """Raises `UsageError`: given False, continuous batching would drop the constraint."""
         raise UsageError(_NO_HISTORY)
 
     def reset(self) -> None:

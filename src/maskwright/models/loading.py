@@ -46,9 +46,10 @@ def load(
 
 
 def wrap(model: Any, tokenizer: Any = None, *, cache_bytes: int = DEFAULT_CACHE_BYTES) -> Model:
-    """Takes a transformers or mlx-lm model with its tokenizer, or a `llama_cpp.Llama`.
+    """Makes a `Model` of a network that you have already loaded.
 
-    An image-text model comes with its processor in place of the tokenizer.
+    Give a transformers or mlx-lm model with its tokenizer, or a `llama_cpp.Llama` alone. An
+    image-text model comes with its processor in place of the tokenizer.
     """
     cache_bytes = check_count("cache_bytes", cache_bytes, 0)
     for ancestor in type(model).__mro__:

@@ -446,9 +446,13 @@ class Model:
     ) -> Any:
         """The probability of each label, given that the whole answer is one of them.
 
-        `labels` are texts, an `Enum` or a `Literal`. `calibrate` takes out the model's own taste
-        among them, and may be what the method of that name gave. With `multiple`, each label has a
-        probability of its own; with `none`, the key None stands for no label. Those two calibrate.
+        - `labels`: a list of texts, an `Enum` or a `Literal`.
+        - `calibrate`: True takes out the model's own taste among the labels. A `Calibration` from
+          `Model.calibrate` does so without measuring it again.
+        - `multiple`: several labels may apply, so each gets a probability of its own.
+        - `none`: adds the key None, for "none of these".
+
+        `multiple` and `none` turn calibration on.
         """
         options = self._options(
             {"chat": chat, "template_options": template_options, "progress": progress}

@@ -23,7 +23,7 @@ class FieldResult:
     """How far to trust one value within an answer. `Result.fields` has one for each."""
 
     probability: float
-    """The model's own for it, before any mask. It falls where the mask overrode the model."""
+    """How likely the model found this value, before any mask. It is low where one overrode it."""
     budget_changed: bool
     """Whether `max_tokens` changed this value."""
 
@@ -45,11 +45,11 @@ class Result(Generic[Value]):
     index: int = field(default=0, compare=False)
     """The prompt's place among those of its call."""
     error: Exception | None = None
-    """Why this row has no value. Only `map` gives such results; the other verbs raise."""
+    """Why this row has no value. Only `map` gives such results; other methods raise."""
     logprob: float | None = field(default=None, compare=False)
     """The model's own log-probability of the whole answer and of its ending there."""
     fields: Mapping[str, FieldResult] = field(default_factory=dict, compare=False, repr=False)
-    """Each value in the answer, by its JSON pointer. The whole answer's is the empty one."""
+    """How far to trust each value, by JSON pointer, such as "/total". The whole answer is ""."""
     reasoning_cut: bool = field(default=False, kw_only=True)
     """Whether the thinking used all the `max_tokens` of `reasoning`, and so had to end."""
     places: Mapping[str, tuple[int, int]] = field(

@@ -34,7 +34,7 @@ class TracedField:
     text: str
     """The value as the model wrote it."""
     probability: float
-    """The model's own for it, before any mask."""
+    """How likely the model found this value, before any mask."""
     budget_changed: bool
     """Whether `max_tokens` changed it."""
     place: tuple[int, int] | None

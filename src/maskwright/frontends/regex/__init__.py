@@ -20,7 +20,7 @@ _MOST_LARGE_SETS = 12
 
 
 def regex(pattern: str | re.Pattern[str], *, limits: Limits = DEFAULT_LIMITS) -> Constraint:
-    """The texts that `re.fullmatch` accepts. A compiled pattern brings its flags."""
+    """A constraint for what `re.fullmatch` accepts. A compiled pattern keeps its flags."""
     if isinstance(pattern, re.Pattern):
         expr = python_expr(pattern.pattern, limits, flags=pattern.flags)
     else:

@@ -17,7 +17,10 @@ __all__ = ["structured_outputs_config"]
 
 
 def structured_outputs_config(*, limits: Limits = DEFAULT_LIMITS, **options: Any) -> Any:
-    """For `LLM(..., structured_outputs_config=...)`. The options are vLLM's own for that config."""
+    """Makes vLLM's offline engine use Maskwright: pass it as `LLM(structured_outputs_config=...)`.
+
+    The options are vLLM's own for that config.
+    """
     with against_this_vllm():
         from .config import MaskwrightConfig, install_hooks
 
