@@ -21,7 +21,7 @@ theme:
   features: [content.code.copy, navigation.footer]
 extra_css: [site.css]
 markdown_extensions:
-  - pymdownx.highlight
+  - pymdownx.highlight: {pygments_lang_class: true}
   - pymdownx.superfences
   - toc: {permalink: true, toc_depth: 3}
 plugins:
@@ -76,11 +76,8 @@ nav:
       - reference/quotes.md
       - reference/regex.md
       - reference/grammars.md
-<<<<<<< Updated upstream
       - reference/python.md
-=======
       - reference/lark-dialects.md
->>>>>>> Stashed changes
       - reference/composition.md
       - reference/tool-calls.md
       - reference/structural-tags.md

@@ -59,3 +59,7 @@ def test_the_links_lead_somewhere(page):
 def test_the_site_lists_every_page():
     listed = set(re.findall(r"\S+\.md$", read(ROOT / "mkdocs.yml"), re.MULTILINE))
     assert {page.relative_to(DOCS).as_posix() for page in DOCS.rglob("*.md")} <= listed
+
+
+def test_no_page_has_a_merge_conflict():
+    assert not [page for page in PAGES if re.search("^<{7} ", read(page), re.MULTILINE)]
