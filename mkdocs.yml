@@ -76,6 +76,7 @@ nav:
       - reference/quotes.md
       - reference/regex.md
       - reference/grammars.md
+      - reference/sql.md
       - reference/python.md
       - reference/lark-dialects.md
       - reference/composition.md

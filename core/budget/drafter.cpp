@@ -51,6 +51,8 @@ const std::vector<Draft>& Drafter::options(SymbolId symbol, Depth depth) {
     drafts = filler_.endings(*lexeme, start);
   } else if (kind == Kind::kLiterals) {
     drafts = literal_options(symbol, kMostOptions);
+  } else if (kind == Kind::kScoped) {
+    drafts = {speller_.draft(scanner_.reader(symbol).ending(0))};
   } else if (kind == Kind::kTokens) {
     drafts = {speller_.whole_token(grammar_.token_set(symbol).example)};
   } else if (kind == Kind::kRule && depth > 0) {

@@ -71,6 +71,7 @@ const Planned& Planner::from(const Thread& thread, TokenCount enough) {
         keep_better(best, join(speller_, {rest}, after(thread.expect).ending));
     });
   }
+  if (thread.is_scoped()) return from_scoped(thread, enough);
   const Planned* best = &from(kNoSet);
   const u32 end = thread.literal.end;
   for (u32 at = thread.literal.begin;
@@ -78,6 +79,24 @@ const Planned& Planner::from(const Thread& thread, TokenCount enough) {
     if (const Planned& other = from_literal(thread, at); other < *best) best = &other;
   }
   return *best;
+}
+
+const Planned& Planner::from_scoped(const Thread& thread, TokenCount enough) {
+  const Key key = key_of(Question::kScoped, thread.expect, thread.literal.begin, enough);
+  return remember(key, [&](Planned& best) {
+    scanner_.reader(thread).for_each_ending(thread.literal.begin, [&](std::string_view text) {
+      keep_better(best, join(speller_, {speller_.draft(text)}, after(thread.expect).ending));
+      return best.tokens <= enough;
+    });
+  });
+}
+
+names::Scale Planner::scale(ExpectId id, TokenCount limit) {
+  const auto alone = [this](std::string_view text) { return speller_.count(speller_.draft(text)); };
+  const auto to_end = [this, id](std::string_view text) {
+    return speller_.count(speller_.join(speller_.draft(text), after(id).ending.draft));
+  };
+  return {id, limit, alone, to_end};
 }
 
 const Planned& Planner::from_literal(const Thread& thread, u32 at) {

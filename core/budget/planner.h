@@ -33,14 +33,18 @@ class Planner {
   const Planned& from(SetId set);
   // From the end of a terminal that is not a listed key.
   const Planned& after(ExpectId id);
-  // Of a thread that has begun. For literals, it stops at the first that fits in `enough`.
+  // Of a thread that has begun. For literals and names, it stops at the first that fits in
+  // `enough`.
   const Planned& from(const Thread& thread, TokenCount enough);
+
+  // How to count the rest of a scoped terminal.
+  names::Scale scale(ExpectId id, TokenCount limit);
 
   Filler& filler() { return filler_; }
   std::size_t entries() const { return known_.size() + filler_.entries() + drafter_.entries(); }
 
  private:
-  enum class Question : u32 { kSet, kAfter, kLexeme, kLiteral, kAfterKey, kReturn };
+  enum class Question : u32 { kSet, kAfter, kLexeme, kLiteral, kAfterKey, kReturn, kScoped };
   using Key = std::array<u64, 3>;
   // A rule or an object that a set has called.
   using Callee = std::pair<SetId, SymbolId>;
@@ -59,6 +63,7 @@ class Planner {
   void keep_better(Planned& best, Ending other) const;
 
   Ending from(const Item& item);
+  const Planned& from_scoped(const Thread& thread, TokenCount enough);
   const Planned& from_literal(const Thread& thread, u32 at);
   const Planned& after_key(ExpectId id, MemberId member);
   Draft rest_of_literal(std::string_view literal, u32 depth);

@@ -73,6 +73,12 @@ bool Sieve::pair_tokens_fit(const Part& part) {
 }
 
 void Sieve::sift(const Part& part) {
+  if (const Thread& thread = part.thread; thread.is_scoped() && trusts_bytes_) {
+    all_fit_ = false;
+    fitting_.row.resize(vocabulary_.words());
+    return scanner_.reader(thread).sift(thread.literal.begin, part.place,
+                                        planner_.scale(thread.expect, limit_), fitting_.row);
+  }
   if (part.reach) {
     Lexeme& lexeme = *part.thread.lexeme;
     const Reach& reach = *part.reach;
@@ -112,7 +118,7 @@ void Sieve::sift_below(NodeId parent, const Thread& from, const Part& part) {
     if (trie[id].token != kNoToken) sift_token(trie[id].token, thread, part);
     if (trie[id].children > 0) sift_below(id, thread, part);
   };
-  if (from.lexeme) {
+  if (from.lexeme || from.is_scoped()) {
     Meter::spend(1 + trie[parent].children / 2u);
     for (NodeId id = trie[parent].first_child; id < trie[parent].children_end(); ++id) visit(id);
     return;

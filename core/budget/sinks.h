@@ -17,6 +17,9 @@ struct DearestToken {
     note(plus(thread.lexeme->bytes_left(thread.cursor, reach), prices.cost_after(thread.expect)));
   }
   void on_leg(const Item& item, Cost within) { note(plus(within, prices.cost_beyond(item))); }
+  void on_scoped(const Visit& at, names::Reader& reader) {
+    note(plus(reader.dearest(), prices.cost_after(at.thread.expect)));
+  }
   void on_skipped_space(SetId set) { note(prices.cost(set)); }
   void note(Cost cost) { summary = std::max(summary, cost); }
 
@@ -39,6 +42,7 @@ struct PartList {
   void on_lexeme(const Visit& at, const Reach& reach) {
     parts.push_back({at.thread, at.place, &reach, at.from_root});
   }
+  void on_scoped(const Visit& at, names::Reader&) { on_literals(at); }
   void on_skipped_space(SetId) {}
 
   std::vector<Part> parts;

@@ -21,6 +21,7 @@ class MarkReader {
 
   // The grammar must have been made with no vocabulary.
   explicit MarkReader(std::shared_ptr<const Grammar> grammar);
+  MarkReader(const MarkReader&) = delete;
 
   // After false, or an error, there is no reading left.
   bool read(std::string_view bytes);

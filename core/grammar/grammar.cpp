@@ -96,6 +96,13 @@ void Grammar::add(const Record& record, Analysis& analysis) {
       if (set.example != kNoToken) cost = 1;
       return;
     }
+    case Kind::kScoped: {
+      symbols_.push_back({record.kind, size32(languages_), ~ByteSketch{0}});
+      auto compiled = names::compile(record.numbers, record.texts, analysis.alphabet, limits_);
+      languages_.push_back(std::move(compiled.language));
+      cost = compiled.cost;
+      return;
+    }
     case Kind::kRule:
       symbols_.push_back({record.kind, size32(rules_)});
       rules_.emplace_back(symbols, numbers);
@@ -135,6 +142,8 @@ void Grammar::count_keys(ObjectShape& object, const Analysis& analysis) const {
 
 // See lexeme/sequel.h.
 void Grammar::find_sequels(const Analysis& analysis) {
+  // A scoped terminal may begin with anything.
+  if (!languages_.empty()) return;
   Groups leads;
   ByteSketch starts = objects_.empty() ? 0 : kSketchOfByte['"'];  // of terminals beyond ASCII
   for (const std::shared_ptr<Lexeme>& one : analysis.lexemes) {
@@ -162,7 +171,7 @@ void Grammar::find_sequels(const Analysis& analysis) {
 }
 
 bool Grammar::has_plain_rules() const {
-  return kind(start_) == Kind::kRule && objects_.empty() &&
+  return kind(start_) == Kind::kRule && objects_.empty() && languages_.empty() &&
          std::ranges::none_of(rules_, &Rule::remembers_items);
 }
 

@@ -7,12 +7,12 @@
 
 #include "grammar/object.h"
 #include "grammar/rule.h"
-#include "lexeme/cache.h"
+#include "names/scoped.h"
 
 namespace mw {
 
 // As in `ir/program.py`.
-enum class Kind : u32 { kLexeme, kLiterals, kTokens, kRule, kObject, kEnd };
+enum class Kind : u32 { kLexeme, kLiterals, kTokens, kScoped, kRule, kObject, kEnd };
 
 // kNone among the symbols stands for the empty text.
 struct Record {
@@ -77,6 +77,7 @@ class Grammar {
   const LexemeUse& lexeme(SymbolId symbol) const { return lexemes_[index(symbol)]; }
   const Literals& literals(SymbolId symbol) const { return literals_[index(symbol)]; }
   const TokenSet& token_set(SymbolId symbol) const { return token_sets_[index(symbol)]; }
+  const names::Language& language(SymbolId symbol) const { return *languages_[index(symbol)]; }
   const Rule& rule(SymbolId symbol) const { return rules_[index(symbol)]; }
   const ObjectShape& object(SymbolId symbol) const { return objects_[index(symbol)]; }
 
@@ -103,6 +104,7 @@ class Grammar {
   std::vector<LexemeUse> lexemes_;
   std::vector<Literals> literals_;
   std::vector<TokenSet> token_sets_;
+  std::vector<std::shared_ptr<const names::Language>> languages_;
   std::vector<Rule> rules_;
   std::vector<ObjectShape> objects_;
   CacheSlot cache_slot_;

@@ -19,6 +19,7 @@ struct NoSink {
   void on_literals(const Visit&) {}
   void on_lexeme(const Visit&, const Reach&) {}
   void on_leg(const Item&, Cost) {}
+  void on_scoped(const Visit&, names::Reader&) {}
   void on_skipped_space(SetId) {}
 
   Summary summary;

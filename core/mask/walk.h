@@ -17,7 +17,7 @@
 //                                             narrow the exits, and list doubtful tokens
 //
 // The sink only listens. It hears of each terminal that gave tokens.
-//   on_literals(visit), on_lexeme(visit, reach), on_skipped_space(set)
+//   on_literals(visit), on_lexeme(visit, reach), on_scoped(visit, reader), on_skipped_space(set)
 #pragma once
 
 #include "mask/agenda.h"
@@ -80,6 +80,7 @@ class Walk {
   void visit(const Visit& at, State state) {
     state = guard_.on_thread(at.thread, state);
     if (at.thread.lexeme) return visit_lexeme(at, state);
+    if (at.thread.is_scoped()) return visit_scoped(at, state);
     const std::size_t before = found_.tokens.size();
     visit_literals(at.thread.expect, at.thread.literal, at.place, state);
     if (found_.tokens.size() > before) sink_.on_literals(at);
@@ -103,6 +104,16 @@ class Walk {
     } else {
       agenda_.add({next, exits, ruling->after});
     }
+  }
+
+  void visit_scoped(const Visit& at, State state) {
+    const names::Spread& spread = scanner_.spread(at.thread, at.place);
+    for (const Reach* reach : spread.reaches)
+      found_.add(*reach, state.doubtful, scanner_.vocabulary);
+    for (const Tokens tokens : spread.tokens) found_.add(tokens, state.doubtful);
+    sink_.on_scoped(at, scanner_.reader(at.thread));
+    for (const Place exit : spread.exits)
+      agenda_.add({parser_.scan_without_text(at.thread.expect), exit, state});
   }
 
   void visit_literals(ExpectId expect, LiteralCursor cursor, Place place, State state) {

@@ -291,7 +291,8 @@ std::pair<u32, bool> Parser::intern_key(Words key) {
 void Parser::check_memory(std::size_t more) {
   bytes_ = set_keys_.bytes() + bytes_of(sets_) + bytes_of(calls_) + bytes_of(expects_) +
            bytes_of(scanned_) + key_scans_.bytes() + merges_.bytes() + covers_.bytes() +
-           frame_keys_.bytes() + bytes_of(frames_) + bytes_of(allowed_) + memory_.bytes();
+           frame_keys_.bytes() + bytes_of(frames_) + bytes_of(allowed_) + memory_.bytes() +
+           bytes_of_names_;
   if (bytes_ + more > static_cast<u64>(grammar_.limits().matcher_bytes))
     throw LimitExceeded("matcher_bytes", "a matcher needs too much memory for this text");
 }

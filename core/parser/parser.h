@@ -47,7 +47,7 @@ struct Item {
   auto operator<=>(const Item&) const = default;
 };
 
-enum class Expecting : u8 { kLexeme, kLiterals, kTokens, kListedKey, kUnlistedKey };
+enum class Expecting : u8 { kLexeme, kLiterals, kTokens, kScoped, kListedKey, kUnlistedKey };
 
 // A terminal that a set can take.
 struct Expect {
@@ -141,6 +141,11 @@ class Parser {
   std::size_t bytes() const { return bytes_; }
   // Throws if what it holds, and so many more bytes, is over `Limits.matcher_bytes`.
   void check_memory(std::size_t more);
+  // The readers of names hold so many more bytes, which count as the parser's.
+  void add_bytes_of_names(std::size_t bytes) {
+    bytes_of_names_ += bytes;
+    check_memory(0);
+  }
 
   // The items that began before the set and can go on. They follow whether it accepts in its key.
   std::span<const Item> kernel(SetId id) const {
@@ -280,6 +285,7 @@ class Parser {
   std::vector<Call> context_calls_;
   std::vector<u32> context_key_;
   std::size_t bytes_ = 0;
+  std::size_t bytes_of_names_ = 0;
   bool used_text_ = false;
 };
 

@@ -13,6 +13,28 @@ void Scanner::load(SymbolId symbol) {
   starts_[grammar().index(symbol)] = {std::move(lexeme), *cursor};
 }
 
+names::Reader& Scanner::reader(SymbolId symbol) const {
+  const u32 index = grammar().index(symbol);
+  if (index >= readers_.size()) readers_.resize(index + 1);
+  if (!readers_[index]) {
+    readers_[index] =
+        std::make_unique<names::Reader>(grammar().language(symbol), vocabulary, grammar().limits());
+  }
+  return *readers_[index];
+}
+
+const names::Spread& Scanner::spread(const Thread& thread, Place place) {
+  const bool is_followed = parser[parser.scan_without_text(thread.expect)].expect_count > 0;
+  weigh_readers();
+  return reader(thread).spread(thread.literal.begin, place, is_followed);
+}
+
+void Scanner::weigh_readers() {
+  std::size_t bytes = 0;
+  for (const auto& one : readers_) bytes += one ? one->bytes() : 0;
+  parser.add_bytes_of_names(bytes - std::exchange(reader_bytes_, bytes));
+}
+
 bool Scanner::advance(Position& position, std::string& text, u8 byte, bool learns) {
   if (std::exchange(position.may_skip_space, false) && byte == ' ') return true;
   std::vector<Thread>& threads = position.threads;
@@ -87,6 +109,7 @@ bool Scanner::advance_token(Position& position, std::string& text, TokenId token
   }
   position.boundary = parser.merge(position.boundary, after_whole_token);
   if (grammar().has_token_caps()) count_token(position);
+  if (!readers_.empty()) weigh_readers();
   return !position.threads.empty() || position.boundary != kNoSet;
 }
 

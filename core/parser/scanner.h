@@ -21,6 +21,9 @@ struct Thread {
   Cursor cursor{};
   Lexeme* lexeme = nullptr;  // null for literals and listed keys
 
+  // A scoped terminal keeps its reader's state in `literal.begin`.
+  bool is_scoped() const { return literal.end == kNone; }
+
   // The same for threads with the same future.
   std::array<u64, 3> key() const {
     return {expect, lexeme ? cursor.states() : pack(literal.begin, literal.end),
@@ -56,6 +59,7 @@ class Scanner {
   // Not for a set of tokens, which no byte matches.
   Thread begin(ExpectId id, u32 offset) {
     const Expect& expect = parser[id];
+    if (expect.kind == Expecting::kScoped) return {id, offset, 0, {0, kNone, 0}};
     if (expect.kind == Expecting::kLiterals || expect.kind == Expecting::kListedKey)
       return {id, offset, 0, literals(id).start()};
     const auto [lexeme, cursor] = start_of(expect.symbol);
@@ -73,6 +77,12 @@ class Scanner {
   const std::shared_ptr<Lexeme>& owner_of(SymbolId symbol) const {
     return starts_[grammar().index(symbol)].lexeme;
   }
+
+  // Of a symbol that is scoped.
+  names::Reader& reader(SymbolId symbol) const;
+  names::Reader& reader(const Thread& thread) const { return reader(parser[thread.expect].symbol); }
+  // What a scoped terminal under way does to the tokens below a place.
+  const names::Spread& spread(const Thread& thread, Place place);
 
   // Of the terminals that may begin with one of the bytes.
   template <class Visit>
@@ -117,6 +127,7 @@ class Scanner {
   bool step(Thread& thread, u8 byte) const {
     if (thread.lexeme) return thread.lexeme->step(thread.cursor, byte);
     LiteralCursor& cursor = thread.literal;
+    if (thread.is_scoped()) return reader(thread).step(cursor.begin, byte);
     return literals(thread.expect).step(cursor, byte) &&
            next_literal(thread.expect, cursor.begin, cursor.end) < cursor.end;
   }
@@ -127,13 +138,16 @@ class Scanner {
   }
 
   bool can_end(const Thread& thread) const {
-    return thread.lexeme ? thread.lexeme->accepts(thread.cursor)
-                         : literals(thread.expect).has_ended(thread.literal);
+    return thread.lexeme        ? thread.lexeme->accepts(thread.cursor)
+           : thread.is_scoped() ? reader(thread).can_end(thread.literal.begin)
+                                : literals(thread.expect).has_ended(thread.literal);
   }
 
   // What `Parser::scan` needs to know of a thread that ends.
   u32 detail(const Thread& thread) const {
-    return thread.lexeme ? thread.start : literals(thread.expect).index(thread.literal.begin);
+    return thread.lexeme || thread.is_scoped()
+               ? thread.start
+               : literals(thread.expect).index(thread.literal.begin);
   }
 
   // Both append to `text`. After false, position and text are spoilt. With `learns`, the strings
@@ -158,9 +172,12 @@ class Scanner {
   bool covers(const Thread& thread, const Thread& other);
   void drop_covered(std::vector<Thread>& threads);
   void count_token(Position& position);
+  void weigh_readers();
 
   std::vector<Start> starts_;
   std::vector<SetId> ended_;
+  mutable std::vector<std::unique_ptr<names::Reader>> readers_;
+  std::size_t reader_bytes_ = 0;
 };
 
 }  // namespace mw

@@ -49,6 +49,10 @@ Kind ProgramReader::read(nb::handle node) {
     read_tokens(fields_of(node, 3));
     return Kind::kTokens;
   }
+  if (type == "Scoped") {
+    add_flattened(node, 0);
+    return Kind::kScoped;
+  }
   if (type == "Object") {
     read_object(fields_of(node, 10));
     return Kind::kObject;
@@ -161,6 +165,17 @@ void ProgramReader::read_conditions(nb::handle gates) {
     if (operation == Conditions::Operation::kHas) add_symbol(gate[2]);
     if (operation > Conditions::Operation::kHas) add_number(gate[2]);
   }
+}
+
+// A named tuple gives its fields, and any other sequence its length and then its items.
+void ProgramReader::add_flattened(nb::handle value, u32 depth) {
+  if (PyLong_Check(value.ptr())) return add_number(value);
+  if (PyBytes_Check(value.ptr())) return texts_.push_back(read_bytes(value));
+  if (depth == 8) throw Misuse("a node is nested too deeply");
+  const Items items(value, "a node's part");
+  if (!PyTuple_Check(value.ptr()) || PyTuple_CheckExact(value.ptr()))
+    numbers_.push_back(static_cast<u32>(items.size()));
+  for (std::size_t at = 0; at < items.size(); ++at) add_flattened(items[at], depth + 1);
 }
 
 // EPSILON, which is -1, becomes kNone.

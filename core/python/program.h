@@ -26,6 +26,7 @@ class ProgramReader {
   void read_object(const Items& fields);
   void read_conditions(nb::handle gates);
 
+  void add_flattened(nb::handle value, u32 depth);
   void add_symbol(nb::handle symbol);
   void add_number(nb::handle number);
   void add_counted_numbers(nb::handle numbers);

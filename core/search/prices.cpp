@@ -177,6 +177,10 @@ Cost Prices::cost(SetId id) {
 }
 
 Cost Prices::cost(const Thread& thread) {
+  if (thread.is_scoped()) {
+    const Cost inside = scanner_.reader(thread).ending(thread.literal.begin).size();
+    return plus(inside, cost_after(thread.expect));
+  }
   const Cost inside = thread.lexeme
                           ? thread.lexeme->bytes_left(thread.cursor)
                           : scanner_.literals(thread.expect).longest() - thread.literal.depth;

@@ -176,6 +176,7 @@ class Search {
       return best.second;
     }
     const Thread& thread = step.at.thread;
+    if (thread.is_scoped()) return kEnd;
     if (!thread.lexeme) return best_literal(thread);
     return step.begun && scanner_.can_end(thread) ? kEnd : thread.lexeme->best_byte(thread.cursor);
   }
@@ -186,6 +187,8 @@ class Search {
     if (step.at.set != kNoSet) {
       parser_.for_each_expect(
           step.at.set, [&](ExpectId id) { ranked.emplace_back(prices_.cost_through(id), id); });
+    } else if (thread.is_scoped()) {
+      return;
     } else if (!thread.lexeme) {
       // Every object holds an owed key, and could have it first, so another order would fail too.
       if (parser_[thread.expect].kind == Expecting::kListedKey &&
@@ -236,7 +239,9 @@ class Search {
       step.hash = hash_of(++strings_begun_);
       return true;
     }
-    if (!thread.lexeme) {
+    if (thread.is_scoped()) {
+      text += scanner_.reader(thread).ending(thread.literal.begin);
+    } else if (!thread.lexeme) {
       const std::string_view literal = scanner_.literals(thread.expect)[move];
       text += literal.substr(thread.literal.depth);
       thread.literal = {move, move + 1, size32(literal)};

@@ -8,7 +8,8 @@ from maskwright.cli.arguments import make_parser, parse_arguments
 CONSTRAINT = """
     --schema _, --json, --regex _, --choice _, --grammar _,
     --draft _, --key-order schema|any, --whitespace _, --no-extra-keys, --no-formats, --no-strict,
-    --resource _ _, --start _, --separate-words, --import-from _, --python, --indenter _
+    --resource _ _, --start _, --separate-words, --import-from _, --python, --indenter _,
+    --sqlite _, --values _ _
 """
 GENERATION = f"""
     --model _, --backend transformers|llama_cpp|mlx, --device _, --system _, {CONSTRAINT},

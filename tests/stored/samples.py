@@ -184,6 +184,11 @@ CONSTRAINTS = {
     "arithmetic": Sample(lambda: mw.grammars.arithmetic(variables=["x"]), "(x + 1) * 2", "y"),
     "csv": Sample(lambda: mw.grammars.csv(["a", "b"]), "a,b\n1,2\n", "a,b\n1\n"),
     "python": Sample(lambda: mw.grammars.python(), "if a:\n\tf'{é}'\n", "if a:\nb\n"),
+    "sql": Sample(
+        lambda: mw.grammars.sql({"pets": ["name"]}, values={"pets": {"name": ["Mi"]}}),
+        "SELECT p.name AS n FROM pets p WHERE name = 'Mi' ORDER BY n",
+        "SELECT p.name FROM pets q",
+    ),
     "sql_select": Sample(
         lambda: mw.grammars.sql_select({"pets": ["name"]}),
         "SELECT name FROM pets",

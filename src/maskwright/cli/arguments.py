@@ -94,6 +94,7 @@ def _add_constraint(parser: argparse.ArgumentParser, *, required: bool) -> None:
     )
     kinds.add_argument("--grammar", metavar="FILE", help="a .lark, .gbnf or .ebnf file")
     kinds.add_argument("--python", action="store_true", help="a Python module")
+    kinds.add_argument("--sqlite", metavar="FILE", help="one query of this database")
 
     # A flag that is not given is left out, so the library's own default holds.
     schema = parser.add_argument_group(
@@ -135,6 +136,16 @@ def _add_constraint(parser: argparse.ArgumentParser, *, required: bool) -> None:
         help="Lark: use Python's indenter, with line breaks in this terminal, such as _NEWLINE",
     )
     grammar.add_argument("--import-from", metavar="DIR", help="Lark: where %%import may look")
+
+    database = parser.add_argument_group("with --sqlite", argument_default=argparse.SUPPRESS)
+    database.add_argument(
+        "--values",
+        action="append",
+        nargs=2,
+        type=_text,
+        metavar=("TABLE", "COLUMN"),
+        help="compare this column only with strings that it holds",
+    )
 
 
 def _add_batch(parser: argparse.ArgumentParser) -> None:

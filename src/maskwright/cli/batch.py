@@ -34,7 +34,7 @@ from .prompts import prompt_of, prompt_text
 
 _SOME_ROWS_FAILED = 1
 _CONSTRAINT_VALUES = (
-    *("regex", "choice", "start", "separate_words", "indenter"),
+    *("regex", "choice", "start", "separate_words", "indenter", "values"),
     *("draft", "key_order", "whitespace", "extra_keys", "formats", "strict"),
 )
 _CALIBRATING = ("calibrate", "multiple", "none")
@@ -113,6 +113,10 @@ def _described_constraint(arguments: Namespace, digest: Callable[[str], str]) ->
     described = {name: flags[name] for name in _CONSTRAINT_VALUES if flags.get(name) is not None}
     described |= {name: True for name in ("json", "python", *_LINE_FLAGS) if flags[name]}
     described |= {name: digest(flags[name]) for name in ("schema", "grammar") if flags[name]}
+    if arguments.sqlite is not None:
+        from .database import schema_text
+
+        described["sqlite"] = digest_of(schema_text(arguments.sqlite))
     if "resources" in flags:
         described["resources"] = {uri: digest(name) for uri, name in arguments.resources}
     if "import_from" in flags:

@@ -21,7 +21,7 @@ from ..frontends.json_schema import json_schema
 from ..frontends.json_schema.quotes import NO_SOURCE
 from ..frontends.lark import lark
 from ..frontends.regex import regex
-from ..grammars import python
+from ..grammars import python, sql
 from .files import read_source
 
 # To check a schema with quotes before there is a text to take them from.
@@ -46,6 +46,7 @@ _LARK_FLAGS = {
     "import_from": "--import-from",
 }
 _GRAMMAR_FLAGS = {"start": "--start"}
+_SQL_FLAGS = {"values": "--values"}
 _SURROGATE_PAIR = re.compile(r"\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}", re.IGNORECASE | re.ASCII)
 
 
@@ -58,6 +59,7 @@ def constraint_of(
     schema_options = _given(arguments, _SCHEMA_FLAGS, is_json, "--schema or --json")
     grammar_options = _given(arguments, _GRAMMAR_FLAGS, suffix is not None, "--grammar")
     grammar_options |= _given(arguments, _LARK_FLAGS, suffix == ".lark", "a .lark grammar")
+    sql_options = _given(arguments, _SQL_FLAGS, arguments.sqlite is not None, "--sqlite")
     if arguments.json:
         return json_schema({}, **schema_options)
     if arguments.schema is not None:
@@ -69,6 +71,8 @@ def constraint_of(
         return choice(arguments.choice)
     if arguments.python:
         return python()
+    if arguments.sqlite is not None:
+        return _query(arguments.sqlite, sql_options.get("values", []))
     if suffix is None:
         return None
     if suffix not in (".lark", ".gbnf", ".ebnf"):
@@ -104,6 +108,16 @@ def _given(arguments: Namespace, flags: dict[str, str], fit: bool, owner: str) -
     if options and not fit:
         raise UsageError(f"{flags[next(iter(options))]} goes with {owner}")
     return options
+
+
+def _query(name: str, columns: list[list[str]]) -> Constraint:
+    from .database import read_only
+
+    values: dict[str, list[str]] = {}
+    for table, column in columns:
+        values.setdefault(table, []).append(column)
+    with read_only(name) as connection, _naming(name):
+        return sql(connection, values=values)
 
 
 class _SchemaFile(NamedTuple):

@@ -4,5 +4,6 @@ from ._arithmetic import arithmetic
 from ._csv import csv
 from ._python import python
 from ._sql import sql_select
+from ._sqlite import sql
 
-__all__ = ["arithmetic", "csv", "python", "sql_select"]
+__all__ = ["arithmetic", "csv", "python", "sql", "sql_select"]

@@ -17,7 +17,8 @@ from ..frontends.lark import lark
 from ..frontends.regex import regex
 from ..limits import DEFAULT_LIMITS, Limits
 from ..text_files import read_text
-from ._arguments import text_list
+from ._sqlite.schema import distinct_names
+from ._sqlite.tables import folded, quoted
 
 # SQLite's keywords, and the two names that it reads as constants.
 _RESERVED = frozenset(
@@ -56,12 +57,14 @@ def sql_select(
 ) -> Constraint:
     """One SELECT that SQLite can prepare. `tables` maps each table's name to those of its columns.
 
-    A query has at most `joins` JOINs, and names only columns of the tables that it reads.
+    A query has at most `joins` JOINs, and names only columns of the tables that it reads. It
+    cannot use a result's alias, so a model that wants `ORDER BY total_spend` must order by
+    something else. `sql` has no such gap.
     """
     if not isinstance(tables, Mapping) or not tables:
         raise ConstraintError("tables must be a dict from table names to lists of column names")
     joins = check_count("joins", joins)
-    names = _distinct_names(tables, "tables", limits)
+    names = distinct_names(tables, "tables", limits)
     sizes = range(1, min(joins + 1, len(names)) + 1)
     scope_count = 0
     for size in sizes:
@@ -105,7 +108,7 @@ def _read_columns(
     columns = {}
     size = 0
     for table, given in tables.items():
-        listed = columns[table] = _distinct_names(given, f"the columns of {table!r:.60}", limits)
+        listed = columns[table] = distinct_names(given, f"the columns of {table!r:.60}", limits)
         size += len(listed) * (len(table) + _SIGNS_A_SPELLING) + sum(map(len, listed))
         if size * copies * _SPELLINGS_A_COLUMN > limits.source_size:
             cause = f"the columns' spellings would take over {limits.source_size:,} characters"
@@ -113,26 +116,13 @@ def _read_columns(
     return columns
 
 
-def _distinct_names(names: Iterable[str], what: str, limits: Limits) -> list[str]:
-    listed = text_list(names, what, limits)
-    if not listed or not all(listed) or len(set(map(_folded, listed))) < len(listed):
-        raise ConstraintError(f"{what} must be one or more names that differ in more than case")
-    return listed
-
-
-def _folded(name: str) -> bytes:
-    """SQLite ignores the case of ASCII letters only."""
-    return name.encode().lower()
-
-
 def _label(scope: Iterable[int]) -> str:
     return "".join(f"_{at}" for at in sorted(scope))
 
 
 def _spellings(name: str) -> list[str]:
-    quoted = '"' + name.replace('"', '""') + '"'
     is_plain = re.fullmatch(_PLAIN_NAME, name) and name.lower() not in _RESERVED
-    return [name, quoted] if is_plain else [quoted]
+    return [name, quoted(name)] if is_plain else [quoted(name)]
 
 
 def _qualified(table: str, columns: list[str]) -> list[str]:
@@ -147,6 +137,6 @@ def _qualified(table: str, columns: list[str]) -> list[str]:
 def _columns_in(scope: list[str], columns: dict[str, list[str]]) -> list[str]:
     """Every column with its table's name, and without it where only one table has it."""
     listed = [column for table in scope for column in columns[table]]
-    uses = Counter(map(_folded, listed))
-    bare = [name for column in listed if uses[_folded(column)] == 1 for name in _spellings(column)]
+    uses = Counter(map(folded, listed))
+    bare = [name for column in listed if uses[folded(column)] == 1 for name in _spellings(column)]
     return bare + [text for table in scope for text in _qualified(table, columns[table])]

@@ -11,6 +11,7 @@ from typing import Final, NamedTuple
 
 from .expr import UNBOUNDED
 from .lexeme import Lexeme
+from .scoped import Scoped
 
 Symbol = int
 EPSILON: Final = -1
@@ -217,6 +218,7 @@ Node = (
     | Array
     | Object
     | Capture
+    | Scoped
 )
 
 NO_TEXT: Final = Literals(())
@@ -272,6 +274,9 @@ def texts_of(node: Node) -> Sequence[bytes | str]:
         return node.keys
     if type(node) is Marker:
         return (node.text,)
+    if type(node) is Scoped:
+        fields = [field.name for record in node.records for field in record.fields]
+        return fields + [word.text for words in node.value_lists for word in words]
     if type(node) is FreeText:
         return node.markers + node.endings + node.if_named
     return node.names if type(node) is Tokens else ()
@@ -284,6 +289,8 @@ def count_parts(node: Node) -> int:
             return len(parts)
         case Rule(edges) | Array(Rule(edges)):
             return len(edges)
+        case Scoped(moves):
+            return len(moves)
         case Object():
             return sum(map(len, (node.values, node.classes, node.dependencies, node.conditions)))
     return 0

@@ -38,6 +38,7 @@ from .nodes import (
     Tokens,
     renumbered,
 )
+from .scoped import Scoped
 
 
 class Program(NamedTuple):
@@ -100,6 +101,9 @@ class Builder:
 
     def literals(self, texts: Iterable[str]) -> Symbol:
         return self._add(Literals(all_in_utf8(texts)))
+
+    def scoped(self, node: Scoped) -> Symbol:
+        return self._add(node)
 
     def tokens(self, tokens: Iterable[int | str], *, exclude: bool = False) -> Symbol:
         listed = list(tokens)

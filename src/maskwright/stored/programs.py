@@ -40,9 +40,11 @@ from ..ir.nodes import (
     Tokens,
 )
 from ..ir.program import Program, utf8
+from ..ir.scoped import Scoped
 from ..ir.source import Quotable, quotable, source_of
 from ..limits import Limits, check_source_size
 from . import VERSION, check_version
+from .scoped import scoped_from_data, scoped_to_data
 
 _RULES_PER_SOURCE = 100
 _KEY = re.compile(r'"(?:[^"\\\0-\x1f]|\\["\\bfnrt]|\\u00(?:0[0-7bef]|1[0-9a-f]))*"')
@@ -124,6 +126,8 @@ def _write(node: Node, sources: dict[bytes, int]) -> list[Any]:
             return ["array", _write(rule, sources), distinct]
         case Capture():
             return ["capture", *node]
+        case Scoped():
+            return ["scoped", scoped_to_data(node)]
     plain = [
         "object",
         list(node.punctuation),
@@ -189,6 +193,8 @@ class _NodeReader:
             case ["capture", str(name), symbol, int() | str() | None as label, bool(is_json)]:
                 (symbol,) = _integers([symbol], EPSILON, own - 1)
                 return Capture(name, symbol, label, is_json)
+            case ["scoped", fields]:
+                return scoped_from_data(fields)
         raise _malformed("a node", data)
 
     def _rule(self, data: object) -> Rule:
