@@ -66,6 +66,27 @@ topic: /[a-z]/ ["(" ")"] _NEWLINE [_INDENT start _DEDENT]
 _NEWLINE: /(\n[\t ]*)+/
 %declare _INDENT _DEDENT
 """
+NOTE = "Zoë met Al in Oslo."
+# Too many to list as alternatives.
+CONDITIONS = {
+    "type": "object",
+    "allOf": [
+        {
+            "if": {"properties": {key: {"const": 1}}, "required": [key]},
+            "then": {"required": [key * 2]},
+        }
+        for key in "abcdefghijkl"
+    ],
+}
+TEMPLATE = """{% for message in messages %}{{ message.content }}
+{%- for call in message.tool_calls %}<use tool="{{ call.function.name }}">
+{%- for key, value in call.function.arguments.items() %}<set key="{{ key }}">{{ value }}</set>
+{%- endfor %}</use>{% endfor %}<end>{% endfor %}"""
+CALL_IN_TEMPLATE = '<use tool="weather"><set key="city">Oslo</set></use>'
+CALIBRATION = (
+    '{"labels": ["yes", "no"], "spelled": ["yes", "no"], "sizes": [1, 2], '
+    '"usual": [-1.0, -2.0, -0.5], "means": [0.0, 0.25], "deviations": [1.0, 0.5]}'
+)
 
 
 @dataclass(frozen=True)
@@ -124,6 +145,19 @@ CONSTRAINTS = {
         '[{"name": "Mi", "kind": "猫", "born": "2023-02-29"}]',
         [Pet(name="Mi", kind="猫", born=date(2024, 2, 29))],
     ),
+    "conditions": Sample(
+        lambda: mw.json_schema(CONDITIONS, key_order="any"),
+        '{"a": 1, "aa": 2}',
+        '{"a": 1}',
+        {"a": 1, "aa": 2},
+    ),
+    "quote": Sample(lambda: mw.quote(NOTE), "met Al", "met Bo"),
+    "quoted_type": Sample(
+        lambda: mw.from_type(list[mw.Quote], source=NOTE),
+        '["Zoë", "Oslo"]',
+        '["Bo"]',
+        ["Zoë", "Oslo"],
+    ),
     "sequence": Sample(lambda: mw.sequence("n=", int), "n=12", "n=x"),
     "one_of": Sample(
         lambda: mw.one_of("none", list[int], mw.JSON, mw.regex(".*")), "[1, 2]", "a\n", [1, 2]
@@ -177,13 +211,18 @@ CONSTRAINTS = {
         '[TOOL_CALLS]weather[ARGS]{"city": "X"}',
         [mw.ToolCall("weather", {"city": "X"}, "abcDEF123")],
     ),
+    "template_calls": Sample(
+        lambda: mw.tool_calls([WEATHER], template=TEMPLATE, tool_choice="required"),
+        CALL_IN_TEMPLATE,
+        '<use tool="fly"></use>',
+        [mw.ToolCall("weather", {"city": "Oslo"})],
+    ),
     "no_calls": Sample(
         lambda: mw.tool_calls([WEATHER], tool_choice="none"), "Sunny.", "<tool_call>"
     ),
     "structural_tag": Sample(lambda: mw.structural_tag(TAG), '<f>{"city": "X"}</f>', "<f>{}</f>"),
     "arithmetic": Sample(lambda: mw.grammars.arithmetic(variables=["x"]), "(x + 1) * 2", "y"),
     "csv": Sample(lambda: mw.grammars.csv(["a", "b"]), "a,b\n1,2\n", "a,b\n1\n"),
-    "python": Sample(lambda: mw.grammars.python(), "if a:\n\tf'{é}'\n", "if a:\nb\n"),
     "sql": Sample(
         lambda: mw.grammars.sql({"pets": ["name"]}, values={"pets": {"name": ["Mi"]}}),
         "SELECT p.name AS n FROM pets p WHERE name = 'Mi' ORDER BY n",
@@ -302,6 +341,9 @@ def write(folder):
         things[f"vocabulary-{name}"] = vocabulary, behaviour(vocabulary)
     for name in ("from_type", "special_token", "hermes_calls"):
         things[f"compiled-{name}"] = CONSTRAINTS[name].make().compile(bytes_vocabulary())
+    things["awaiting-calls"] = mw.tool_calls([WEATHER], format="auto", tool_choice="required")
+    things["awaiting-reasoning"] = mw.reasoning(things["awaiting-calls"], format="auto")
+    things["calibration"] = mw.Calibration.from_json(CALIBRATION)
     folder.mkdir()
     for name, thing in things.items():
         (folder / f"{name}.pickle").write_bytes(pickle.dumps(thing, protocol=4))

@@ -4,12 +4,21 @@ import pickle
 from pathlib import Path
 
 import pytest
-from stored.samples import CONSTRAINTS, VOCABULARIES, behaviour, bytes_vocabulary
+from stored.samples import (
+    CALIBRATION,
+    CALL_IN_TEMPLATE,
+    CONSTRAINTS,
+    TEMPLATE,
+    VOCABULARIES,
+    behaviour,
+    bytes_vocabulary,
+)
 
 import maskwright as mw
 
 FOLDERS = sorted(Path(__file__).parent.glob("version-*"))
 every_version = pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
+since_version_2 = pytest.mark.parametrize("folder", FOLDERS[1:], ids=lambda folder: folder.name)
 
 
 def load(folder, name):
@@ -72,6 +81,30 @@ def test_a_stored_reasoning_section_still_reads_the_prompt(folder):
     assert constraint._after_prompt("<think>\n\n</think>").matches(answer)
     assert constraint._after_prompt("<think>").matches("Hm</think>" + answer)
     assert not constraint._after_prompt("Hello").matches("Hm</think>" + answer)
+
+
+@since_version_2
+def test_stored_quotes_keep_their_places(folder):
+    assert load(folder, "constraint-quote").parse("met Al").start == 4
+    assert load(folder, "constraint-quoted_type").parse('["Oslo"]')[0].start == 14
+
+
+@since_version_2
+def test_a_stored_constraint_still_waits_for_its_template(folder):
+    assert load(folder, "awaiting-calls")._for_template(TEMPLATE).matches(CALL_IN_TEMPLATE)
+    thinking = TEMPLATE.replace(
+        "{{ message.content }}",
+        "{% if message.reasoning_content %}<think>{{ message.reasoning_content }}</think>"
+        "{% endif %}{{ message.content }}",
+    )
+    constraint = load(folder, "awaiting-reasoning")._for_template(thinking)
+    assert constraint.matches("<think>Hm</think>" + CALL_IN_TEMPLATE)
+
+
+@since_version_2
+def test_a_stored_calibration(folder):
+    assert load(folder, "calibration") == mw.Calibration.from_json(CALIBRATION)
+    assert load(folder, "calibration").labels == ("yes", "no")
 
 
 @every_version
