@@ -213,7 +213,6 @@ void Atlas::end_call(Job& job, const Step& step) {
 
 void Atlas::add_step(Job& job, Step step) {
   Meter::spend(3);
-  if (--steps_left_ < 0) throw TooHard{};
   const std::array key{pack(job.calls[step.call].serial, step.state), pack(step.count, step.place)};
   if (visited_.insert(key, 0).second && !(outlets[step.place].frontier && is_covered(job, step)))
     job.steps.push_back(step);

@@ -36,11 +36,6 @@ class Atlas final : public Tenant {
   // All else needs this lock. The scanner lends its lexemes.
   std::mutex mutex;
 
-  // `from` throws this once a mask has taken too many steps. Where a token splits into a rule's
-  // parts in very many ways, its legs are cubic, and a walk that merges readings may not be.
-  struct TooHard {};
-  void begin_mask() { steps_left_ = grammar_.limits().mask_work / 16; }
-
   // The rest of the item's rule, from each of the places.
   Leg from(const Item& item, OutletId places, Scanner& scanner);
   // Lists the tokens that follow the literals from the place, and the places where one ends.
@@ -50,6 +45,11 @@ class Atlas final : public Tenant {
   void keep(const std::shared_ptr<Lexeme>& lexeme);
   // Charges the account for what the tables have grown by.
   void settle_account();
+  // Frees what a leg that was given up has left behind.
+  void drop_jobs() {
+    jobs_ = std::vector<Job>();
+    visited_ = {};
+  }
 
   Outlets outlets;
   Hauls hauls;
@@ -109,7 +109,6 @@ class Atlas final : public Tenant {
   std::vector<Job> jobs_;  // those past `depth_` are kept for their memory
   u32 depth_ = 0;
   u32 serial_ = 0;
-  i64 steps_left_ = 0;
   std::vector<u32> latest_depth_;  // of each rule's job
   FlatMap<std::array<u64, 2>, u32> visited_;
   std::vector<TokenId> tokens_;

@@ -31,14 +31,19 @@ class Climb {
   }
 
   // Adds the position's recipe to the ingredients. False, with those and the sink spoilt, from the
-  // first time that the atlas finds one too hard. The work that it took is then given back.
+  // first time that one is too hard. Where a token splits into a rule's parts in very many ways,
+  // its legs are cubic, and a walk that merges readings may not be.
   bool run(const Position& position) {
+    static constexpr char kShareOfWork[] = "the atlas's share of mask_work";
+    if (has_given_up_) return false;
+    const std::lock_guard lock(atlas_->mutex);
     try {
-      if (!has_given_up_) climb(position);
-    } catch (const Atlas::TooHard&) {
+      const Meter meter(kShareOfWork, scanner_.grammar().limits().mask_work / 3);
+      climb(position);
+    } catch (const LimitExceeded& exceeded) {
+      if (exceeded.limit != +kShareOfWork) throw;
       has_given_up_ = true;
-      const i64 limit = scanner_.grammar().limits().mask_work;
-      Meter::refill(limit / 3, limit);
+      atlas_->drop_jobs();
     }
     return !has_given_up_;
   }
@@ -53,8 +58,6 @@ class Climb {
     const Ingredients::Sizes before = found_.sizes();
     returns_.clear();
     due_.clear();
-    const std::lock_guard lock(atlas_->mutex);
-    atlas_->begin_mask();
     atlas_->settle_account();
 
     const Place root{position.may_skip_space ? Trie::kRootWithoutSpace : Trie::kRoot};

@@ -23,6 +23,8 @@ class Meter {
       : limit_(limit), steps_(steps), states_(states), outer_(current_) {
     current_ = this;
   }
+  // For a try that may be given up. The enclosing meter pays for its states, and not for its steps.
+  Meter(const char* limit, i64 steps) : Meter(limit, steps, current_->states_) {}
   ~Meter() { current_ = outer_; }
   Meter(const Meter&) = delete;
   Meter& operator=(const Meter&) = delete;

@@ -86,8 +86,7 @@ Verdict Budget::judge(Words row, bool is_mask, const Position& position, std::st
 
   if (in_hand.size() <= limit + 1) {
     allow_plan(verdict, in_hand);
-  } else if (!in_hand && !verdict.takes_nothing() && !scanner_.is_complete(position) &&
-             std::ranges::all_of(verdict.allowed, [&](u32 word) { return word == 0; })) {
+  } else if (!in_hand && !scanner_.is_complete(position) && !leaves_text(verdict)) {
     // The cost in bytes has vouched for the position, and the search achieves that cost.
     const Plan plan = auditor_.plan_by_search(position, text);
     if (plan.size() > limit + 1)
@@ -96,6 +95,16 @@ Verdict Budget::judge(Words row, bool is_mask, const Position& position, std::st
     allow_plan(verdict, plan);
   }
   return verdict;
+}
+
+// A stop token may have bytes, but never counts as text.
+bool Budget::leaves_text(const Verdict& verdict) const {
+  for (u32 at = 0; at < verdict.allowed.size(); ++at) {
+    for (u32 word = verdict.allowed[at]; word; word &= word - 1) {
+      if (!speller_.is_stop(TokenId{32 * at + std::countr_zero(word)})) return true;
+    }
+  }
+  return verdict.takes_nothing();
 }
 
 // Sorted, and with their twins.

@@ -84,6 +84,7 @@ class Budget {
   std::optional<Plan> audit(TokenId token, const Position& position, const Position& after,
                             std::string& text, TokenCount limit);
   std::optional<std::string> key_of_blank(TokenId token, const Position& after);
+  bool leaves_text(const Verdict& verdict) const;
   void allow_plan(Verdict& verdict, const Plan& plan) const;
   Plan shorten(Position position, std::string& text, Plan plan);
   Plan shorter_by_one_token(const Position& position, std::string& text, const Plan& plan);

@@ -1,9 +1,6 @@
 // What one lexeme, from one cursor, does to the tokens below one place in the trie: which of them
-// end inside it, and at which nodes it can end with bytes left over. It depends on no grammar, so
-// it is cached with the lexeme, and a mask is a union of a few of these.
-//
-// Most of a wide state's tokens come from a cover (cover.h). Outside it, a subtree whose bytes all
-// leave the state as it is gives its tokens without a step for each.
+// end inside it, and at which nodes it can end with bytes left over. Of a grammar it depends on
+// the sequel alone, so it is cached with the lexeme, and a mask is a union of a few of these.
 #pragma once
 
 #include "lexeme/cover.h"
@@ -43,6 +40,12 @@ std::unique_ptr<Reach> unite_reaches(std::span<const Reach* const> reaches,
                                      std::vector<TokenId> tokens, const Vocabulary& vocabulary,
                                      Account& account);
 
+// For whoever makes one. `settle` gives it its final form, once its lists are complete.
+void make_dense(Reach& reach, const Vocabulary& vocabulary);
+void settle(Reach& reach, const Vocabulary& vocabulary);
+void charge(const Reach& reach, Account& account);
+
+// In reach_walk.cpp.
 std::unique_ptr<Reach> walk_reach(Lexeme& lexeme, const Cursor& cursor, Place place,
                                   const Vocabulary& vocabulary, const Sequel& sequel);
 

@@ -53,6 +53,12 @@ Matcher::Matcher(const Matcher& other) : vocabulary_(other.vocabulary_), mutex_(
   verdict_ = other.verdict_;
 }
 
+// A fork on another thread may be using the blocks that it shares.
+Matcher::~Matcher() {
+  const std::lock_guard lock(*mutex_);
+  history_ = {};
+}
+
 void Matcher::truncate(std::size_t steps) {
   if (steps == history_.size()) return;
   history_.truncate(steps, position_);

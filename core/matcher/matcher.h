@@ -1,8 +1,8 @@
 // One sequence under a grammar.
 //
 // Forks share a workspace, which holds the parser's sets and the stored recipes, and take turns at
-// one lock. Separate matchers share only lexemes, so they run in parallel. A call that throws
-// leaves the matcher as it was.
+// one lock. Separate matchers share only lexemes and their grammar's atlas, so they mostly run in
+// parallel. A call that throws leaves the matcher as it was.
 #pragma once
 
 #include "budget/budget.h"
@@ -15,6 +15,7 @@ class Matcher {
   Matcher(std::shared_ptr<const Grammar> grammar, std::shared_ptr<const Vocabulary> vocabulary,
           std::vector<TokenId> stop_tokens, bool leading_space, std::optional<u64> max_tokens);
   Matcher(const Matcher& other);
+  ~Matcher();
 
   const Vocabulary& vocabulary() const { return vocabulary_; }
 

@@ -1,6 +1,6 @@
 // Frees the sets that masks made and the text never reached.
 //
-// A mask tries every token, so under a programming language it makes a hundred sets for each that
+// A walk tries every token, so under a programming language it makes a hundred sets for each that
 // is used. Ids of sets are held all over a workspace, so none is dropped by itself. Instead the
 // matcher reads its tokens again into a new workspace. Its forks follow when they next fill a mask.
 #include "matcher/matcher.h"

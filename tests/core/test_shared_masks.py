@@ -134,3 +134,24 @@ def test_a_long_token_that_splits_in_too_many_ways_for_the_pieces_is_still_judge
     matcher = mw.lark(grammar).compile(vocabulary).matcher()
     mask = assert_mask_is_what_can_be_accepted(matcher, vocabulary)
     assert b"-" * 96 in {vocabulary._tokens[token] for token in mask}
+
+
+def test_the_work_of_pieces_that_are_given_up_is_not_held_against_the_mask():
+    grammar = """
+        start: "(" "-"? | start* "  "~0..40 right | /[ -]{1,3}/
+        left: /[a-z ]{5}/ left | "  "~2 start | /[ -]{1,3}/
+        right: "  " "-" /[ -]{1,3}/~2 | "  " left /[a-z ]{5}/~1..3 | "  "
+    """
+    tokens = [*BYTES, *(b" " * length for length in range(2, 129))]
+    vocabulary = mw.Vocabulary.from_bytes([*tokens, None], stop_tokens=len(tokens))
+    assert len(tokens) - 1 in mw.lark(grammar).compile(vocabulary).matcher().allowed_tokens()
+
+
+@pytest.mark.parametrize("sibling", ["a-!", "a-b", "a!", "a-ü", "a-b!"])
+@pytest.mark.parametrize("token", ["a-é", "ab-é", "a-bé", "a--é"])
+def test_a_name_ends_before_a_sign_that_leads_beyond_ascii(token, sibling):
+    grammar = 'start: NAME tail\ntail: "-é" | "-bé" | "(" tail ")"\nNAME: /[a-z-]+/'
+    tokens = [*BYTES, token.encode(), sibling.encode()]
+    vocabulary = mw.Vocabulary.from_bytes([*tokens, None], stop_tokens=len(tokens))
+    matcher = mw.lark(grammar).compile(vocabulary).matcher()
+    assert 256 in assert_mask_is_what_can_be_accepted(matcher, vocabulary)
