@@ -155,3 +155,31 @@ def test_a_name_ends_before_a_sign_that_leads_beyond_ascii(token, sibling):
     vocabulary = mw.Vocabulary.from_bytes([*tokens, None], stop_tokens=len(tokens))
     matcher = mw.lark(grammar).compile(vocabulary).matcher()
     assert 256 in assert_mask_is_what_can_be_accepted(matcher, vocabulary)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_names_that_run_into_each_other_and_into_other_scripts(seed):
+    rng, letters = random.Random(seed), "aab1A- !(é“я"
+
+    def piece(longest):
+        return "".join(rng.choices(letters, k=rng.randint(1, longest)))
+
+    def terminal():
+        more = "".join(rng.sample(["\\-", " ", "(", "é", "A-Z", "0-9", "“"], rng.randint(0, 2)))
+        name = f"/[a-z{more}]{rng.choice(['+', '+', '', '{1,3}', '{2,}'])}/"
+        after_a_sign = f"/[{rng.choice('a1!')}]+[é“я]/"
+        return rng.choice([name, name, f'"{piece(3)}"', f'"{piece(2)}"', after_a_sign])
+
+    def options():
+        rows = [[rng.choice([terminal(), terminal(), "part"]) for _ in range(3)] for _ in range(2)]
+        return " | ".join(" ".join(row[: rng.randint(1, 3)]) for row in rows)
+
+    grammar = f'start: {terminal()} part\npart: {options()} | {terminal()} | "[" part "]"'
+    grammar += rng.choice(["", '\n%ignore " "'])
+    pieces = {piece(5).encode()[: rng.choice([3, 20, 20])] for _ in range(rng.choice([20, 300]))}
+    tokens = [*BYTES, *sorted(pieces - set(BYTES))]
+    vocabulary = mw.Vocabulary.from_bytes([*tokens, None], stop_tokens=len(tokens))
+    matcher = mw.lark(grammar).compile(vocabulary).matcher()
+    for _ in range(6):
+        mask = assert_mask_is_what_can_be_accepted(matcher, vocabulary)
+        assert matcher.accept(pick_token(mask, vocabulary, rng))
