@@ -80,6 +80,10 @@ class NodeReader {
       language_.known[record.fields.back().name].holders.push_back(number);
     });
     record.width = numbers.below(record.fields.size() + 1);
+    for (const Field& hidden : std::span(record.fields).subspan(record.width)) {
+      Language::Known& known = language_.known[hidden.name];
+      known.is_hidden = known.info.is_singled_out = true;
+    }
     record.weight = numbers.below(1 << 20);
   }
 

@@ -61,6 +61,9 @@ enum class Hint : u32 { kField, kColumn, kSource, kAlias, kEnd };
 
 struct Move {
   bool reads() const { return op < Op::kCall; }
+  bool needs_ledger() const {
+    return (op >= Op::kValue && reads()) || (op >= Op::kOpen && op != Op::kForget);
+  }
   bool reads_name() const { return op >= Op::kQualify && reads(); }
 
   u32 source;
@@ -171,6 +174,7 @@ struct Language {
     u32 record = kNone;          // of that name
     std::vector<u32> holders{};  // the records with a field of that name
     u32 owed_values = 0;
+    bool is_hidden = false;  // in some record
   };
 
   std::vector<Move> moves;

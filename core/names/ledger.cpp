@@ -158,6 +158,7 @@ bool Ledger::seal(Scope& scope) {
 
 Ledger::Matches Ledger::matches(const Scope& scope, Use use) {
   Matches found;
+  bool is_shown = false;
   for (const Binding& binding : bindings[scope.bindings]) {
     if (use.qualifier != kNoName && binding.name != use.qualifier) continue;
     const Record& bound = record(binding.record);
@@ -172,8 +173,12 @@ Ledger::Matches Ledger::matches(const Scope& scope, Use use) {
     } else {
       ++found.count;
       found.values = field->values;
+      is_shown |= field < bound.fields.data() + bound.width;
     }
   }
+  if (use.qualifier == kNoName && !is_shown && bindings[scope.bindings].size() > 1 &&
+      lexicon.is_known(use.name) && language.known[use.name].is_hidden)
+    found.count += 2;
   return found;
 }
 

@@ -26,6 +26,21 @@ struct Config {
     return {pack(state, stack), pack(scope, bits), pack(qualifier, name), spent};
   }
 
+  // With no scope, it stands for this point under any ledger, and its name only says whether the
+  // use in hand has been kept.
+  bool has_scope() const { return scope != kNone; }
+  Config without_scope() const { return {state, stack, kNone, bits, kNoName, Name{0}}; }
+  Config with_scope_of(const Config& other) const {
+    const bool keeps = name != kNoName;
+    return {state,
+            stack,
+            other.scope,
+            bits,
+            keeps ? other.qualifier : kNoName,
+            keeps ? other.name : kNoName,
+            other.spent};
+  }
+
   u32 state = 0;
   u32 stack = kNone;
   u32 scope = 0;

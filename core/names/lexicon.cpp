@@ -93,7 +93,7 @@ std::string Lexicon::quoted(std::string_view text, const Pattern& style) const {
 void Lexicon::describe(NameInfo& info) const {
   Meter::spend(8 + info.text.size());
   info.is_bare = matches(language.first_style, info.text);
-  info.is_implicit = matches(size32(starts_) - 1, info.text);
+  info.is_implicit = is_implicit(info.text);
   if (info.is_bare && !info.is_reserved) {
     info.spelled = info.text;
   } else if (language.style_count() > 1) {

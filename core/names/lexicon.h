@@ -41,6 +41,7 @@ class Lexicon {
   Name place(u32 number) { return intern(std::to_string(number)); }
   u32 number_of(Name place) const { return static_cast<u32>(std::stoul((*this)[place].text)); }
 
+  bool is_implicit(std::string_view lowered) const { return matches(size32(starts_) - 1, lowered); }
   // Fills in what follows from the text.
   void describe(NameInfo& info) const;
   // In each of the first `styles` styles; with 0, just as their texts stand.

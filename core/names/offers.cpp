@@ -8,37 +8,59 @@ u32 Offers::point(const Config& config) {
   return *id;
 }
 
+u32 Offers::turn(u32 unscoped, const Config& config) {
+  const Config own = points_[unscoped].config.with_scope_of(config);
+  std::array key = own.key();
+  key.back() = pack(unscoped + 1, own.spent);
+  const auto [id, is_new] = ids_.insert(key, size32(points_));
+  if (is_new) points_.push_back({own, unscoped});
+  return *id;
+}
+
 Offers::Point Offers::expanded(u32 id) {
-  if (points_[id].first != kNone) return points_[id];
-  const u32 first = size32(offers_);
-  gather(points_[id].config, 0);
-  Point& point = points_[id];
-  point.first = first;
+  Point point = points_[id];
+  if (point.first != kNone) return point;
+  point.first = size32(offers_);
+  point.first_turn = size32(turns_);
+  if (point.turns_of == kNone) {
+    gather(point.config, 0);
+  } else {
+    const Point& unscoped = points_[point.turns_of];
+    for (u32 at = unscoped.first_turn; at < unscoped.end_turn; ++at)
+      follow(*turns_[at].first, turns_[at].second.with_scope_of(point.config), 0);
+  }
   point.end = size32(offers_);
-  for (u32 at = first; at < point.end; ++at) point.first_bytes |= offers_[at].first_bytes;
-  return point;
+  point.end_turn = size32(turns_);
+  for (u32 at = point.first; at < point.end; ++at) point.first_bytes |= offers_[at].first_bytes;
+  for (u32 at = point.first_turn; at < point.end_turn; ++at)
+    point.turn_bytes |= first_bytes(*turns_[at].first);
+  return points_[id] = point;
 }
 
 void Offers::gather(const Config& config, u32 depth) {
   if (depth > kMostSilentMoves) throw Misuse("a scoped terminal goes round without reading");
-  for (const Move& move : language.moves_from(config.state)) {
-    if (!move.reads()) {
-      if (Config after = config; !Runner::ends_text(move, config) && runner.make(move, after))
-        gather(after, depth + 1);
-      continue;
-    }
+  for (const Move& move : language.moves_from(config.state)) follow(move, config, depth);
+}
+
+void Offers::follow(const Move& move, const Config& config, u32 depth) {
+  if (!config.has_scope() && (move.needs_ledger() || move.op == Op::kSpend)) {
+    turns_.emplace_back(&move, config);
+  } else if (move.reads()) {
     Meter::spend(2);
-    ByteSketch first_bytes = ~ByteSketch{0};
-    if (move.op == Op::kWords) first_bytes = language.word_lists[move.first].first_bytes;
-    if (move.op == Op::kPattern) first_bytes = language.patterns[move.first].first_bytes;
-    if (move.op == Op::kPlace) first_bytes = kSketchOfByte['1'];
-    if (move.reads_name()) {
-      first_bytes = 0;
-      for (u32 style = 0; style < move.first; ++style)
-        first_bytes |= language.style(style).first_bytes;
-    }
-    offers_.push_back({&move, config, first_bytes});
+    offers_.push_back({&move, config, first_bytes(move)});
+  } else if (Config after = config; !Runner::ends_text(move, config) && runner.make(move, after)) {
+    gather(after, depth + 1);
   }
+}
+
+ByteSketch Offers::first_bytes(const Move& move) const {
+  if (move.op == Op::kWords) return language.word_lists[move.first].first_bytes;
+  if (move.op == Op::kPattern) return language.patterns[move.first].first_bytes;
+  if (move.op == Op::kPlace) return kSketchOfByte['1'];
+  if (!move.reads_name()) return ~ByteSketch{0};
+  ByteSketch bytes = 0;
+  for (u32 style = 0; style < move.first; ++style) bytes |= language.style(style).first_bytes;
+  return bytes;
 }
 
 std::optional<Config> Offers::after(const Offer& offer, Name name, u32 style) {
@@ -64,8 +86,8 @@ const Offer& Offers::judged(u32 id) {
     if (move.op == Op::kWords) offer.list = &language.word_lists[move.first];
     if (move.op == Op::kValue) offer.list = ledger.values(offer.from);
   }
-  const bool is_open =
-      offer.open_styles == move.first && ledger.scopes[offer.from.scope].phase == Scope::kOwing;
+  const bool is_open = move.reads_name() && offer.open_styles == move.first &&
+                       ledger.scopes[offer.from.scope].phase == Scope::kOwing;
   offer.depends_on_names = scout.name_uses != name_uses || (move.op >= Op::kPlace && !is_open);
   offer.is_judged = true;
   return offers_[id] = offer;

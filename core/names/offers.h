@@ -25,11 +25,14 @@ struct Offer {
 
 class Offers {
  public:
-  // A point's offers are numbered from `first` to `end`.
+  // A point's offers are numbered from `first` to `end`. One with no scope offers only what needs
+  // no ledger, and its other moves are its *turns*.
   struct Point {
     Config config;
+    u32 turns_of = kNone;  // if set, it has only that point's turns, and no blanks
     u32 first = kNone, end = 0;
-    ByteSketch first_bytes = 0;
+    u32 first_turn = 0, end_turn = 0;
+    ByteSketch first_bytes = 0, turn_bytes = 0;
   };
 
   explicit Offers(Finisher& ways)
@@ -41,6 +44,8 @@ class Offers {
         language(ledger.language) {}
 
   u32 point(const Config& config);
+  // The turns of a point with no scope, under the ledger of `config`.
+  u32 turn(u32 unscoped, const Config& config);
   const Config& config(u32 point) const { return points_[point].config; }
   Point expanded(u32 point);
   const Offer& operator[](u32 offer) const { return offers_[offer]; }
@@ -52,8 +57,8 @@ class Offers {
   std::span<const Name> stand_ins(const Offer& offer, u32 style);
 
   std::size_t bytes() const {
-    return bytes_of(points_) + ids_.bytes() + offers_.size() * sizeof(Offer) + outcome_bytes_ +
-           scout.bytes();
+    return bytes_of(points_) + bytes_of(turns_) + ids_.bytes() + offers_.size() * sizeof(Offer) +
+           outcome_bytes_ + scout.bytes();
   }
 
   Finisher& finisher;
@@ -72,11 +77,14 @@ class Offers {
   };
 
   void gather(const Config& config, u32 depth);
+  void follow(const Move& move, const Config& config, u32 depth);
+  ByteSketch first_bytes(const Move& move) const;
   void judge_names(Offer& offer);
   std::vector<Name> candidates(const Offer& offer, bool takes_unknown);
   const std::vector<Outcome>& outcomes(const Offer& offer, bool takes_unknown);
 
   std::vector<Point> points_;
+  std::vector<std::pair<const Move*, Config>> turns_;
   FlatMap<std::array<u64, 4>, u32> ids_;
   std::deque<Offer> offers_;
   StableMap<std::array<u64, 3>, std::vector<Outcome>> outcomes_;

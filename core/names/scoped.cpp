@@ -50,7 +50,7 @@ Reader::Reader(const Language& language, const Vocabulary& vocabulary, const Lim
     parts_ = std::move(spare->parts);
   }
   if (parts_ && parts_->vocabulary_id == vocabulary.id()) {
-    parts_->almanac.begin_matcher();
+    parts_->sifter.forget_scales();
     inherited_bytes_ = parts_->bytes();
   } else {
     parts_ = std::make_unique<Parts>(language, vocabulary, limits);

@@ -1,26 +1,23 @@
 #include "names/scout.h"
 
 namespace mw::names {
-namespace {
-
-bool needs_ledger(Op op) {
-  return (op >= Op::kValue && op < Op::kCall) || op == Op::kHint ||
-         (op >= Op::kOpen && op != Op::kForget);
-}
-
-}  // namespace
 
 Scout::Report Scout::report(const Config& config) {
   Meter::spend(2);
   const Shortcut cut = shortcut(config, 0);
   if (cut.state == kNone) return {};
-  Config later{cut.state, cut.stack, config.scope, cut.bits, config.qualifier, config.name};
-  if (cut.forgets) later.qualifier = later.name = kNoName;
+  if (!config.has_scope()) return {cut.cost};
+  const Config later = cut.from(config);
   if (const Report rest = report_of_written(later); rest.cost != kImpossible)
     return {rest.cost + cut.cost, rest.echoes};
   ++name_uses;
   const u32 way = finisher_.way(config);
   return way == kNone ? Report{} : Report{finisher_[way].cost, finisher_[way].echoes};
+}
+
+Config Scout::anchor(const Config& config) {
+  const Shortcut cut = shortcut(config, 0);
+  return cut.state == kNone ? config : cut.from(config);
 }
 
 Scout::Shortcut Scout::shortcut(const Config& config, u32 depth) {
@@ -36,7 +33,7 @@ Scout::Shortcut Scout::try_moves(const Config& config, u32 depth) {
   if (depth > kMostSilentMoves) return here;
   for (const Move& move : runner_.language.moves_from(config.state)) {
     if (move.op == Op::kCut) break;
-    if (needs_ledger(move.op) || Runner::ends_text(move, config)) return here;
+    if (move.needs_ledger() || move.op == Op::kHint || Runner::ends_text(move, config)) return here;
     Config after = config;
     if (move.op == Op::kSpend || !runner_.make(move, after)) continue;
     if (move.reads()) {

@@ -22,6 +22,10 @@ class Scout {
       : finisher_(finisher), runner_(finisher.runner), ledger_(runner_.ledger) {}
 
   Report report(const Config& config);
+  // By the policy that writes records out.
+  Report report_of_written(const Config& config);
+  // Where the shortcut from a point with no scope ends. The report of such a point ends there too.
+  Config anchor(const Config& config);
   Cost cost(const Config& config) { return report(config).cost; }
   bool can_finish(const Config& config) { return cost(config) != kImpossible; }
 
@@ -36,6 +40,12 @@ class Scout {
  private:
   // Where the finisher first needs the ledger.
   struct Shortcut {
+    Config from(const Config& config) const {
+      Config later{state, stack, config.scope, bits, config.qualifier, config.name};
+      if (forgets) later.qualifier = later.name = kNoName;
+      return later;
+    }
+
     u32 state = kNone;  // kNone if no word can come
     u32 stack = 0, bits = 0;
     u32 cost = 0;
@@ -44,7 +54,6 @@ class Scout {
 
   Shortcut shortcut(const Config& config, u32 depth);
   Shortcut try_moves(const Config& config, u32 depth);
-  Report report_of_written(const Config& config);
 
   Finisher& finisher_;
   Runner& runner_;

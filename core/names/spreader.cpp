@@ -1,6 +1,13 @@
 #include "names/spreader.h"
 
 namespace mw::names {
+namespace {
+
+bool is_common(std::string_view added, bool has_name_below) {
+  return added.size() > 1 && !has_name_below;
+}
+
+}  // namespace
 
 void Spreader::clear() {
   spread_.reaches.clear();
@@ -8,6 +15,8 @@ void Spreader::clear() {
   spread_.exits.clear();
   pieces_.clear();
   agenda_.clear();
+  turns_.clear();
+  anchors_.clear();
   entered_.clear();
   name_uses_ = strands.offers.scout.name_uses;
 }
@@ -23,13 +32,16 @@ std::vector<Spreader::Entry> Spreader::run_words(u32 state, Place place, bool is
   return agenda_;
 }
 
-void Spreader::run_from(std::span<const Entry> entries) {
+std::vector<Spreader::Entry> Spreader::run_once(std::span<const Entry> entries) {
+  clear();
+  for (const Entry& entry : entries) go_on(entry);
+  return agenda_;
+}
+
+void Spreader::run_to_end(std::span<const Entry> entries) {
   clear();
   agenda_.assign(entries.begin(), entries.end());
   for (std::size_t at = 0; at < agenda_.size(); ++at) go_on(Entry(agenda_[at]));
-  std::ranges::sort(spread_.tokens, {}, &Tokens::data);
-  spread_.tokens.erase(std::ranges::unique(spread_.tokens, {}, &Tokens::data).begin(),
-                       spread_.tokens.end());
 }
 
 void Spreader::enter(const Stop& stop, Place place, bool is_exit) {
@@ -41,15 +53,21 @@ void Spreader::enter(const Stop& stop, Place place, bool is_exit) {
 }
 
 void Spreader::go_on(const Entry& entry) {
-  if (entry.is_exit && is_followed_ &&
-      strands.offers.finisher.is_end(strands.offers.config(entry.point)))
+  const Offers::Point point = strands.offers.expanded(entry.point);
+  const ByteSketch bytes = entry.place.next_bytes(trie_);
+  const bool may_end = entry.is_exit && is_followed_;
+  if (!point.config.has_scope()) {
+    if (may_end || (bytes & language_.bars[entry.bar].others & point.turn_bytes))
+      turns_.push_back(entry);
+  } else if (may_end && strands.offers.finisher.is_end(point.config)) {
     spread_.exits.push_back(entry.place);
+  }
   const auto has_tokens = [&](const WordList& list) {
     const ListWalk& found = walk(list, list.literals.start(), entry.place, entry.bar);
     return !found.tokens.empty() || !found.ends.empty();
   };
   strands.for_each_beginning(
-      entry.point, entry.bar, entry.place.next_bytes(trie_),
+      entry.point, entry.bar, bytes,
       [&](const Strand& strand) { visit(strand, entry.place, entry.bar); }, has_tokens);
 }
 
@@ -58,6 +76,7 @@ void Spreader::visit(const Strand& strand, Place place, u32 bar) {
   if (strand.kind == Strand::kList) {
     const Offer& offer = strands.offers[strand.owner];
     const ListWalk& found = walk(*offer.list, strand.literal, place, bar);
+    if (!found.tokens.empty() || !found.ends.empty()) anchor(strand);
     if (!found.tokens.empty()) {
       spread_.tokens.push_back(found.tokens);
       pieces_.push_back({strand, place, nullptr, &found});
@@ -73,21 +92,48 @@ void Spreader::visit(const Strand& strand, Place place, u32 bar) {
     pieces_.push_back({strand, place, &reach});
   }
   if (strand.kind == Strand::kName) return end_names(strand, place, reach);
+  if (!reach.is_empty() || reach.exits) anchor(strand);
   if (reach.exits) enter(strands.stop_of_pattern(strand), reach.exits);
 }
 
+void Spreader::anchor(const Strand& strand) {
+  Offers& offers = strands.offers;
+  const bool is_blank = strand.kind == Strand::kBlank;
+  if ((is_blank ? offers.config(strand.owner) : offers[strand.owner].from).has_scope()) return;
+  const Config found = offers.scout.anchor(is_blank ? offers.config(strand.owner)
+                                                    : *offers.after(offers[strand.owner]));
+  Meter::spend(anchors_.size() / 4);
+  if (std::ranges::find(anchors_, found.key(), &Config::key) == anchors_.end())
+    anchors_.push_back(found);
+}
+
 void Spreader::end_names(const Strand& strand, Place place, const Reach& reach) {
-  const std::vector<Exit>& found = exits(strand, place, reach);
-  if (found.empty()) return;
+  const Exits& found = exits(strand, place, reach);
+  if (found.all.empty()) return;
   Lexicon& lexicon = strands.lexicon;
   const std::string written = strands.text(strand);
   const u32 scope = strands.offers[strand.owner].from.scope;
   const u32 style = strands.style(strand);
   // Unknown names differ only in what they cost. Most tokens add a quote or nothing to one; the
   // others are all counted as the longest of them, so that they lead to one point.
-  std::size_t most_added = 0;
-  for (const Exit& exit : found) most_added = std::max(most_added, exit.text.size());
-  for (const auto& [node, text, has_name_below, whole] : found) {
+  const std::size_t longest = written.size() + found.longest + 2;
+  Place common = found.common;
+  if (common) {
+    const std::span mentioned = strands.offers.ledger.mentioned(scope);
+    std::string lowered = lower(written);
+    std::vector<NodeId> special;
+    for (const Exit& exit : found.all) {
+      if (is_common(exit.text, exit.has_name_below) && !is_ordinary(exit, lowered, mentioned))
+        special.push_back(exit.node);
+    }
+    if (!special.empty()) common = common.without(special);
+    const auto stop = strands.stop_of_name(strand, lexicon.blurred(longest, false));
+    if (common && stop) enter(*stop, common);
+  }
+  Nodes merged = common.nodes();
+  for (const auto& [node, text, has_name_below, whole] : found.all) {
+    while (!merged.empty() && merged.front() < node) merged = merged.subspan(1);
+    if (is_common(text, has_name_below) && !merged.empty() && merged.front() == node) continue;
     NameInfo described;
     Name name = whole;
     if (name == kNoName) {
@@ -97,8 +143,8 @@ void Spreader::end_names(const Strand& strand, Place place, const Reach& reach) 
     }
     if (name == kNoName || (!has_name_below && strands.offers.ledger.is_unknown(name, scope))) {
       const NameInfo& info = name == kNoName ? described : lexicon[name];
-      const std::size_t longest = text.size() > 1 ? written.size() + most_added + 2 : 0;
-      name = lexicon.blurred(std::max(info.spelled.size(), longest), info.is_implicit);
+      name = lexicon.blurred(std::max(info.spelled.size(), text.size() > 1 ? longest : 0),
+                             info.is_implicit);
     }
     const std::optional<Stop> stop = strands.stop_of_name(strand, name);
     if (!stop) continue;
@@ -110,8 +156,23 @@ void Spreader::end_names(const Strand& strand, Place place, const Reach& reach) 
   }
 }
 
-const std::vector<Spreader::Exit>& Spreader::exits(const Strand& strand, Place place,
-                                                   const Reach& reach) {
+// Whether the bare name that it ends is like a blurred one. `lowered` is left as it was.
+bool Spreader::is_ordinary(const Exit& exit, std::string& lowered,
+                           std::span<const Name> mentioned) {
+  Meter::spend(1);
+  const Lexicon& lexicon = strands.lexicon;
+  Name name = exit.name;
+  bool is_implicit = name != kNoName && lexicon[name].is_implicit;
+  if (name == kNoName) {
+    lowered += lower(exit.text);
+    name = lexicon.find(lowered);
+    is_implicit = lexicon.is_implicit(lowered);
+    lowered.resize(lowered.size() - exit.text.size());
+  }
+  return !is_implicit && !lexicon.is_known(name) && !std::ranges::binary_search(mentioned, name);
+}
+
+const Spreader::Exits& Spreader::exits(const Strand& strand, Place place, const Reach& reach) {
   const bool is_whole = strand.text == kNone;
   const std::array<u64, 3> key{pack(strand.pattern, 2 * is_whole + is_followed_),
                                strand.cursor.states(), place.id(vocabulary)};
@@ -138,8 +199,17 @@ const std::vector<Spreader::Exit>& Spreader::exits(const Strand& strand, Place p
     exit.name = strands.lexicon.intern(strands.lexicon.text_of(exit.text, strands.style(strand)));
     names_in_tokens.insert(exit.name, true);
   }
-  bytes_ += 96 + bytes_of(found);
-  return exits_[key] = std::move(found);
+  bytes_ += 160 + bytes_of(found);
+  Exits made;
+  std::vector<NodeId> common;
+  for (const Exit& exit : found) {
+    made.longest = std::max(made.longest, exit.text.size());
+    if (!pattern.is_quoted() && is_common(exit.text, exit.has_name_below))
+      common.push_back(exit.node);
+  }
+  made.common = Frontier::make(std::move(common), vocabulary, account_, made.frontier);
+  made.all = std::move(found);
+  return exits_[key] = std::move(made);
 }
 
 // Nodes do not know their parents, so a token below `node` is followed from the root. With
@@ -174,10 +244,15 @@ void Spreader::add_exits(const Strand& strand, Place place, std::string_view pat
       found.push_back({kNoNode, text, false});
   }
   const std::bitset<256>& in_names = language_.bars[language_.style(0).bar].bytes;
-  const bool has_name_below =
-      trie_[at].children > 0 && std::ranges::any_of(trie_.descendants(at), [&](const auto& one) {
-        return in_names[one.byte];
-      });
+  const Bar& bar = language_.bars[language_.patterns[strand.pattern].bar];
+  const auto is_in_names = [&](const Trie::Node& node) { return in_names[node.byte]; };
+  bool has_name_below = false;
+  for (NodeId id = trie_[at].first_child; id < trie_[at].children_end(); ++id) {
+    if (bar.bytes[trie_[id].byte]) continue;
+    has_name_below |=
+        is_in_names(trie_[id]) ||
+        (trie_[id].children > 0 && std::ranges::any_of(trie_.descendants(id), is_in_names));
+  }
   for (Exit& exit : std::span(found).subspan(first)) exit = {at, exit.text, has_name_below};
 }
 

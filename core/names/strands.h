@@ -51,9 +51,10 @@ class Strands {
       if ((one.first_bytes & bytes) && !language.bars[bar].bytes[one.first_byte])
         visit(Strand{kind, owner, pattern, *lexicon.start(pattern).cursor});
     };
-    for (u32 blank = language.first_blank; blank < language.first_style; ++blank)
-      begin(Strand::kBlank, id, blank);
     const Offers::Point point = offers.expanded(id);
+    for (u32 blank = language.first_blank; point.turns_of == kNone && blank < language.first_style;
+         ++blank)
+      begin(Strand::kBlank, id, blank);
     bytes &= language.bars[bar].others & point.first_bytes;
     for (u32 at = point.first; bytes != 0 && at < point.end; ++at) {
       if (!(offers[at].first_bytes & bytes)) continue;

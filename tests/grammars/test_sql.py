@@ -173,6 +173,13 @@ def test_a_connection_gives_what_its_queries_can_see(connection):
                 assert constraint.matches(query) == (refusal(connection, query) is None), query
 
 
+def test_rowid_needs_its_table_in_a_join(connection):
+    constraint = mw.grammars.sql(connection)
+    assert constraint.matches("SELECT users.rowid FROM users, (SELECT 1)")
+    assert not constraint.matches("SELECT rowid FROM users, (SELECT 1)")
+    assert not constraint.matches("SELECT (SELECT rowid FROM (SELECT 1), (SELECT 2)) FROM users")
+
+
 @pytest.mark.parametrize("values", [True, {"Users": ["CITY"]}])
 @pytest.mark.parametrize(
     ("query", "is_taken"),

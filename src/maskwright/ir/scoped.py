@@ -179,7 +179,8 @@ class Record(NamedTuple):
     name: bytes
     fields: Sequence[Field]
     width: int
-    """The fields after so many can be used, but are not among "all fields"."""
+    """The fields after so many can be used, but are not among "all fields". Where a scope has
+    several bindings, they need a qualifier."""
     weight: int
 
 
