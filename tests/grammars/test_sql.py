@@ -60,6 +60,7 @@ SELECT name FROM (SELECT id FROM users)
 SELECT 1 FROM users u, (SELECT u.id)
 WITH w(a, b) AS (SELECT 1) SELECT * FROM w
 SELECT sum(total) OVER w FROM orders
+SELECT sum(total) OVER "w" FROM orders WINDOW w AS ()
 SELECT abs(1, 2)
 SELECT year(total) FROM orders
 SELECT *
@@ -82,6 +83,9 @@ SELECT id AS n FROM users WHERE EXISTS (SELECT n)
 SELECT 1 FROM users a JOIN users b ON c.id = 1 JOIN users c
 SELECT 1 FROM users WHERE id = 1 AND 0
 WITH w AS (SELECT nothing_here) SELECT 1
+SELECT 2 AS k GROUP BY k
+SELECT rank() OVER "w" WINDOW "w" AS ()
+SELECT rowid FROM users
 SELECT CAST(1 AS money)
 SELECT 1 -- no line end
 """
@@ -103,6 +107,11 @@ def test_what_sqlite_refuses(shop, query):
 def test_what_is_left_out(shop, query):
     assert refusal(database(SHOP), query) is None
     assert not shop.matches(query)
+
+
+def test_no_group_is_a_constant_that_sqlite_may_take_for_a_number(shop):
+    assert not shop.matches("SELECT 2 GROUP BY 1 ORDER BY rank() OVER ()")
+    assert shop.matches("SELECT 2, city FROM users GROUP BY 2 ORDER BY rank() OVER ()")
 
 
 def test_a_query_is_taken_exactly_if_its_names_are_in_scope():

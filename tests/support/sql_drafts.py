@@ -48,7 +48,7 @@ class Drafter:
 
     def select(self, depth):
         results = [self.value(depth) + self.pick("|| AS n| d") if self.rng.random() < 0.8 else "*"]
-        results += self.pick("||||1 m|x.*|count(*) AS m").split("|")
+        results += self.pick("||||'k' m|x.*|count(*) AS m").split("|")
         text = f"SELECT {', '.join(filter(None, results))} FROM {self.sources(depth)}"
         text += self.sometimes(0.3, lambda: f" WHERE {self.value(depth)} > 0")
         return text + self.sometimes(0.15, lambda: f" GROUP BY {self.pick('1|2|3|a|n|m')}")

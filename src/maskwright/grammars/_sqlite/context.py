@@ -15,12 +15,14 @@ from ...ir.scoped import (
 )
 
 # What a result holds, so that its alias or number is not used where that could not stand.
-HOLDS_AGGREGATE, HOLDS_WINDOW, MAY_BE_CORRELATED = (FIRST_MARK << at for at in range(3))
-NO_AGGREGATE, NO_WINDOW, NO_CORRELATION = (FIRST_REFUSAL << at for at in range(3))
-MARKS = HOLDS_AGGREGATE | HOLDS_WINDOW | MAY_BE_CORRELATED
+HOLDS_AGGREGATE, HOLDS_WINDOW, MAY_BE_CORRELATED, HOLDS_INTEGER = (
+    FIRST_MARK << at for at in range(4)
+)
+NO_AGGREGATE, NO_WINDOW, NO_CORRELATION, NO_INTEGER = (FIRST_REFUSAL << at for at in range(4))
+MARKS = HOLDS_AGGREGATE | HOLDS_WINDOW | MAY_BE_CORRELATED | HOLDS_INTEGER
 PLAIN = NO_AGGREGATE | NO_WINDOW
 SIGHT = SEES_BINDINGS | SEES_OUTWARD
-_CLAUSE = SIGHT | SEES_EXPORTS | KEEPS_NAME | PLAIN | NO_CORRELATION
+_CLAUSE = SIGHT | SEES_EXPORTS | KEEPS_NAME | PLAIN | NO_CORRELATION | NO_INTEGER
 
 # These hold for the rule that sets them and for those that it calls.
 IN_SUBQUERY, IN_DEFINITION, MAY_RECUR, NO_STRING = (1 << at for at in range(8, 12))
@@ -44,6 +46,11 @@ _STYLES, _STYLES_AFTER_AS = 4, 5
 
 def name(operation: Op, second: int = 0, *, after_as: bool = False) -> Part:
     return Do(operation, _STYLES_AFTER_AS if after_as else _STYLES, second)
+
+
+def window_name(operation: Op) -> Part:
+    """It is bare, since SQLite takes quotes as a part of it."""
+    return Do(operation, 1)
 
 
 def clause(bits: int) -> Part:

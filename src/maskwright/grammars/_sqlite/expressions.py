@@ -41,6 +41,7 @@ from .context import (
     name,
     query,
     spend,
+    window_name,
 )
 from .library import Functions, Library
 from .words import Shape
@@ -214,7 +215,7 @@ def _window_call(library: Library) -> Part:
         set_bits(NO_WINDOW | HAS_WINDOW | HOLDS_WINDOW),
         Either(_calls(library.window_functions), aggregate),
         "over",
-        Either(("(", Call("window", 8), ")"), CUT, name(Op.OWE_LABEL)),
+        Either(("(", Call("window", 8), ")"), CUT, window_name(Op.OWE_LABEL)),
     )
 
 

@@ -39,6 +39,7 @@ from .context import (
     HAS_MERGE,
     HAS_RIGHT_JOIN,
     HAS_WINDOW,
+    HOLDS_INTEGER,
     IN_DEFINITION,
     IN_SUBQUERY,
     IS_GROUPED,
@@ -48,6 +49,7 @@ from .context import (
     MAY_BE_CORRELATED,
     MAY_RECUR,
     NO_AGGREGATE,
+    NO_INTEGER,
     NO_WINDOW,
     PLAIN,
     RECURS,
@@ -58,6 +60,7 @@ from .context import (
     name,
     query,
     spend,
+    window_name,
 )
 from .expressions import COLLATION, DIRECTION
 from .library import Library
@@ -138,14 +141,17 @@ def _select(library: Library) -> Part:
     sources = "from", Call("source"), Do(Op.SETTLE), _joins(library)
 
     key = Either(Do(Op.PLACE), (Call("expression", 9), lacks(IS_INTEGER), _TIDY))
-    groups = "group by", set_bits(IS_GROUPED), clause(SEES_BINDINGS | SEES_EXPORTS | PLAIN)
+    # Beside a window, SQLite reads a result that is an integer as a result's number in its turn.
+    in_groups = clause(SEES_BINDINGS | SEES_EXPORTS | PLAIN | NO_INTEGER)
+    groups = "group by", set_bits(IS_GROUPED), in_groups
     having = "having", clause(SIGHT | SEES_EXPORTS | NO_WINDOW), _expression(7)
     grouping = Either(
         (groups, _terms(key), maybe(having)),
         (has(IS_GROUPED), having) if library.has_right_join else NOTHING,
     )
     # SQLite never looks at a window that is not used, so its aggregates would not count.
-    window = name(Op.BIND_LABEL), "as (", clause(SEES_BINDINGS | PLAIN), Call("window", 13), ")"
+    definition = "as (", clause(SEES_BINDINGS | PLAIN), Call("window", 13), ")"
+    window = window_name(Op.BIND_LABEL), definition
     windows = window, Loop(Do(Op.LABELS_BOUND), (",", window, AGAIN))
     return (
         ROOM_FOR_CLAUSE,
@@ -166,11 +172,12 @@ def _result(operator_names: int) -> Part:
     naming = Either(
         (Do(Op.HINT, Hint.FIELD), Either(alias, after_as)), Do(Op.EXPORT), CUT, alias, after_as
     )
+    mark = Either(lacks(IS_INTEGER), (has(IS_INTEGER), set_bits(HOLDS_INTEGER)))
     reach = Either(lacks(IN_SUBQUERY), (has(IN_SUBQUERY), set_bits(MAY_BE_CORRELATED)))
     return (
         clause(SIGHT | KEEPS_NAME),
         Either(
-            (reach, Call("expression", 4), set_bits(clear=SHAPE), naming, _TIDY),
+            (reach, Call("expression", 4), mark, set_bits(clear=SHAPE), naming, _TIDY),
             CUT,
             ("*", Do(Op.EXPORT_ALL)),
             (name(Op.QUALIFY), ". *", Do(Op.EXPORT_ALL)),
