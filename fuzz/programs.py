@@ -29,6 +29,9 @@ _TEXTS = [*ODD_TEXTS, *"{}[],:a1-", '"a"', '""', '"a', '"\\', "[[", "]]", "1e", 
 def _sound_programs(rng):
     """Making a program costs far more than damaging it, so each comes several times."""
     while True:
+        if rng.random() < 0.02:
+            query = mw.grammars.sql({"a": ["b", "1"]}, values={"a": {"b": ["a"]}}, limits=LIMITS)
+            yield from [json.dumps(program_to_data(query._program))] * 10
         target = TARGETS[rng.choice([*TARGETS, *["json-schema"] * 4])]
         source, options = target.draw(rng)
         if target is TARGETS["json-schema"] and rng.random() < 0.4:

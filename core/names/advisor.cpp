@@ -61,6 +61,7 @@ bool Advisor::is_beside_implicit(const Scope& scope) {
 Name Advisor::missing_field(const Scope& scope) {
   const std::span exports = ledger_.exports[scope.exports];
   for (const Name name : ledger_.names[want_of_fed(scope).fields]) {
+    Meter::spend(1 + exports.size() / 16);
     if (!lexicon_[name].is_unexported &&
         std::ranges::find(exports, name, &Export::name) == exports.end())
       return name;
@@ -85,6 +86,7 @@ Name Advisor::owed_qualifier(const Config& config) {
 
 bool Advisor::holds(Hint hint, const Config& config) {
   const Scope scope = ledger_.scopes[config.scope];
+  Meter::spend(1 + ledger_.exports[scope.exports].size() / 16);
   switch (hint) {
     case Hint::kField:
       return missing_field(scope) != kNoName ||
@@ -107,6 +109,7 @@ Name Advisor::made_up(u32 scope) {
   const std::span mentioned = ledger_.mentioned(scope);
   const std::span stock = lexicon_.language.stock;
   for (u32 at = 0;; ++at) {
+    Meter::spend(at < stock.size() ? 0 : 4);
     const Name letter = stock[at % stock.size()];
     const Name name =
         at < stock.size() ? letter : lexicon_.intern(lexicon_[letter].text + std::to_string(at));
@@ -148,10 +151,12 @@ Name Advisor::record_to_load(const Move& move, const Config& config) {
     return std::ranges::find(defined, name, &Binding::name);
   };
   for (const Binding& one : defined) {
+    Meter::spend(1 + defined.size() / 8);
     if (one.record != kNone && *first_named(one.name) == one)
       consider(one.name, ledger_.record(one.record));
   }
   const auto consider_own = [&](const Record& record) {
+    Meter::spend(defined.size() / 8);
     if (first_named(record.name) == defined.end()) consider(record.name, record);
   };
   if (fields.empty()) {

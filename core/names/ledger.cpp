@@ -66,7 +66,7 @@ bool Ledger::change(const Move& move, Config& config, Scope& scope, Name name) {
       scope.heading = names.with(scope.heading, name);
       return names[scope.heading].size() <= language.most_fields;
     case Op::kDefine: {
-      if (scope.hand == kNone) return false;
+      if (scope.hand == kNone || scope.declared == kNoName) return false;
       const u32 body = with_heading(std::exchange(scope.heading, 0), scope.hand);
       scope.definitions = bindings.with(scope.definitions, {scope.declared, body});
       scope.declared = kNoName;
@@ -159,6 +159,7 @@ bool Ledger::seal(Scope& scope) {
 Ledger::Matches Ledger::matches(const Scope& scope, Use use) {
   Matches found;
   bool is_shown = false;
+  Meter::spend(1 + bindings[scope.bindings].size() / 8);
   for (const Binding& binding : bindings[scope.bindings]) {
     if (use.qualifier != kNoName && binding.name != use.qualifier) continue;
     const Record& bound = record(binding.record);
@@ -201,6 +202,7 @@ std::optional<Ledger::Resolved> Ledger::resolve(u32 id, u32 bits, Use use, bool 
       noting(Use::kHere);
       return Resolved{scopes.intern(scope), found.values};
     }
+    Meter::spend(exports[scope.exports].size() / 16);
     for (const Export& field : exports[use.qualifier == kNoName ? scope.exports : 0]) {
       if (field.kind != Export::kNamed || field.name != use.name) continue;
       const bool is_seen =
@@ -339,6 +341,7 @@ bool Ledger::merge_all(Scope& scope) {
 
 bool Ledger::has_implicit(std::span<const Binding> some) {
   return std::ranges::any_of(some, [&](const Binding& binding) {
+    Meter::spend(1 + record(binding.record).fields.size() / 8);
     return std::ranges::any_of(record(binding.record).fields, [&](const Field& field) {
       return field.name == kNoName || lexicon[field.name].is_implicit;
     });
@@ -346,6 +349,7 @@ bool Ledger::has_implicit(std::span<const Binding> some) {
 }
 
 bool Ledger::is_settled(const Scope& scope) {
+  Meter::spend(uses[scope.uses].size() / 16);
   for (const Use& use : uses[scope.uses]) {
     if (use.qualifier == kNoName && matches(scope, use).count > (use.duty != Use::kNotHere))
       return false;
@@ -381,6 +385,7 @@ std::span<const Name> Ledger::mentioned(u32 id) {
   for (const Export& field : exports[scope.exports]) found.push_back(field.name);
   add_fields(scope.adopted);
   add_fields(scope.hand);
+  Meter::spend(4 + found.size());
   std::ranges::sort(found);
   found.erase(std::unique(found.begin(), found.end()), found.end());
   if (found.back() == kNoName) found.pop_back();

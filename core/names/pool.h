@@ -48,6 +48,7 @@ class Lists {
   }
   u32 with_once(u32 id, const T& value) { return has(id, value) ? id : with(id, value); }
   bool has(u32 id, const T& value) const {
+    Meter::spend(lists_[id].size() / 16);
     return std::ranges::find(lists_[id], value) != lists_[id].end();
   }
   std::span<const T> operator[](u32 id) const { return lists_[id]; }

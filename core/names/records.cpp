@@ -5,7 +5,9 @@ namespace mw::names {
 
 u32 Ledger::width(const Scope& scope) {
   u32 sum = 0;
+  Meter::spend(exports[scope.exports].size() / 16);
   for (const Export& field : exports[scope.exports]) {
+    Meter::spend(field.kind == Export::kAll ? bindings[scope.bindings].size() / 4 : 0);
     sum += field.kind != Export::kAll;
     for (const Binding& binding : bindings[field.kind == Export::kAll ? scope.bindings : 0]) {
       if (field.qualifier == kNoName) {
