@@ -25,7 +25,8 @@ COMMANDS = {
     "trace": f"-h --help, prompt, {GENERATION}, --html _",
     "batch": f"""
         -h --help, input, --prompt _, --output _, --probabilities, --separator _, --no-quotes,
-        --batch-size _, --no-progress, --calibrate, --multiple, --none, --confidence, {GENERATION}
+        --batch-size _, --no-progress, --calibrate, --multiple, --none, --confidence, --keep _,
+        {GENERATION}
     """,
     # The rest of its arguments are vLLM's.
     "serve": "-h --help",

@@ -1,5 +1,6 @@
 """Installs the package as users do, and runs it away from the checkout."""
 
+import os
 import subprocess
 import sys
 import venv
@@ -9,10 +10,16 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
+# These two builds show what is packaged, and optimising would take most of their time. The stacks' tests
+# run on a wheel with the default settings.
+UNOPTIMISED = {"SKBUILD_CMAKE_DEFINE": "MASKWRIGHT_LTO=OFF;CMAKE_CXX_FLAGS_RELEASE=-O0"}
 
 
 def run(*command, **options):
-    return subprocess.run(command, capture_output=True, encoding="utf-8", **options)
+    environment = os.environ | UNOPTIMISED
+    return subprocess.run(
+        command, capture_output=True, encoding="utf-8", env=environment, **options
+    )
 
 
 @pytest.fixture(scope="module")
