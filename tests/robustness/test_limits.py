@@ -45,7 +45,7 @@ PAST_A_LIMIT = [
     ("compile_work", 100, mw.json_schema, fields(500)),
     ("mask_work", 100, mw.regex, "[a-m]+( [n-z]+)*"),
     ("mask_work", 10, mw.json_schema, STRING),
-    ("matcher_bytes", 1000, mw.json_schema, {"type": ["array", "object"]}),
+    ("matcher_bytes", 2000, mw.lark, 'start: "-" start "a" | "--" start "b" | %json {}'),
 ]
 
 
