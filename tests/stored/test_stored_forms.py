@@ -52,7 +52,8 @@ def plain(value):
 @pytest.mark.parametrize("name", CONSTRAINTS)
 def test_a_pickled_constraint_names_only_the_loader(name):
     compiled = CONSTRAINTS[name].make().compile(bytes_vocabulary())
-    assert our_names(pickle.dumps(compiled)) == {"maskwright.stored.load"}
+    # A user's type may mention that public class.
+    assert our_names(pickle.dumps(compiled)) - {"maskwright.Quote"} == {"maskwright.stored.load"}
 
 
 @pytest.mark.parametrize("name", VOCABULARIES)
