@@ -10,8 +10,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-# These two builds show what is packaged, and optimising would take most of their time. The stacks' tests
-# run on a wheel with the default settings.
+# These two builds show what is packaged, and optimising would take most of their time.
 UNOPTIMISED = {"SKBUILD_CMAKE_DEFINE": "MASKWRIGHT_LTO=OFF;CMAKE_CXX_FLAGS_RELEASE=-O0"}
 
 
