@@ -56,9 +56,14 @@ def test_reasoning_comes_out_of_the_budget(chat):
             "P P P</think>{ <think>", response_format=schema_format(STORY), body=body, **options
         )
 
-    with ThreadPoolExecutor(16) as pool:
-        choices = [reply.choices[0] for reply in pool.map(ask, range(32))]
-    in_time = [choice for choice in choices if THINK_END in choice.token_ids[:60]]
+    # Seeds do not fix what a batch samples, so it goes on until it has met the rare case.
+    in_time = []
+    for first in range(0, 256, 32):
+        with ThreadPoolExecutor(16) as pool:
+            choices = [reply.choices[0] for reply in pool.map(ask, range(first, first + 32))]
+        in_time += [choice for choice in choices if THINK_END in choice.token_ids[:60]]
+        if len(in_time) >= 2 and any("</think>" in choice.message.content for choice in in_time):
+            break
     assert len(in_time) >= 2
     tokenizer = AutoTokenizer.from_pretrained(TINY)
     for choice in in_time:
